@@ -1,0 +1,1 @@
+"""The Matinee server: rooms, synchronized playback, a playlist, chat and roles."""

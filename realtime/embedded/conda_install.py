@@ -1,0 +1,33 @@
+"""Run as a script by `conda`: installs SPEC from CHANNEL into SCRATCH/tree, made to be moved to TARGET."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import rattler
+
+
+async def install(channel: str, spec: str, scratch: Path, target: Path) -> None:
+    records = await rattler.solve(
+        [channel],
+        [spec],
+        gateway=rattler.Gateway(cache_dir=scratch / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    megabytes = sum(record.size or 0 for record in records) / 1e6
+    print(f"Need to get {len(records)} packages, {megabytes:.0f} MB.", flush=True)
+    await rattler.install(
+        records,
+        scratch / "tree",
+        cache_dir=scratch / "packages",
+        alternative_target_prefix=target,  # Packages have their final path written into them.
+        execute_link_scripts=False,
+        show_progress=False,
+    )
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(install(sys.argv[1], sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4])))
+    except Exception as error:  # The solver's exceptions share no narrower base.
+        sys.exit(" ".join(str(error).split()))

@@ -1,0 +1,2 @@
+class EmbeddedError(Exception):
+    """The embedded servers cannot run. The message is for the user, and says what to do."""

@@ -1,0 +1,119 @@
+"""Finds PostgreSQL and Redis: on the system, else among earlier downloads, else by downloading them."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from realtime.embedded import conda, debian
+from realtime.embedded.account import Account
+from realtime.embedded.cache import Source, cache_folder, find_or_fetch
+
+OLDEST_POSTGRES = 15
+OLDEST_REDIS = 7
+
+# Packagers who allow several versions side by side keep them off the PATH.
+_POSTGRES_HOMES = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "usr/libexec/postgresql*",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "Applications/Postgres.app/Contents/Versions/*/bin",
+)
+_REDIS_NAMES = ("redis-server", "valkey-server")
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    libraries: list[Path] = field(default_factory=list)
+
+    def sibling(self, name: str) -> "Program":
+        """Another program of the same installation, such as `initdb` or `pg_dump`."""
+        return Program(self.path.with_name(name), self.libraries)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """All that the program inherits: the user's locale and PG* variables must not steer it."""
+        environment = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
+        libraries = [*map(str, self.libraries), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        if libraries:
+            environment["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
+        return environment
+
+    def major_version(self) -> int:
+        """Zero if the servers' account cannot run the program, as when it lies in root's home."""
+        try:
+            output = subprocess.run(
+                [self.path, "--version"],
+                env=self.environment,
+                cwd="/",
+                capture_output=True,
+                check=True,
+                **Account.for_servers().process_options(),
+            ).stdout
+        except (OSError, subprocess.CalledProcessError):
+            return 0
+        match = re.search(rb"(?:\(PostgreSQL\) |v=)(\d+)", output)
+        return int(match[1]) if match else 0
+
+
+def find_postgres(major: int | None = None) -> Program:
+    """The `postgres` program of the version that a data folder needs, or of any that is recent enough."""
+
+    def find() -> Program | None:
+        for program in _postgres_candidates():
+            if program.sibling("initdb").path.exists():
+                version = program.major_version()
+                if version == major if major else version >= OLDEST_POSTGRES:
+                    return program
+        return None
+
+    package = f"postgresql-{major}" if major else "postgresql"
+    spec = f"postgresql {major}.*" if major else f"postgresql >={OLDEST_POSTGRES}"
+    return find_or_fetch(
+        f"PostgreSQL {major}" if major else f"PostgreSQL {OLDEST_POSTGRES} or newer",
+        package,
+        find,
+        _sources(spec, package),
+    )
+
+
+def find_redis() -> Program:
+    def find() -> Program | None:
+        return next((each for each in _redis_candidates() if each.major_version() >= OLDEST_REDIS), None)
+
+    return find_or_fetch(
+        f"Redis {OLDEST_REDIS} or newer",
+        "redis",
+        find,
+        _sources(f"redis-server >={OLDEST_REDIS}", "redis-server"),
+    )
+
+
+def _sources(conda_spec: str, debian_package: str) -> list[Source]:
+    return [conda.source(conda_spec), debian.source(debian_package)]
+
+
+def _postgres_candidates() -> Iterator[Program]:
+    if found := shutil.which("postgres"):
+        yield Program(Path(found).resolve())
+    for pattern in _POSTGRES_HOMES:
+        yield from map(Program, sorted(Path("/").glob(f"{pattern}/postgres"), reverse=True))
+    yield from _downloaded("postgresql*", "bin/postgres", "usr/lib/postgresql/*/bin/postgres")
+
+
+def _redis_candidates() -> Iterator[Program]:
+    # Never resolved: on Debian this is a link to a program that acts by the name it was called by.
+    yield from (Program(Path(found).absolute()) for name in _REDIS_NAMES if (found := shutil.which(name)))
+    yield from _downloaded("redis", "bin/redis-server", "usr/bin/redis-server")
+
+
+def _downloaded(name: str, *patterns: str) -> Iterator[Program]:
+    for root in sorted(cache_folder().glob(name)):
+        for pattern in patterns:
+            yield from (Program(path, debian.library_folders(root)) for path in root.glob(pattern))
