@@ -1,0 +1,68 @@
+import { useSignal } from "@preact/signals";
+import { DoorClosed, Hourglass, WifiOff } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { fetchRoom } from "../net/http.ts";
+import type { RoomSummary } from "../net/protocol.ts";
+import { Ended } from "../room/Ended.tsx";
+import { Room } from "../room/Room.tsx";
+import { Button } from "../ui/Button.tsx";
+import { Loading, Notice, Page } from "../ui/Page.tsx";
+import { useSubmit } from "../ui/useSubmit.ts";
+import { JoinForm } from "./JoinForm.tsx";
+import { loadSession } from "./session.ts";
+
+const POLL_MS = 2_000;
+
+/** Decides what a room's address shows: the room, the way in, or why there is none. */
+export function RoomGate({ id, invite }: { id: string; invite: string | undefined }) {
+  const summary = useSignal<RoomSummary | null | undefined>(undefined);
+  const askingAgain = useSignal(false);
+  const { onSubmit: refresh, error } = useSubmit(async () => {
+    [summary.value] = await Promise.all([fetchRoom(id, invite), loadSession()]);
+  });
+  const room = summary.value;
+  const unsettled = room === undefined || room?.status === "waiting";
+
+  useEffect(() => {
+    if (!unsettled) return;
+    void refresh();
+    const timer = setInterval(refresh, POLL_MS);
+    return () => clearInterval(timer);
+  }, [unsettled]);
+
+  if (room === undefined) {
+    if (error) return <Notice icon={WifiOff} title="Trying to reach the room" text={error} />;
+    return (
+      <Page>
+        <Loading label="Opening the room…" />
+      </Page>
+    );
+  }
+  if (room === null) {
+    const text = invite
+      ? "The invite has expired or been withdrawn, or the room is gone. Ask for a new link."
+      : "It is private, or it no longer exists. Ask someone inside for an invite link.";
+    return <Notice icon={DoorClosed} title="This room cannot be opened" text={text} />;
+  }
+  if (room.status === "member") return <Room id={id} />;
+  if (room.status === "banned") return <Ended ending="banned" />;
+  if (room.status === "waiting") {
+    const text = "Keep this page open. You will go in as soon as a host approves.";
+    return <Notice icon={Hourglass} title="Waiting to be let in" text={text} />;
+  }
+  if (room.status === "kicked" && !askingAgain.value) {
+    const askAgain = () => {
+      askingAgain.value = true;
+    };
+    return (
+      <Ended ending="removed">
+        <Button onClick={askAgain}>Ask to come back</Button>
+      </Ended>
+    );
+  }
+  const onJoined = (status: RoomSummary["status"]) => {
+    askingAgain.value = false;
+    summary.value = { ...room, status };
+  };
+  return <JoinForm room={room} invite={invite} onJoined={onJoined} />;
+}

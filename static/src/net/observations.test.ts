@@ -1,0 +1,33 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Feed } from "./observations.ts";
+import type { ChatEvent, EventFrame } from "./protocol.ts";
+
+function event(prev: number, seq: number, stream = "s"): EventFrame {
+  return { type: "event", resource: "chat", seq, prev, stream, data: {} as ChatEvent };
+}
+
+const held = (feed: Feed) => feed.entries.value.map(({ seq }) => seq);
+
+test("a missed event is asked for again, and a repeated one shown once", () => {
+  const feed = new Feed();
+  feed.receive(event(3, 5));
+  assert.equal(feed.receive(event(8, 9)), "gap");
+  assert.deepEqual(feed.resume, { after: 5, stream: "s" });
+  for (const frame of [event(3, 5), event(5, 8), event(8, 9)]) feed.receive(frame);
+  assert.deepEqual(held(feed), [5, 8, 9]);
+});
+
+test("a gap that a replay does not fill is accepted", () => {
+  const feed = new Feed();
+  const verdicts = [event(0, 1), event(2, 3), event(2, 3)].map((frame) => feed.receive(frame));
+  assert.deepEqual(verdicts, [undefined, "gap", undefined]);
+  assert.deepEqual(held(feed), [1, 3]);
+});
+
+test("a restored database replaces the history", () => {
+  const feed = new Feed();
+  feed.receive(event(0, 50));
+  feed.receive(event(0, 2, "restored"));
+  assert.deepEqual(held(feed), [2]);
+});

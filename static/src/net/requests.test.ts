@@ -1,0 +1,24 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Requests } from "./requests.ts";
+
+test("across a reconnect, durable frames are sent again as they were, and no others", async () => {
+  const sent: object[] = [];
+  const wire = { open: true, send: (frame: object) => sent.push(frame) };
+  const requests = new Requests(wire);
+  const chat = requests.send({ type: "chat.send", id: "a" }, true);
+  const seek = requests.send({ type: "playback.seek", id: "b" }, false);
+  wire.open = false;
+  requests.dropped();
+  await assert.rejects(seek, { code: "offline" });
+  await assert.rejects(requests.send({ type: "playback.pause", id: "c" }, false));
+
+  sent.length = 0;
+  wire.open = true;
+  requests.opened();
+  assert.deepEqual(sent, [{ type: "chat.send", id: "a" }]);
+  requests.answer({ type: "ack", id: "a", result: 1 });
+  assert.equal(await chat, 1);
+  requests.opened();
+  assert.equal(sent.length, 1);
+});

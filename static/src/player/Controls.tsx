@@ -1,0 +1,164 @@
+import "./controls.css";
+import { useComputed } from "@preact/signals";
+import { Maximize, Minimize, Pause, Play, RotateCcw, Volume2, VolumeX } from "lucide-preact";
+import { usePlayer, useRoom } from "../room/context.ts";
+import { TransportControls, ViewerControls } from "../room/slots.tsx";
+import { IconButton } from "../ui/Button.tsx";
+import { formatPosition } from "../ui/format.ts";
+import type { Actions } from "./shortcuts.ts";
+import { muted, volume } from "./sound.ts";
+import type { Transport } from "./transport.ts";
+
+const RATES = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 4];
+const NOT_ALLOWED = "You do not control playback in this room";
+
+export function Controls({ transport, toggleSound, toggleFullscreen }: Actions) {
+  const player = usePlayer();
+  const live = player.loaded.value?.duration === Infinity;
+  const fullscreen = player.fullscreen.value;
+  return (
+    <div class="controls">
+      {!live && <SeekBar transport={transport} />}
+      <div class="controls-row">
+        <PlayButton transport={transport} />
+        <TransportControls />
+        <Sound onToggle={toggleSound} />
+        {live ? (
+          <span class="controls-time controls-live">Live</span>
+        ) : (
+          <Time transport={transport} />
+        )}
+        <ViewerControls />
+        {!live && <Speed transport={transport} />}
+        <IconButton
+          label={fullscreen ? "Exit full screen" : "Full screen"}
+          icon={fullscreen ? Minimize : Maximize}
+          onClick={toggleFullscreen}
+        />
+      </div>
+    </div>
+  );
+}
+
+type Props = { transport: Transport };
+
+function PlayButton({ transport }: Props) {
+  const playing = useComputed(() => transport.playing).value;
+  const finished = useComputed(() => transport.finished).value;
+  const [label, icon] = playing
+    ? ["Pause", Pause]
+    : finished
+      ? ["Replay", RotateCcw]
+      : ["Play", Play];
+  return (
+    <IconButton
+      class={finished ? "" : "controls-solid"}
+      label={label}
+      title={transport.allowed ? `${label} for everyone (k)` : NOT_ALLOWED}
+      icon={icon}
+      disabled={!transport.allowed}
+      onClick={() => transport.toggle()}
+    />
+  );
+}
+
+function SeekBar({ transport }: Props) {
+  const player = usePlayer();
+  const duration = player.loaded.value?.duration ?? 0;
+  // Rounded, so that the bar is not redrawn at every tick.
+  const room = useComputed(() => Math.round(player.roomPosition.value * 10) / 10).value;
+  const buffered = useComputed(() => Math.ceil(player.bufferedUntil.value)).value;
+  const position = transport.scrub.value ?? room;
+  const share = (seconds: number) => (duration ? Math.min(1, seconds / duration) : 0);
+  return (
+    <input
+      type="range"
+      class="slider seek"
+      aria-label="Seek"
+      aria-valuetext={`${formatPosition(position)} of ${formatPosition(duration)}`}
+      title={transport.allowed ? undefined : NOT_ALLOWED}
+      min={0}
+      max={duration}
+      step="any"
+      value={position}
+      disabled={!transport.seekable}
+      style={{ "--filled": share(position), "--buffered": share(buffered) }}
+      onInput={(event) => {
+        transport.scrub.value = event.currentTarget.valueAsNumber;
+      }}
+      onChange={(event) => transport.seek(event.currentTarget.valueAsNumber)}
+      onPointerCancel={() => {
+        transport.scrub.value = undefined;
+      }}
+    />
+  );
+}
+
+function Time({ transport }: Props) {
+  const player = usePlayer();
+  const position = useComputed(() =>
+    formatPosition(transport.scrub.value ?? player.roomPosition.value),
+  );
+  const duration = player.loaded.value?.duration;
+  return (
+    <span class="controls-time">
+      {position}
+      {duration !== undefined && <span class="controls-length"> / {formatPosition(duration)}</span>}
+    </span>
+  );
+}
+
+function Sound({ onToggle }: { onToggle(): void }) {
+  const heldBack = usePlayer().autoplay.value !== "allowed";
+  const level = muted.value || heldBack ? 0 : volume.value;
+  return (
+    <>
+      <IconButton
+        label={level ? "Mute" : "Unmute"}
+        icon={level ? Volume2 : VolumeX}
+        onClick={onToggle}
+      />
+      <input
+        type="range"
+        class="slider volume"
+        aria-label="Volume"
+        aria-valuetext={`${Math.round(level * 100)}%`}
+        min={0}
+        max={1}
+        step={0.05}
+        value={level}
+        style={{ "--filled": level }}
+        onInput={(event) => {
+          const chosen = event.currentTarget.valueAsNumber;
+          if (!level) onToggle();
+          volume.value = chosen;
+        }}
+      />
+    </>
+  );
+}
+
+function Speed({ transport }: Props) {
+  const rate = useRoom().observe("playback").value?.rate ?? 1;
+  const rates = [...new Set([...RATES, rate])].sort((a, b) => a - b);
+  return (
+    <select
+      class="controls-speed"
+      aria-label="Speed"
+      title={transport.allowed ? "Speed for everyone" : NOT_ALLOWED}
+      value={rate}
+      disabled={!transport.allowed}
+      onChange={({ currentTarget: select }) => {
+        transport.setRate(Number(select.value));
+        // It shows the room's speed, which changes only if the server agrees.
+        select.value = String(rate);
+      }}
+    >
+      {rates.map((option) => (
+        <option key={option} value={option}>
+          {option}×
+        </option>
+      ))}
+    </select>
+  );
+}

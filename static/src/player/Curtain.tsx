@@ -1,0 +1,124 @@
+import { useComputed } from "@preact/signals";
+import { CircleAlert, Clapperboard, FolderOpen, type LucideIcon, Music, Play } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { usePlayer, useRoom } from "../room/context.ts";
+import { FirstVideo } from "../room/slots.tsx";
+import { Button } from "../ui/Button.tsx";
+import { Loading } from "../ui/Page.tsx";
+import { CopyPicker } from "./CopyPicker.tsx";
+import { sourceKind } from "./sources/kind.ts";
+import { PROBLEMS } from "./sources/problems.ts";
+import type { Transport } from "./transport.ts";
+
+interface CurtainProps {
+  transport: Transport;
+  onRetry(): void;
+  onUnblock(): void;
+}
+
+/** What stands in front of the picture, or in its place, when it is not simply playing. */
+export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
+  const playback = useRoom().observe("playback").value;
+  const player = usePlayer();
+  const playing = useComputed(() => transport.playing).value;
+  const problem = player.problem.value;
+  const loaded = player.loaded.value;
+
+  if (!playback)
+    return (
+      <Centre>
+        <Loading label="Connecting…" />
+      </Centre>
+    );
+  if (!playback.item) return <NothingOn />;
+  if (problem) {
+    const { url } = playback.item;
+    return (
+      <Message icon={problem === "needs-copy" ? FolderOpen : CircleAlert} {...PROBLEMS[problem]}>
+        {sourceKind(url) === "local" ? (
+          <CopyPicker url={url} label="Choose file" tone="primary" />
+        ) : (
+          <Button onClick={onRetry}>Try again</Button>
+        )}
+      </Message>
+    );
+  }
+  if (playing && player.autoplay.value === "blocked") {
+    return (
+      <Message icon={Play} title="The room is watching" text="Your browser waits for a click.">
+        <Button tone="primary" onClick={onUnblock}>
+          Start watching
+        </Button>
+      </Message>
+    );
+  }
+  if (!loaded)
+    return (
+      <Centre>
+        <Loading label="Loading the video…" />
+      </Centre>
+    );
+  if (playing && !player.readyFor.value && loaded.seekable) {
+    return (
+      <Centre>
+        <Loading label="Catching up…" />
+      </Centre>
+    );
+  }
+  if (!playing && transport.allowed && player.video.value) {
+    // A larger target for the pointer; keyboards and screen readers have the control bar's.
+    return (
+      <Centre>
+        <span class="player-big-play" aria-hidden="true" onClick={() => transport.play()}>
+          <Play size={30} fill="currentColor" />
+        </span>
+      </Centre>
+    );
+  }
+  if (loaded.picture) return null;
+  return (
+    <Centre>
+      <Music class="muted" size={56} strokeWidth={1.25} aria-hidden="true" />
+    </Centre>
+  );
+}
+
+function NothingOn() {
+  if (!useRoom().can("playlist.add")) {
+    const text = "The video starts here as soon as a host picks one.";
+    return <Message icon={Clapperboard} title="Nothing is playing yet" text={text} />;
+  }
+  const text =
+    "Paste a link to a video file, a stream or YouTube, or use a file that you all have.";
+  return (
+    <Message icon={Clapperboard} title="What shall we watch?" text={text}>
+      <FirstVideo />
+    </Message>
+  );
+}
+
+function Centre({ children }: { children: ComponentChildren }) {
+  return <div class="player-centre">{children}</div>;
+}
+
+function Message(props: {
+  icon: LucideIcon;
+  title: string;
+  text: string;
+  children?: ComponentChildren;
+}) {
+  return (
+    <div class="curtain">
+      <div class="curtain-message">
+        <span class="icon-disc">
+          <props.icon size={24} aria-hidden="true" />
+        </span>
+        <div role="status">
+          <h2>{props.title}</h2>
+          <p class="muted">{props.text}</p>
+        </div>
+        {props.children}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,36 @@
+import { useSignal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import { usePlayer, useRoom } from "../room/context.ts";
+
+/** Slow enough to read. */
+const REFRESH_MS = 500;
+const IN_SYNC_MS = 50;
+
+/** How far this viewer is from the room. */
+export function SyncBadge() {
+  const player = usePlayer();
+  const { clock, link } = useRoom();
+  const drift = useSignal<number | undefined>(undefined);
+  useEffect(() => {
+    const timer = setInterval(() => {
+      drift.value = player.drift.value;
+    }, REFRESH_MS);
+    return () => clearInterval(timer);
+  }, [player, drift]);
+
+  if (link.status.value !== "open") return <span class="sync">Offline</span>;
+  if (drift.value === undefined) return null;
+  const ms = Math.round(Math.abs(drift.value) * 1000);
+  const amount = ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
+  const close = ms <= IN_SYNC_MS;
+  const roundTrip = Math.round(clock.roundTrip.value ?? 0);
+  return (
+    <span
+      class="sync"
+      data-close={close}
+      title={`How far your picture is from the room's. Round trip to the server: ${roundTrip} ms.`}
+    >
+      {close ? `In sync · ${amount}` : `${amount} ${drift.value > 0 ? "ahead" : "behind"}`}
+    </span>
+  );
+}

@@ -1,0 +1,171 @@
+// Makes the player follow the room: opens each item's source, and carries out the controller's
+// orders. It only ever reads the room. Commands come from gestures alone (see transport.ts), so
+// loading, buffering, reconnecting or a blocked autoplay cannot move anybody else.
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
+import type { Item, Playback } from "../net/protocol.ts";
+import type { RoomStore } from "../net/store.ts";
+import type { Loaded, PlayerHandle } from "./handle.ts";
+import { muted, volume } from "./sound.ts";
+import { sourceKind } from "./sources/kind.ts";
+import { localCopyFor } from "./sources/local.ts";
+import { openSource } from "./sources/open.ts";
+import type { Problem } from "./sources/problems.ts";
+import type { Source, Stage, Status } from "./sources/source.ts";
+import { FRESH, type Memory, steer } from "./sync/controller.ts";
+import { type Anchor, anchorIn } from "./sync/live.ts";
+import { type Goal, goalAt } from "./sync/timeline.ts";
+
+const TICK_MS = 50;
+const RETRY_MS = 4_000;
+/** Wide enough for a player that can only seek to key frames. */
+const READY_WITHIN = 1;
+
+export class Follower {
+  readonly #room: RoomStore;
+  readonly #player: PlayerHandle;
+  readonly #stage: Stage;
+  readonly #attempt = signal(0);
+  readonly #source = signal<Source | undefined>(undefined);
+  #item: Item | undefined;
+  /** The last item that loaded: if that one becomes unreachable, it is worth trying again. */
+  #proven: string | undefined;
+  #memory: Memory = FRESH;
+  #anchor: Anchor | undefined;
+
+  constructor(room: RoomStore, player: PlayerHandle, stage: Stage) {
+    this.#room = room;
+    this.#player = player;
+    this.#stage = stage;
+  }
+
+  /** Returns the function that stops it. */
+  start(): () => void {
+    const playback = this.#room.observe("playback");
+    const media = computed(() => playback.value?.item?.id);
+    const copy = computed(() => localCopyFor(playback.value?.item?.url ?? "")?.file);
+    const tick = () => this.#tick();
+    const timer = setInterval(tick, TICK_MS);
+    // A hidden tab's timers are slowed, but its media events are not.
+    this.#stage.video.addEventListener("timeupdate", tick);
+    const stops = [
+      effect(() => {
+        void [media.value, copy.value, this.#attempt.value];
+        return untracked(() => this.#open(playback.value?.item ?? undefined));
+      }),
+      effect(() => {
+        const silent = muted.value || this.#player.autoplay.value !== "allowed";
+        this.#source.value?.setSound(volume.value, silent);
+      }),
+      playback.subscribe(tick),
+      () => clearInterval(timer),
+      () => this.#stage.video.removeEventListener("timeupdate", tick),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }
+
+  retry(): void {
+    this.#attempt.value++;
+  }
+
+  /** Call from a click, which is what lets a browser play sound. */
+  unblock(): void {
+    this.#player.autoplay.value = "allowed";
+    this.#memory = FRESH;
+    this.#tick();
+  }
+
+  #open(item: Item | undefined): () => void {
+    const player = this.#player;
+    const lifetime = new AbortController();
+    const { signal } = lifetime;
+    this.#item = item;
+    this.#memory = FRESH;
+    this.#anchor = undefined;
+    this.#source.value = player.problem.value = undefined;
+    player.loaded.value = player.readyFor.value = player.drift.value = undefined;
+    player.position.value = player.bufferedUntil.value = 0;
+    player.video.value = item && sourceKind(item.url) !== "youtube" ? this.#stage.video : null;
+    if (item) {
+      void openSource(item.url, {
+        ...this.#stage,
+        signal,
+        now: () => this.#room.clock.now(),
+        failed: (problem) => signal.aborted || this.#failed(problem, signal),
+        blocked: () => signal.aborted || this.#blocked(),
+      }).then((source) => {
+        if (!signal.aborted && !player.problem.value) this.#source.value = source;
+      });
+    }
+    return () => lifetime.abort();
+  }
+
+  #failed(problem: Problem, signal: AbortSignal): void {
+    const player = this.#player;
+    this.#source.value?.pause();
+    this.#source.value = player.readyFor.value = player.drift.value = undefined;
+    player.problem.value = problem;
+    if (problem === "unreachable" && this.#proven === this.#item?.id) {
+      setTimeout(() => signal.aborted || this.retry(), RETRY_MS);
+    }
+  }
+
+  #blocked(): void {
+    const { autoplay } = this.#player;
+    autoplay.value = autoplay.value === "allowed" && !muted.value ? "muted" : "blocked";
+  }
+
+  #tick(): void {
+    const { clock } = this.#room;
+    const playback = this.#room.observe("playback").peek();
+    if (!playback || playback.media !== this.#item?.id || !clock.trusted) return;
+    const now = clock.now();
+    const source = this.#source.peek();
+    const status = source?.read();
+    const roomGoal = goalAt(playback, now);
+    batch(() => {
+      this.#player.roomPosition.value = Math.min(roomGoal.position, status?.duration ?? Infinity);
+      if (!source || !status) return;
+      const live = status.duration === Infinity;
+      const goal = live ? this.#liveGoal(roomGoal, source, status, now) : roomGoal;
+      const sought = this.#steer(source, goal, status);
+      this.#publish(playback, goal, { ...status, busy: status.busy || sought });
+    });
+  }
+
+  #liveGoal(goal: Goal, source: Source, status: Status, now: number): Goal {
+    const window = goal.playing ? source.liveWindow() : undefined;
+    this.#anchor = window && anchorIn(window, now / 1000, this.#anchor);
+    const position = this.#anchor ? this.#anchor.offset + now / 1000 : status.position;
+    return { ...goal, cue: `${goal.playing} ${this.#anchor?.offset}`, position, rate: 1 };
+  }
+
+  /** Returns whether it began a seek. */
+  #steer(source: Source, goal: Goal, status: Status): boolean {
+    if (goal.playing && this.#player.autoplay.value === "blocked") return false;
+    const { memory, orders } = steer(this.#memory, goal, status, performance.now() / 1000);
+    this.#memory = memory;
+    if (!orders.play && !status.paused) source.pause();
+    if (orders.seek !== undefined) source.seek(orders.seek);
+    source.setRate(orders.rate);
+    if (orders.play && status.paused) source.play();
+    return orders.seek !== undefined;
+  }
+
+  #publish(playback: Playback, goal: Goal, status: Status): void {
+    const player = this.#player;
+    const { duration, picture, seekable } = status;
+    const loaded: Loaded = { media: this.#item?.id ?? "", duration, picture, seekable };
+    if (JSON.stringify(loaded) !== JSON.stringify(player.loaded.value))
+      player.loaded.value = loaded;
+    this.#proven = loaded.media;
+
+    const drift = status.position - Math.min(goal.position, duration);
+    const comparable = duration < Infinity || this.#anchor?.shared;
+    player.position.value = status.position;
+    player.bufferedUntil.value = status.bufferedUntil;
+    player.drift.value = comparable && !status.busy ? drift : undefined;
+    player.readyFor.value = !status.busy && Math.abs(drift) < READY_WITHIN ? playback : undefined;
+  }
+}

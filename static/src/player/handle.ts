@@ -1,0 +1,53 @@
+// What the rest of the page may know of the player: get it with usePlayer(). Only the player
+// writes these signals. To draw over the picture or add a control, see room/slots.tsx.
+import { signal } from "@preact/signals";
+import type { Playback } from "../net/protocol.ts";
+import type { Problem } from "./sources/problems.ts";
+
+export interface Loaded {
+  /** The playlist item that the rest describes. */
+  media: string;
+  /** In seconds; Infinity for a live stream. */
+  duration: number;
+  /** False for sound only. */
+  picture: boolean;
+  /** False when the file's host cannot serve it from the middle. */
+  seekable: boolean;
+}
+
+export class PlayerHandle {
+  /** Undefined until the current item's length is known. */
+  readonly loaded = signal<Loaded | undefined>(undefined);
+
+  /**
+   * The `playback` value at whose position this viewer has enough buffered to go on. Compare it
+   * by identity with the current one: an answer about an earlier position is then never believed.
+   */
+  readonly readyFor = signal<Playback | undefined>(undefined);
+
+  /** Where this viewer's picture is, in seconds, for every kind of source. Changes at 20 Hz. */
+  readonly position = signal(0);
+
+  /** Where the room is, in seconds, never past the item's end. */
+  readonly roomPosition = signal(0);
+
+  /** Where the buffer that holds `position` ends. */
+  readonly bufferedUntil = signal(0);
+
+  /** Seconds ahead of the room, or behind it if negative; undefined when it cannot be said. */
+  readonly drift = signal<number | undefined>(undefined);
+
+  /** Why the current item does not play here. */
+  readonly problem = signal<Problem | undefined>(undefined);
+
+  /** What the browser allows until the viewer clicks. */
+  readonly autoplay = signal<"allowed" | "muted" | "blocked">("allowed");
+
+  readonly fullscreen = signal(false);
+
+  /**
+   * The element that shows the current item, for text tracks: append a <track>, and remove it
+   * when the item changes. Null for YouTube, where cues must be drawn as an overlay.
+   */
+  readonly video = signal<HTMLVideoElement | null>(null);
+}

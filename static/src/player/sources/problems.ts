@@ -1,0 +1,49 @@
+/** Why an item does not play in this browser, and what to do about it. */
+export const PROBLEMS = {
+  "not-found": {
+    title: "Video not found",
+    text: "Its host has nothing at this address. Check the link; it may have expired.",
+  },
+  refused: {
+    title: "The video's host refused",
+    text: "It needs a sign-in, or does not allow playback from other sites.",
+  },
+  unreachable: {
+    title: "The video's host cannot be reached",
+    text: "It may be down, or on a network that you are not on.",
+  },
+  "mixed-content": {
+    title: "Blocked as mixed content",
+    text: "This page is on https and the video on http, which browsers do not allow. Use an https link.",
+  },
+  cors: {
+    title: "The stream's host does not allow this site (CORS)",
+    text: "HLS and DASH play only if their host sends an Access-Control-Allow-Origin header.",
+  },
+  codec: {
+    title: "This browser cannot play this format or codec",
+    text: "MP4 with H.264 and AAC plays everywhere. Convert the video, or try another browser.",
+  },
+  "web-page": {
+    title: "This link is a web page, not a video",
+    text: "Use a link to the file itself, to an HLS or DASH stream, or to a YouTube video.",
+  },
+  unexplained: {
+    title: "No video found at this link",
+    text: "Either nothing is there, or it is not a video file; its host does not let this site see which. Open the link in a new tab to find out.",
+  },
+  "embedding-off": {
+    title: "This video plays only on YouTube",
+    text: "Its owner does not allow it on other sites.",
+  },
+  "stale-page": {
+    title: "Part of the player did not load",
+    text: "The connection dropped, or the server was updated. Reload the page.",
+  },
+  "needs-copy": {
+    title: "Choose your copy of this file",
+    text: "Everyone plays it from their own device. Nothing is uploaded.",
+  },
+};
+
+export type Problem = keyof typeof PROBLEMS;

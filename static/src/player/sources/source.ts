@@ -1,0 +1,38 @@
+import type { Reading } from "../sync/controller.ts";
+import type { LiveWindow } from "../sync/live.ts";
+import type { Problem } from "./problems.ts";
+
+export interface Status extends Reading {
+  bufferedUntil: number;
+  picture: boolean;
+  seekable: boolean;
+}
+
+/** One way of playing things, as the follower drives it. */
+export interface Source {
+  /** Undefined until the length is known. */
+  read(): Status | undefined;
+  liveWindow(): LiveWindow | undefined;
+  play(): void;
+  pause(): void;
+  seek(position: number): void;
+  setRate(rate: number): void;
+  setSound(volume: number, muted: boolean): void;
+}
+
+/** Both outlive every item: Safari grants leave to play sound to an element, not to a page. */
+export interface Stage {
+  video: HTMLVideoElement;
+  /** Holds a player that comes in an iframe. */
+  embed: HTMLElement;
+}
+
+export interface Surroundings extends Stage {
+  /** Aborts when the source must let go of the stage. */
+  signal: AbortSignal;
+  /** Cluster time in milliseconds. */
+  now(): number;
+  failed(problem: Problem): void;
+  /** The browser refused to play without a click. */
+  blocked(): void;
+}

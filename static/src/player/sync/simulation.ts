@@ -1,0 +1,88 @@
+// A model of a player with flaws, driven by the controller, for tests.
+import { FRESH, type Memory, steer } from "./controller.ts";
+import { goalAt } from "./timeline.ts";
+
+const TICK = 0.05;
+
+export interface Flaws {
+  /** Seconds that a seek takes. */
+  seekTime?: number;
+  /** Where a seek really lands. */
+  lands?: (aim: number) => number;
+  /** Its true speed over the one asked for. */
+  pace?: number;
+  steerable?: boolean;
+  duration?: number;
+}
+
+export class Simulation {
+  now = 0;
+  position = 0;
+  paused = true;
+  seeks: number[] = [];
+  rates: number[] = [];
+  restarts = 0;
+  #room = { media: "m", playing: false, position: 0, rate: 1, at: 0 };
+  #memory: Memory = FRESH;
+  #busyUntil = 0;
+  #landing: number | undefined;
+  readonly #flaws: Required<Flaws>;
+
+  constructor(flaws: Flaws = {}) {
+    const sound = { seekTime: 0.1, pace: 1, steerable: true, duration: 7200 };
+    this.#flaws = { ...sound, lands: (aim) => aim, ...flaws };
+  }
+
+  /** Someone changes the room's playback, and the news takes `delay` seconds to arrive. */
+  room(change: { playing?: boolean; position?: number; rate?: number }, delay = 0.075): this {
+    const { position } = goalAt(this.#room, this.now * 1000);
+    const next = { ...this.#room, position, ...change, at: this.now * 1000 };
+    this.run(delay);
+    this.#room = next;
+    return this;
+  }
+
+  stall(seconds: number): this {
+    this.#busyUntil = this.now + seconds;
+    return this;
+  }
+
+  /** Seconds of media by which the player is ahead of the room. */
+  get error(): number {
+    return this.position - goalAt(this.#room, this.now * 1000).position;
+  }
+
+  run(seconds: number): this {
+    for (const end = this.now + seconds; this.now < end; this.now += TICK) this.#tick();
+    return this;
+  }
+
+  #tick(): void {
+    const { duration, steerable, seekTime, lands, pace } = this.#flaws;
+    if (this.#landing !== undefined && this.now >= this.#busyUntil) {
+      this.position = Math.min(Math.max(0, this.#landing), duration);
+      this.#landing = undefined;
+    }
+    const { position, paused } = this;
+    const reading = { position, duration, paused, steerable, busy: this.now < this.#busyUntil };
+    const goal = goalAt(this.#room, this.now * 1000);
+    const { memory, orders } = steer(this.#memory, goal, reading, this.now);
+    this.#memory = memory;
+    this.rates.push(orders.rate);
+    if (orders.seek !== undefined) {
+      this.seeks.push(orders.seek);
+      // Like a browser, it reports the aim until it has landed.
+      this.position = orders.seek;
+      this.#landing = lands(orders.seek);
+      this.#busyUntil = this.now + seekTime;
+    }
+    if (orders.play && this.paused && this.position >= duration) {
+      this.position = 0;
+      this.restarts++;
+    }
+    this.paused = !orders.play;
+    if (this.paused || this.now < this.#busyUntil) return;
+    this.position = Math.min(duration, this.position + TICK * orders.rate * pace);
+    this.paused = this.position >= duration;
+  }
+}

@@ -1,0 +1,83 @@
+// The viewer's gestures, turned into commands. Nothing else in the player sends any.
+import { signal } from "@preact/signals";
+import type { RoomStore } from "../net/store.ts";
+import { toastError } from "../ui/Toasts.tsx";
+import type { PlayerHandle } from "./handle.ts";
+
+/** Long enough for the room's new state to follow the ack, so that the handle does not jump back. */
+const SCRUB_LINGER_MS = 300;
+
+export class Transport {
+  /** Where the viewer is dragging to, or has asked to go. */
+  readonly scrub = signal<number | undefined>(undefined);
+  readonly #room: RoomStore;
+  readonly #player: PlayerHandle;
+
+  constructor(room: RoomStore, player: PlayerHandle) {
+    this.#room = room;
+    this.#player = player;
+  }
+
+  get allowed(): boolean {
+    return this.#room.can("playback.control") && this.#media !== "";
+  }
+
+  /** Live streams, and items whose length is not known yet, have nowhere to seek to. */
+  get seekable(): boolean {
+    return this.allowed && this.#duration < Infinity;
+  }
+
+  get finished(): boolean {
+    return this.#player.roomPosition.value >= this.#duration;
+  }
+
+  get playing(): boolean {
+    return (this.#room.observe("playback").value?.playing ?? false) && !this.finished;
+  }
+
+  play(): void {
+    if (!this.allowed) return;
+    if (this.finished) this.seek(0);
+    this.#room.command("playback.play", { media: this.#media }).catch(toastError);
+  }
+
+  pause(): void {
+    if (!this.allowed) return;
+    this.#room.command("playback.pause", { media: this.#media }).catch(toastError);
+  }
+
+  toggle(): void {
+    if (this.playing) this.pause();
+    else this.play();
+  }
+
+  seek(to: number): void {
+    if (!this.seekable) return;
+    const position = Math.min(Math.max(0, to), this.#duration);
+    const release = () => {
+      if (this.scrub.value === position) this.scrub.value = undefined;
+    };
+    this.scrub.value = position;
+    this.#room
+      .command("playback.seek", { media: this.#media, position })
+      .catch(toastError)
+      .finally(() => setTimeout(release, SCRUB_LINGER_MS));
+  }
+
+  skip(seconds: number): void {
+    this.seek((this.scrub.value ?? this.#player.roomPosition.value) + seconds);
+  }
+
+  setRate(rate: number): void {
+    if (!this.allowed) return;
+    this.#room.command("playback.rate", { media: this.#media, rate }).catch(toastError);
+  }
+
+  get #media(): string {
+    return this.#room.observe("playback").value?.media ?? "";
+  }
+
+  get #duration(): number {
+    return this.#player.loaded.value?.duration ?? Infinity;
+  }
+}

@@ -1,0 +1,54 @@
+import "./dialog.css";
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { Button, IconButton } from "./Button.tsx";
+
+interface DialogProps {
+  title: string;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+/** A modal dialog, open for as long as it is rendered. */
+export function Dialog({ title, onClose, children }: DialogProps) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useLayoutEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    const element = dialog.current;
+    element?.showModal();
+    return () => {
+      element?.close();
+      opener?.focus();
+    };
+  }, []);
+  return (
+    <dialog ref={dialog} class="dialog" aria-labelledby={heading} onClose={onClose}>
+      <div class="stack">
+        <h2 id={heading}>{title}</h2>
+        {children}
+      </div>
+      <IconButton class="dialog-close" label="Close" icon={X} onClick={onClose} />
+    </dialog>
+  );
+}
+
+/** Asks before something that is hard to undo. `action` labels the button that does it. */
+export function Confirm(props: DialogProps & { action: string; onConfirm(): void }) {
+  const confirm = () => {
+    props.onConfirm();
+    props.onClose();
+  };
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <p class="muted">{props.children}</p>
+      <div class="dialog-actions">
+        <Button onClick={props.onClose}>Cancel</Button>
+        <Button tone="danger" onClick={confirm}>
+          {props.action}
+        </Button>
+      </div>
+    </Dialog>
+  );
+}

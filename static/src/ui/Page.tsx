@@ -1,0 +1,86 @@
+import "./page.css";
+import { type LucideIcon, Play } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { resolve } from "../net/route.ts";
+
+export function useTitle(title: string | undefined): void {
+  useEffect(() => {
+    document.title = title ? `${title} · Matinee` : "Matinee";
+  }, [title]);
+}
+
+export function Brand() {
+  return (
+    <a class="brand" href={resolve(".").href} aria-label="Matinee, front page">
+      <span class="brand-mark">
+        <Play size={13} fill="currentColor" aria-hidden="true" />
+      </span>
+      <span class="brand-name">Matinee</span>
+    </a>
+  );
+}
+
+/** The frame of every screen outside a room. `actions` go at the top right. */
+export function Page(props: {
+  title?: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  useTitle(props.title);
+  return (
+    <div class="page">
+      <header class="page-header">
+        <Brand />
+        {props.actions}
+      </header>
+      <main class="page-body">{props.children}</main>
+    </div>
+  );
+}
+
+/** A whole screen that says one thing. `children` are the ways on from it. */
+export function Notice(props: {
+  icon: LucideIcon;
+  title: string;
+  text: string;
+  children?: ComponentChildren;
+}) {
+  return (
+    <Page title={props.title}>
+      <div class="card stack notice">
+        <span class="icon-disc">
+          <props.icon size={24} aria-hidden="true" />
+        </span>
+        <div class="stack" role="alert">
+          <h1>{props.title}</h1>
+          <p class="muted">{props.text}</p>
+        </div>
+        {props.children}
+        <a class="button button-quiet" href={resolve(".").href}>
+          Go to the front page
+        </a>
+      </div>
+    </Page>
+  );
+}
+
+export function Loading({ label }: { label: string }) {
+  return (
+    <p class="row muted loading" role="status">
+      <span class="spinner" />
+      {label}
+    </p>
+  );
+}
+
+/** What a list or panel shows when it has nothing else. */
+export function Empty(props: { icon: LucideIcon; title: string; children?: ComponentChildren }) {
+  return (
+    <div class="empty">
+      <props.icon size={26} strokeWidth={1.5} aria-hidden="true" />
+      <p class="empty-title">{props.title}</p>
+      <p class="small">{props.children}</p>
+    </div>
+  );
+}
