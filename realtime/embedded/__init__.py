@@ -1,6 +1,18 @@
 """Finds, starts and stops PostgreSQL and Redis, for the default set-up and for tests."""
 
-from realtime.embedded.errors import EmbeddedError
+from realtime.embedded.errors import EmbeddedError, FolderInUse
+from realtime.embedded.folder import default_data_folder
 from realtime.embedded.programs import Program, find_postgres, find_redis
+from realtime.embedded.servers import Addresses, own_servers, shared_servers
 
-__all__ = ["EmbeddedError", "Program", "find_postgres", "find_redis"]
+__all__ = [
+    "Addresses",
+    "EmbeddedError",
+    "FolderInUse",
+    "Program",
+    "default_data_folder",
+    "find_postgres",
+    "find_redis",
+    "own_servers",
+    "shared_servers",
+]

@@ -1,0 +1,14 @@
+"""The `matinee` command."""
+
+import click
+
+from realtime.cli.serve import serve
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="matinee", prog_name="Matinee")
+def main() -> None:
+    """Watch video together in the browser, on your own server."""
+
+
+main.add_command(serve)

@@ -1,0 +1,117 @@
+"""The data folder: its layout, its locks, and the place for its sockets.
+
+`matinee.lock` is held by the process that owns the servers. `servers.lock` is inherited by the servers
+themselves, so it stays held while they finish shutting down after their owner was killed.
+"""
+
+import fcntl
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from realtime.embedded.account import Account
+from realtime.embedded.errors import EmbeddedError, FolderInUse
+
+# A socket's whole path is limited to 103 bytes on macOS and 107 on Linux.
+_LONGEST_SOCKET_FOLDER = 103 - len("/.s.PGSQL.5432")
+_HANDOVER_SECONDS = 60
+
+
+def default_data_folder() -> Path:
+    return platformdirs.user_data_path("matinee")
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self.cluster = self.path / "postgres"
+        self.postgres_log = self.path / "postgres.log"
+        self.redis_log = self.path / "redis.log"
+        # The socket folder, or a link to it.
+        self.sockets = self.path / "sockets"
+
+    @contextmanager
+    def owned(self) -> Iterator[int]:
+        """Own the folder, with no earlier server left in it. Yields the descriptor for servers to inherit."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (
+            _lock_file(self.path / "matinee.lock") as owner,
+            _lock_file(self.path / "servers.lock") as servers,
+        ):
+            if not _try_lock(owner):
+                raise FolderInUse(
+                    f"Another Matinee is using the data folder {self.path}: "
+                    "stop it, or choose another --data-dir."
+                )
+            deadline = time.monotonic() + _HANDOVER_SECONDS
+            while not _try_lock(servers):
+                if time.monotonic() > deadline:
+                    raise EmbeddedError(
+                        f"The PostgreSQL or Redis of an earlier run is still using {self.path}: "
+                        "stop it, or choose another --data-dir."
+                    )
+                time.sleep(0.05)
+            yield servers
+
+    @contextmanager
+    def socket_folder(self, account: Account) -> Iterator[Path]:
+        """An empty folder that only `account` may enter, which is all that guards the servers."""
+        if self.sockets.is_symlink():
+            # Never emptied: in a copy of a data folder, the link leads to the original's live sockets.
+            with suppress(OSError):
+                self.sockets.resolve().rmdir()
+            self.sockets.unlink()
+        _remove_sockets(self.sockets)
+        folder = self.sockets.resolve()
+        if not _suits_sockets(folder):
+            folder = Path(tempfile.mkdtemp(prefix="matinee-", dir="/tmp")).resolve()
+            self.sockets.symlink_to(folder)
+        try:
+            account.claim(folder)
+            yield folder
+        finally:
+            _remove_sockets(folder)
+            if self.sockets.is_symlink():
+                self.sockets.unlink()
+
+
+def _remove_sockets(folder: Path) -> None:
+    # Only what the servers make is removed: the data folder may be one that holds other things too.
+    for pattern in (".s.PGSQL.*", "redis.sock", "dump.rdb"):
+        for leftover in folder.glob(pattern):
+            leftover.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _suits_sockets(folder: Path) -> bool:
+    # PostgreSQL and its clients read a list of folders, with commas between them and quotes around them.
+    name = str(folder)
+    return (
+        len(name) <= _LONGEST_SOCKET_FOLDER
+        and name.isascii()
+        and name.isprintable()
+        and not {*name} & {*',"'}
+    )
+
+
+@contextmanager
+def _lock_file(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

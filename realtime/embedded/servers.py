@@ -1,0 +1,130 @@
+"""The PostgreSQL and Redis of a data folder, on Unix sockets only."""
+
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+from realtime.embedded.account import Account
+from realtime.embedded.errors import EmbeddedError, FolderInUse
+from realtime.embedded.folder import DataFolder
+from realtime.embedded.postgres import DATABASE, USER, Cluster
+from realtime.embedded.process import ServerProcess
+from realtime.embedded.programs import Program, find_redis
+from realtime.embedded.supervisor import supervised
+
+_POSTGRES_PORT = 5432  # Only a part of the socket's name.
+_POSTGRES_SETTINGS = {
+    "listen_addresses": "",
+    "port": _POSTGRES_PORT,
+    # What Matinee has acknowledged must survive a power cut, whatever the configuration file says.
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "full_page_writes": "on",
+    "log_checkpoints": "off",
+    "jit": "off",
+}
+_REDIS_SOCKET = "redis.sock"
+_REDIS_SETTINGS = {
+    "port": "0",
+    "unixsocket": _REDIS_SOCKET,
+    # Everything in Redis can be rebuilt from PostgreSQL, so it saves nothing and may evict anything.
+    "save": "",
+    "appendonly": "no",
+    "maxmemory": "256mb",
+    "maxmemory-policy": "allkeys-lru",
+    # Redis otherwise refuses to start on some Arm kernels, over a fault that only affects saving.
+    "ignore-warnings": "ARM64-COW-BUG",
+}
+
+
+@dataclass(frozen=True)
+class Addresses:
+    database_url: str
+    redis_url: str
+
+
+@contextmanager
+def own_servers(data_dir: Path) -> Iterator[Addresses]:
+    """Run the folder's servers until the block ends. Raises `FolderInUse` if another process runs them."""
+    folder = DataFolder(data_dir)
+    with ExitStack() as stack:
+        with _explained(folder):
+            lock = stack.enter_context(folder.owned())
+            cluster = Cluster(folder.cluster, keep_open=[lock])
+            redis = find_redis()
+            cluster.create_if_missing()
+            cluster.forget_dead_server()
+            sockets = stack.enter_context(folder.socket_folder(cluster.account))
+            start_postgres = partial(
+                cluster.start, _POSTGRES_SETTINGS, log=folder.postgres_log, sockets=sockets
+            )
+            start_redis = partial(_start_redis, redis, sockets, folder.redis_log, cluster.account, lock)
+            stack.enter_context(supervised("PostgreSQL", start_postgres))
+            stack.enter_context(supervised("Redis", start_redis))
+        yield _addresses(sockets)
+
+
+@contextmanager
+def shared_servers(data_dir: Path) -> Iterator[Addresses]:
+    """Use the servers that another process runs for this folder, or else run them until the block ends."""
+    folder = DataFolder(data_dir)
+    with ExitStack() as stack:
+        while True:
+            try:
+                addresses = stack.enter_context(own_servers(data_dir))
+                break
+            except FolderInUse:
+                # Redis starts last and stops first, so while it answers, both are up.
+                if _accepts_connections((sockets := folder.sockets.resolve()) / _REDIS_SOCKET):
+                    addresses = _addresses(sockets)
+                    break
+            time.sleep(0.1)
+        yield addresses
+
+
+def _addresses(sockets: Path) -> Addresses:
+    return Addresses(
+        database_url=f"postgresql://{USER}@/{DATABASE}?host={quote(str(sockets))}&port={_POSTGRES_PORT}",
+        redis_url=f"unix://{quote(str(sockets / _REDIS_SOCKET))}",
+    )
+
+
+def _start_redis(program: Program, sockets: Path, log: Path, account: Account, lock: int) -> ServerProcess:
+    server = ServerProcess(
+        program,
+        [word for name, value in _REDIS_SETTINGS.items() for word in (f"--{name}", value)],
+        folder=sockets,
+        log=log,
+        stop_signal=signal.SIGTERM,
+        account=account,
+        keep_open=[lock],
+    )
+    server.wait_until(partial(_accepts_connections, sockets / _REDIS_SOCKET))
+    return server
+
+
+def _accepts_connections(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        try:
+            probe.connect(str(path))
+        except OSError:
+            return False
+    return True
+
+
+@contextmanager
+def _explained(folder: DataFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise EmbeddedError(
+            f"Cannot use {error.filename or folder.path} for Matinee's data ({cause}): "
+            "fix that, or choose another --data-dir."
+        ) from error

@@ -1,0 +1,108 @@
+import socket
+
+import pytest
+from click import ClickException
+
+from realtime.cli import urls
+from realtime.cli.listening import address_to_open, check_free
+from realtime.cli.serve import serve
+from realtime.embedded.folder import DataFolder
+from tests.cli.helpers import refusal
+
+
+@pytest.fixture
+def busy_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("option", ["--port", "--metrics-port"])
+def test_a_busy_port_is_found_before_anything_starts(tmp_path, busy_port, option):
+    message = refusal("--port", 0, option, busy_port, "--data-dir", tmp_path / "data")
+    assert f"Port {busy_port} is already in use" in message
+    assert f"another {option}." in message
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_data_folder_in_use_is_named(tmp_path):
+    with DataFolder(tmp_path).owned():
+        message = refusal(MATINEE_PORT=0, MATINEE_DATA_DIR=tmp_path)
+    assert f"Another Matinee is using the data folder {tmp_path}" in message
+
+
+def test_redis_alone_is_refused(tmp_path):
+    assert "needs --database-url" in refusal("--data-dir", tmp_path, MATINEE_REDIS_URL="redis://127.0.0.1")
+
+
+def test_every_option_has_its_variable():
+    names = [
+        "HOST",
+        "PORT",
+        "DATA_DIR",
+        "DATABASE_URL",
+        "REDIS_URL",
+        "PUBLIC_URL",
+        "METRICS_PORT",
+        "NO_RATE_LIMITS",
+    ]
+    assert {option.envvar for option in serve.params} == {f"MATINEE_{name}" for name in names}
+
+
+def test_a_host_that_is_not_this_machine_is_refused():
+    with pytest.raises(ClickException, match="not an address of this machine"):
+        check_free("127..0.1", 0, "--port")
+
+
+@pytest.mark.parametrize(
+    ("host", "address"),
+    [("0.0.0.0", "http://127.0.0.1:80"), ("::", "http://[::1]:80"), ("localhost", "http://localhost:80")],
+)
+def test_the_printed_address_can_be_opened(host, address):
+    assert address_to_open(host, 80) == address
+
+
+@pytest.mark.parametrize(
+    ("check", "url"),
+    [
+        (urls.check_database_url, "postgres://me:s%40cret@db/matinee?sslmode=require"),
+        (urls.check_database_url, "postgresql://one:5432,[::1]:5433/matinee"),
+        (urls.check_database_url, "postgresql://me@/matinee?host=/run/postgresql&user=me@example.org"),
+        (urls.check_redis_url, "redis://cache"),
+        (urls.check_redis_url, "rediss://me:secret@cache:6380/2"),
+        (urls.check_redis_url, "unix:///run/user@1000/redis.sock?db=1"),
+        (urls.check_redis_url, "unix://:secret@/run/redis.sock"),
+        (urls.check_redis_url, "redis+sentinel://:secret@one:26379,two:26379/main/0"),
+        (urls.check_redis_url, "rediss+sentinel://one/main"),
+    ],
+)
+def test_usual_urls_pass(check, url):
+    assert check(url) is None
+
+
+@pytest.mark.parametrize(
+    ("check", "url"),
+    [
+        (urls.check_database_url, ""),
+        (urls.check_database_url, "mysql://me:secret@db/matinee"),
+        (urls.check_database_url, "host=db password=secret"),
+        (urls.check_database_url, "postgresql://me:secret/matinee"),
+        (urls.check_database_url, "postgresql://me:secret@db:99999/matinee"),
+        (urls.check_database_url, "postgresql://me:[secret@db/matinee"),
+        *[(urls.check_database_url, f"postgresql://me:12{mark}secret@db/matinee") for mark in "@/?#"],
+        (urls.check_redis_url, "http://:secret@cache"),
+        (urls.check_redis_url, "redis://:secret@cache/main"),
+        (urls.check_redis_url, "unix://secret.sock"),
+        (urls.public_url, "example.org/watch"),
+        (urls.public_url, "https:///watch"),
+        (urls.public_url, "https://me:secret@example.org"),
+        (urls.public_url, "https://example.org/?secret"),
+    ],
+)
+def test_a_wrong_url_gets_an_example_and_is_never_repeated(check, url):
+    with pytest.raises(ClickException, match=r"^--[a-z]+-url .*://") as error:
+        check(url)
+    assert "secret" not in error.value.message
+
+
+def test_the_public_url_loses_its_final_slash():
+    assert urls.public_url("https://example.org/@films/") == "https://example.org/@films"
