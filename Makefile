@@ -4,9 +4,8 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 MODULES := static/node_modules/.installed
 CLIENT := static/node_modules/.built
-CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print 2>/dev/null)
+CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
-HAS_CLIENT := $(wildcard static/package.json)
 
 .PHONY: run install client test check format wheel
 
@@ -16,21 +15,22 @@ run: install client
 
 install: $(INSTALLED)
 
-client: $(if $(HAS_CLIENT),$(CLIENT))
+client: $(CLIENT)
 
 test: install client
-	$(if $(HAS_CLIENT),$(NPM) test)
+	$(NPM) test
 	$(BIN)/pytest -n 2 $(ARGS)
 
-check: install $(if $(HAS_CLIENT),$(MODULES))
+check: install $(MODULES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(if $(HAS_CLIENT),$(NPM) run check)
+	$(NPM) run check
 
-format: install
+format: install $(MODULES)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	$(NPM) run format
 
 wheel: install
 	$(BIN)/python -m build --wheel --no-isolation
