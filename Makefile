@@ -17,6 +17,8 @@ install: $(INSTALLED)
 
 client: $(CLIENT)
 
+# Playwright's own Node needs a library that a minimal system lacks.
+test: export PLAYWRIGHT_NODEJS_PATH ?= $(CURDIR)/$(BIN)/node
 test: install client
 	$(NPM) test
 	$(BIN)/pytest -n 2 $(ARGS)

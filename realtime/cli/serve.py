@@ -47,7 +47,7 @@ def serve(
             )
         check_free(host, metrics_port, "--metrics-port")
     configure_logging()
-    _raise_descriptor_limit()
+    raise_descriptor_limit()
 
     with stores.urls(exclusive=True) as (database_url, redis_url):
         # Imported late, so that help and mistakes are answered without loading the whole server.
@@ -66,7 +66,7 @@ def serve(
         run_node(config, signals)
 
 
-def _raise_descriptor_limit() -> None:
+def raise_descriptor_limit() -> None:
     """Each viewer takes a descriptor, and the usual soft limit is 1,024."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     # macOS reports no hard limit, and then refuses it.

@@ -1,6 +1,7 @@
 """Run as a script by `conda`: installs SPEC from CHANNEL into SCRATCH/tree, made to be moved to TARGET."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -27,7 +28,11 @@ async def install(channel: str, spec: str, scratch: Path, target: Path) -> None:
 
 
 if __name__ == "__main__":
+    status = 0
     try:
         asyncio.run(install(sys.argv[1], sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4])))
     except Exception as error:  # The solver's exceptions share no narrower base.
-        sys.exit(" ".join(str(error).split()))
+        print(" ".join(str(error).split()), flush=True)
+        status = 1
+    # No orderly exit: the solver's threads sometimes crash the interpreter while it shuts down.
+    os._exit(status)

@@ -65,7 +65,8 @@ def test_the_printed_address_can_be_opened(host, address):
     ("check", "url"),
     [
         (urls.check_database_url, "postgres://me:s%40cret@db/matinee?sslmode=require"),
-        (urls.check_database_url, "postgresql://one:5432,[::1]:5433/matinee"),
+        (urls.check_database_url, "postgresql://one:5432,two:5433/matinee"),
+        (urls.check_database_url, "postgresql://[::1]:5433/matinee"),
         (urls.check_database_url, "postgresql://me@/matinee?host=/run/postgresql&user=me@example.org"),
         (urls.check_redis_url, "redis://cache"),
         (urls.check_redis_url, "rediss://me:secret@cache:6380/2"),
