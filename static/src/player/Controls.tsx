@@ -1,6 +1,7 @@
 import "./controls.css";
 import { useComputed } from "@preact/signals";
 import { Maximize, Minimize, Pause, Play, RotateCcw, Volume2, VolumeX } from "lucide-preact";
+import { useLayoutEffect } from "preact/hooks";
 import { usePlayer, useRoom } from "../room/context.ts";
 import { TransportControls, ViewerControls } from "../room/slots.tsx";
 import { IconButton } from "../ui/Button.tsx";
@@ -16,9 +17,11 @@ export function Controls({ transport, toggleSound, toggleFullscreen }: Actions) 
   const player = usePlayer();
   const live = player.loaded.value?.duration === Infinity;
   const fullscreen = player.fullscreen.value;
+  const media = useRoom().observe("playback").value?.media;
   return (
     <div class="controls">
-      {!live && <SeekBar transport={transport} />}
+      {/* A new bar for each item ends a drag that was meant for the one before. */}
+      {!live && <SeekBar key={media} transport={transport} />}
       <div class="controls-row">
         <PlayButton transport={transport} />
         <TransportControls />
@@ -65,10 +68,11 @@ function PlayButton({ transport }: Props) {
 function SeekBar({ transport }: Props) {
   const player = usePlayer();
   const duration = player.loaded.value?.duration ?? 0;
+  useLayoutEffect(() => () => transport.cancelScrub(), [transport]);
   // Rounded, so that the bar is not redrawn at every tick.
   const room = useComputed(() => Math.round(player.roomPosition.value * 10) / 10).value;
   const buffered = useComputed(() => Math.ceil(player.bufferedUntil.value)).value;
-  const position = transport.scrub.value ?? room;
+  const position = transport.aim ?? room;
   const share = (seconds: number) => (duration ? Math.min(1, seconds / duration) : 0);
   return (
     <input
@@ -84,21 +88,19 @@ function SeekBar({ transport }: Props) {
       disabled={!transport.seekable}
       style={{ "--filled": share(position), "--buffered": share(buffered) }}
       onInput={(event) => {
-        transport.scrub.value = event.currentTarget.valueAsNumber;
+        transport.scrubTo(event.currentTarget.valueAsNumber);
       }}
       onChange={(event) => transport.seek(event.currentTarget.valueAsNumber)}
-      onPointerCancel={() => {
-        transport.scrub.value = undefined;
-      }}
+      onPointerCancel={() => transport.cancelScrub()}
+      // A drag that ends where it began fires no change.
+      onPointerUp={() => setTimeout(() => transport.cancelScrub())}
     />
   );
 }
 
 function Time({ transport }: Props) {
   const player = usePlayer();
-  const position = useComputed(() =>
-    formatPosition(transport.scrub.value ?? player.roomPosition.value),
-  );
+  const position = useComputed(() => formatPosition(transport.aim ?? player.roomPosition.value));
   const duration = player.loaded.value?.duration;
   return (
     <span class="controls-time">

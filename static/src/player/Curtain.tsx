@@ -38,7 +38,12 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
         {sourceKind(url) === "local" ? (
           <CopyPicker url={url} label="Choose file" tone="primary" />
         ) : (
-          <Button onClick={onRetry}>Try again</Button>
+          <div class="row">
+            <Button onClick={onRetry}>Try again</Button>
+            <a class="button button-quiet" href={url} target="_blank" rel="noreferrer">
+              Open the link
+            </a>
+          </div>
         )}
       </Message>
     );

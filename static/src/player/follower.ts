@@ -45,8 +45,12 @@ export class Follower {
     const copy = computed(() => localCopyFor(playback.value?.item?.url ?? "")?.file);
     const tick = () => this.#tick();
     const timer = setInterval(tick, TICK_MS);
+    const listening = new AbortController();
+    const { signal } = listening;
     // A hidden tab's timers are slowed, but its media events are not.
-    this.#stage.video.addEventListener("timeupdate", tick);
+    this.#stage.video.addEventListener("timeupdate", tick, { signal });
+    // A browser may hold a hidden tab's video still, which uses up the ration of seeks.
+    document.addEventListener("visibilitychange", () => this.#startOver(), { signal });
     const stops = [
       effect(() => {
         void [media.value, copy.value, this.#attempt.value];
@@ -58,7 +62,7 @@ export class Follower {
       }),
       playback.subscribe(tick),
       () => clearInterval(timer),
-      () => this.#stage.video.removeEventListener("timeupdate", tick),
+      () => listening.abort(),
     ];
     return () => {
       for (const stop of stops) stop();
@@ -72,6 +76,10 @@ export class Follower {
   /** Call from a click, which is what lets a browser play sound. */
   unblock(): void {
     this.#player.autoplay.value = "allowed";
+    this.#startOver();
+  }
+
+  #startOver(): void {
     this.#memory = FRESH;
     this.#tick();
   }

@@ -5,11 +5,11 @@ import { toastError } from "../ui/Toasts.tsx";
 import type { PlayerHandle } from "./handle.ts";
 
 /** Long enough for the room's new state to follow the ack, so that the handle does not jump back. */
-const SCRUB_LINGER_MS = 300;
+const LINGER_MS = 300;
 
 export class Transport {
-  /** Where the viewer is dragging to, or has asked to go. */
-  readonly scrub = signal<number | undefined>(undefined);
+  readonly #dragged = signal<number | undefined>(undefined);
+  readonly #requested = signal<number | undefined>(undefined);
   readonly #room: RoomStore;
   readonly #player: PlayerHandle;
 
@@ -35,6 +35,19 @@ export class Transport {
     return (this.#room.observe("playback").value?.playing ?? false) && !this.finished;
   }
 
+  /** Where the viewer is dragging to, or has just asked to go. */
+  get aim(): number | undefined {
+    return this.#dragged.value ?? this.#requested.value;
+  }
+
+  scrubTo(position: number): void {
+    this.#dragged.value = position;
+  }
+
+  cancelScrub(): void {
+    this.#dragged.value = undefined;
+  }
+
   play(): void {
     if (!this.allowed) return;
     if (this.finished) this.seek(0);
@@ -52,20 +65,21 @@ export class Transport {
   }
 
   seek(to: number): void {
+    this.cancelScrub();
     if (!this.seekable) return;
     const position = Math.min(Math.max(0, to), this.#duration);
     const release = () => {
-      if (this.scrub.value === position) this.scrub.value = undefined;
+      if (this.#requested.value === position) this.#requested.value = undefined;
     };
-    this.scrub.value = position;
+    this.#requested.value = position;
     this.#room
       .command("playback.seek", { media: this.#media, position })
       .catch(toastError)
-      .finally(() => setTimeout(release, SCRUB_LINGER_MS));
+      .finally(() => setTimeout(release, LINGER_MS));
   }
 
   skip(seconds: number): void {
-    this.seek((this.scrub.value ?? this.#player.roomPosition.value) + seconds);
+    this.seek((this.aim ?? this.#player.roomPosition.value) + seconds);
   }
 
   setRate(rate: number): void {

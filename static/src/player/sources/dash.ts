@@ -15,6 +15,7 @@ export function openDash(url: string, surroundings: Surroundings): Source {
       // Speed is the room's to set.
       liveCatchup: { enabled: false },
       applyServiceDescription: false,
+      retryAttempts: { MPD: 1 },
       // By default it would ask a third party for the time, and repeat a fixed answer for ever.
       utcSynchronization: {
         defaultTimingSource: { scheme: DIRECT_TIME, value: new Date(now()).toISOString() },

@@ -38,7 +38,5 @@ export async function diagnoseElement(url: string, error: MediaError | null): Pr
   if (error?.code === MediaError.MEDIA_ERR_NETWORK) {
     return diagnose(url, "unreachable", "unreachable");
   }
-  // Chromium and Firefox name their demuxer or decoder when the bytes did arrive.
-  const arrived = /demux|decod|codec|metadata/i.test(error?.message ?? "");
-  return diagnose(url, arrived ? "codec" : "unexplained", "codec");
+  return diagnose(url, "unexplained", "codec");
 }

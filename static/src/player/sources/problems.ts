@@ -29,8 +29,8 @@ export const PROBLEMS = {
     text: "Use a link to the file itself, to an HLS or DASH stream, or to a YouTube video.",
   },
   unexplained: {
-    title: "No video found at this link",
-    text: "Either nothing is there, or it is not a video file; its host does not let this site see which. Open the link in a new tab to find out.",
+    title: "Not found, or in a format this browser lacks",
+    text: "The video's host does not let other sites see which. Open the link to find out.",
   },
   "embedding-off": {
     title: "This video plays only on YouTube",
