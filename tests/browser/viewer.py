@@ -1,0 +1,139 @@
+"""One person at one browser window."""
+
+import asyncio
+import json
+import time
+from types import SimpleNamespace
+from uuid import uuid4
+
+from playwright.async_api import expect
+
+from tests.support.chromium import find_chromium
+
+PATIENCE = 30
+LAN_HOST = "matinee.test"  # Loopback by another name: to the browser, plain http on a LAN.
+
+_REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
+    reportError(new Error(`CSP: ${event.violatedDirective} blocked ${event.blockedURI}`)))"""
+_READ_VIDEO = """(({currentTime, paused, muted, seeking, readyState, playbackRate, currentSrc}) => ({
+    position: currentTime, paused, muted, rate: playbackRate, source: currentSrc,
+    ready: readyState > 2 && !seeking,
+}))(document.querySelector("video") ?? {})"""
+
+
+async def launch(playwright):
+    return await playwright.chromium.launch(
+        executable_path=await asyncio.to_thread(find_chromium),
+        args=[
+            "--autoplay-policy=document-user-activation-required",
+            "--disable-gpu",
+            f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--no-proxy-server",
+        ],
+    )
+
+
+async def until(read, holds=bool):
+    """Returns the first value from the coroutine function `read` that `holds` accepts."""
+    deadline = time.monotonic() + PATIENCE
+    while not holds(value := await read()):
+        assert time.monotonic() < deadline, f"Gave up waiting; last saw {value!r}"
+        await asyncio.sleep(0.05)
+    return value
+
+
+class Viewer:
+    """`page` is Playwright's. The other methods set a scene quickly, by HTTP with this window's cookie."""
+
+    def __init__(self, page, devtools, base):
+        self.page = page
+        self.base = base
+        self.user = self.room = self.invite = None
+        self.sent = []  # Every frame that the page has sent on a socket.
+        self.faults = []
+        self._devtools = devtools
+        page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
+        page.on("websocket", lambda socket: socket.on("framesent", self._record))
+
+    @classmethod
+    async def open(cls, browser, base, **options):
+        context = await browser.new_context(**{"viewport": {"width": 1100, "height": 640}, **options})
+        context.set_default_timeout(PATIENCE * 1000)
+        await context.add_init_script(_REPORT_VIOLATIONS)
+        page = await context.new_page()
+        return cls(page, await context.new_cdp_session(page), str(base).rstrip("/"))
+
+    async def api(self, method, path, body=None):
+        origin = "/".join(self.base.split("/")[:3])
+        reply = await self.page.request.fetch(
+            f"{self.base}/api/{path}", method=method, data=body, headers={"Origin": origin}
+        )
+        assert reply.ok, await reply.text()
+        return None if reply.status == 204 else await reply.json()
+
+    async def command(self, type_, **fields):
+        frame = {"type": type_, "id": uuid4().hex, **fields}
+        return (await self.api("POST", f"rooms/{self.room}/commands", frame)).get("result")
+
+    async def read(self, resource):
+        return (await self.api("GET", f"rooms/{self.room}/{resource}"))["data"]
+
+    async def create_room(self, *urls, name="Host", **fields):
+        """Makes a room without showing it, and returns the ids of the items added for `urls`."""
+        await self._sign_in(name)
+        created = await self.api("POST", "rooms", {"name": "Film club", **fields})
+        self.room, self.invite = created["room"]["id"], created["invite"]["code"]
+        return [(await self.command("playlist.add", url=url))["media"] for url in urls]
+
+    async def open_room(self, *urls, **fields):
+        items = await self.create_room(*urls, **fields)
+        await self.show()
+        return items
+
+    async def enter(self, host, name="Guest"):
+        await self._sign_in(name)
+        self.room = host.room
+        await self.api("POST", f"rooms/{self.room}/join", {"invite": host.invite})
+        await self.show()
+
+    async def show(self):
+        await self.page.goto(f"{self.base}/r/{self.room}", wait_until="domcontentloaded")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    async def tab(self, name):
+        await self.page.get_by_role("tab", name=name).click()
+
+    async def say(self, text):
+        await self.page.get_by_role("textbox", name="Message").fill(text)
+        await self.page.keyboard.press("Enter")
+
+    async def sees(self, text):
+        await expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
+    async def peek(self, expression):
+        """Evaluates without counting as a click, as Playwright's own calls do, which would allow autoplay."""
+        reply = await self._devtools.send(
+            "Runtime.evaluate", {"expression": expression, "returnByValue": True, "awaitPromise": True}
+        )
+        assert "exceptionDetails" not in reply, reply
+        return reply["result"].get("value")
+
+    async def video(self):
+        return SimpleNamespace(**await self.peek(_READ_VIDEO))
+
+    async def until_video(self, holds=lambda _: True):
+        """Waits until the video can play and `holds` accepts its position, paused, muted, rate and source."""
+        return await until(self.video, lambda video: video.ready and holds(video))
+
+    @property
+    def playback_commands(self):
+        moves = {"playback.play", "playback.pause", "playback.seek", "playback.rate", "playback.select"}
+        return [frame["type"] for frame in self.sent if frame["type"] in moves]
+
+    async def _sign_in(self, name):
+        self.user = self.user or (await self.api("POST", "guests", {"name": name}))["user"]["id"]
+
+    def _record(self, payload):
+        self.sent.append(json.loads(payload))
