@@ -1,0 +1,66 @@
+"""Caches, writes and event logs over PostgreSQL and Redis that stay right when messages are lost.
+
+The names here are the whole public interface. `docs/consistency.md` explains them.
+"""
+
+from consistency.coordinator import Coordinator, Model
+from consistency.database import Connection, Database
+from consistency.domains import Domain, Fence, Owner, OwnerKind
+from consistency.errors import (
+    ConfigurationError,
+    ConsistencyError,
+    FencesUnavailable,
+    LogLost,
+    OutcomeUnknown,
+    Overloaded,
+    ProtocolViolation,
+    RequestReused,
+    SoldOut,
+    Unavailable,
+)
+from consistency.events import Event, Signal
+from consistency.holds import Claim, Stock
+from consistency.log import Follower
+from consistency.reads import Readings
+from consistency.receipts import Request
+from consistency.startup import migrate
+from consistency.timing import Timing
+from consistency.transaction import Transaction
+from consistency.views import Entry, Eventual, Strong, Versioned, View, version_view
+
+__all__ = [
+    "Claim",
+    "ConfigurationError",
+    "Connection",
+    "ConsistencyError",
+    "Coordinator",
+    "Database",
+    "Domain",
+    "Entry",
+    "Event",
+    "Eventual",
+    "Fence",
+    "FencesUnavailable",
+    "Follower",
+    "LogLost",
+    "Model",
+    "OutcomeUnknown",
+    "Overloaded",
+    "Owner",
+    "OwnerKind",
+    "ProtocolViolation",
+    "Readings",
+    "Request",
+    "RequestReused",
+    "Signal",
+    "SoldOut",
+    "Stock",
+    "Strong",
+    "Timing",
+    "Transaction",
+    "Unavailable",
+    "Versioned",
+    "View",
+    "migrate",
+    "version_view",
+]

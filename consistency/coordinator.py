@@ -1,0 +1,252 @@
+"""The one door to the library: it puts the parts together and runs their background work."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from prometheus_client import CollectorRegistry
+
+from consistency import startup
+from consistency.aftermath import Aftermath
+from consistency.auditor import Auditor
+from consistency.bus import Bus
+from consistency.capture import Capture, OnChange
+from consistency.database import Database
+from consistency.domains import Domain, Fence, Owner
+from consistency.epochs import EpochKeeper, start_afresh
+from consistency.errors import FencesUnavailable, Unavailable
+from consistency.events import Message, Signal
+from consistency.eventual import EventualReader
+from consistency.fences import FenceStore
+from consistency.flights import Flights
+from consistency.holds import Claim, Holds, Stock
+from consistency.local_cache import LocalCache
+from consistency.log import Follower, Logs
+from consistency.metrics import Metrics
+from consistency.reads import Reader, Readings
+from consistency.receipts import Request
+from consistency.redis_address import RedisAddress
+from consistency.redis_link import RedisLink
+from consistency.repair import Repairer
+from consistency.retention import prune
+from consistency.timing import Timing, steady
+from consistency.transaction import Transaction
+from consistency.turns import Turns
+from consistency.views import Entry, Eventual, Strong, V, View
+from consistency.workers import Work, Workers
+from consistency.writes import Writer
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Model:
+    """What an application keeps consistent."""
+
+    domains: Sequence[Domain]
+    stocks: Sequence[Stock] = ()
+    audited: Sequence[View[Any]] = ()
+    """Views for the auditor to compare by value. Each is keyed exactly like its longest-keyed source."""
+    on_change: OnChange | None = None
+
+
+class Coordinator:
+    """One node's access to the stores. Make it inside the event loop, and use it inside `running()`."""
+
+    def __init__(
+        self,
+        model: Model,
+        database_url: str,
+        redis_url: str | None = None,
+        *,
+        registry: CollectorRegistry | None = None,
+        timing: Timing | None = None,
+        pool_size: int = 16,
+        local_cache_bytes: int = 32 * 2**20,
+    ) -> None:
+        self.registry = registry or CollectorRegistry()
+        self._url = database_url
+        self._timing = timing = timing or Timing()
+        self._domains = {domain.name: domain for domain in model.domains}
+        metrics = Metrics(self.registry)
+        self.database = database = Database(database_url, pool_size, timing)
+        """For reads that need no cache, and for tables that no view depends on."""
+        # Leases and log heads have their own connections, so that a busy pool cannot starve them.
+        self._control = Database(database_url, 2, timing)
+        self._flights = flights = Flights()
+        self._link = link = (
+            RedisLink(RedisAddress(redis_url, timing.redis_timeout), timing.redis_timeout)
+            if redis_url
+            else None
+        )
+        self._epochs = epochs = EpochKeeper(self._control, link, timing, metrics)
+        fences = FenceStore(link, timing, metrics) if link else None
+        stocks = {stock.name: stock for stock in model.stocks}
+        holds = Holds(database, link, stocks, flights, timing, metrics) if link else None
+        local = LocalCache(local_cache_bytes, metrics)
+        self._repairer = Repairer(database, fences, metrics) if fences else None
+        self._reader = Reader(database, epochs, fences, self._repairer, local, flights, metrics)
+        self._eventual = EventualReader(database, flights)
+        self._logs = Logs(database, self._control, metrics)
+        self._bus = Bus(database, link, epochs, self._logs.hear, timing, metrics)
+        self._auditor = Auditor(database, epochs, fences, self._reader, model.domains, model.audited, metrics)
+        self._aftermath = Aftermath(database, epochs, fences, holds, local, self._bus, self._auditor, metrics)
+        # Writers may wait on locks, so some connections are always left to readers.
+        turns = Turns(max(pool_size * 2 // 3, 1), timing.write_patience)
+        self._writer = Writer(database, epochs, fences, holds, turns, self._aftermath)
+        self._capture = Capture(
+            database,
+            lambda owner: self.transaction(exclusive=[owner]),
+            self._domains,
+            model.on_change,
+            metrics,
+        )
+        self._workers = Workers(metrics)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator["Coordinator"]:
+        """Connect and start the workers. The database must have been migrated."""
+        async with contextlib.AsyncExitStack() as stack:
+            for database in (self.database, self._control):
+                await database.open()
+                stack.callback(database.close)
+            if self._link:
+                stack.push_async_callback(self._link.address.close)
+                stack.push_async_callback(self._link.close)
+                await startup.check_redis(self._link)
+            stack.push_async_callback(self._stop)
+            await self._epochs.poll()
+            await self._start_workers()
+            if not self._epochs.writable:  # The cluster last used a Redis that is gone.
+                await self._wait_until_writable(steady() + self._timing.write_patience)
+            yield self
+
+    async def read(self, entry: Entry[V]) -> Strong[V]:
+        """A committed value at least as new as PostgreSQL's is now. Failing that, `Unavailable`."""
+        return (await self._reader.read([entry]))[entry]
+
+    async def read_many(
+        self, content: Sequence[Entry[Any]], *, guards: Sequence[Entry[Any]] = ()
+    ) -> Readings:
+        """Strong reads that share one round trip when warm.
+
+        The guards are read as if after the content: if they allow it to be shown, none of it was committed
+        after a revocation.
+        """
+        return await self._reader.read(content, guards)
+
+    async def read_eventual(
+        self, load: Callable[..., Awaitable[V]], *key: str, max_age: float
+    ) -> Eventual[V]:
+        """The result of `load(connection, *key)`, from at most `max_age` seconds ago."""
+        return await self._eventual.read(load, key, max_age)
+
+    def transaction(
+        self,
+        *,
+        shared: Collection[Owner] = (),
+        exclusive: Collection[Owner] = (),
+        request: Request | None = None,
+        claims: Sequence[Claim] = (),
+    ) -> AbstractAsyncContextManager[Transaction]:
+        """One attempt at a write. It commits if the block ends normally. Most callers want `write`."""
+        return self._writer.transaction(shared, exclusive, request, claims)
+
+    async def write(
+        self,
+        body: Callable[[Transaction], Awaitable[T]],
+        *,
+        shared: Collection[Owner] = (),
+        exclusive: Collection[Owner] = (),
+        request: Request | None = None,
+        claims: Sequence[Claim] = (),
+    ) -> T:
+        """Run `body` in a transaction. If Redis fails, wait for the cluster to leave it, then rerun."""
+        deadline = steady() + self._timing.write_patience
+        while True:
+            try:
+                async with self._writer.transaction(shared, exclusive, request, claims) as transaction:
+                    return await body(transaction)
+            except FencesUnavailable:
+                if not await self._wait_until_writable(deadline):
+                    raise
+
+    def follow(self, owner: Owner, wake: Callable[[], None]) -> AbstractAsyncContextManager[Follower]:
+        """Follow an owner's log from its present end."""
+        return self._logs.follow(owner, wake)
+
+    def signal(self, owner: Owner, topic: str, payload: bytes = b"") -> None:
+        """Tell the owner's followers, on all nodes, something that may be lost. Keep it under 4 KiB."""
+        self._bus.publish(Message(owner.name, signal=Signal(topic, payload)))
+
+    async def repeat(self, name: str, work: Work, every: float) -> None:
+        """Run the application's own background work until the coordinator stops."""
+        await self._workers.start(name, work, every)
+
+    async def compare(self, fence: Fence) -> str | None:
+        """For diagnostics: how a fence stands to its row, as in `cache_fence_db_compare`. None in BYPASS."""
+        return await self._auditor.compare(fence)
+
+    async def start_afresh(self) -> None:
+        """After a restore: begin a new epoch and stream, so that no earlier cache or cursor is believed."""
+        await start_afresh(self.database, self._timing)
+
+    def now(self) -> float:
+        """The cluster's clock, in Unix seconds."""
+        return self._epochs.clock.now()
+
+    @property
+    def node(self) -> str:
+        """A random name for this node, new at each start."""
+        return self._epochs.node
+
+    @property
+    def stream(self) -> str:
+        """Versions and log positions compare only within one stream."""
+        return self._epochs.stream
+
+    @property
+    def caching(self) -> bool:
+        return self._epochs.lease() is not None
+
+    @property
+    def ready(self) -> bool:
+        """Whether PostgreSQL is answering. Redis is never needed."""
+        return self._epochs.in_touch
+
+    async def _wait_until_writable(self, deadline: float) -> bool:
+        try:
+            async with asyncio.timeout(deadline - steady()):
+                await self._epochs.wait_until_writable()
+        except TimeoutError:
+            return False
+        return True
+
+    async def _start_workers(self) -> None:
+        start, timing = self._workers.start, self._timing
+        await start("epoch", self._epochs.poll, self._epochs.pause)
+        await start("heads", self._logs.check_heads, timing.poll)
+        await start("bus-send", self._bus.send, self._bus.wait_for_mail)
+        await start("bus-notify", partial(self._bus.listen, self._url), timing.poll / 10)
+        await start("reconcile", self._aftermath.reconcile, timing.sweep)
+        await start("capture", self._capture.sweep, timing.sweep)
+        await start("audit", self._auditor.audit, timing.audit)
+        await start("prune", partial(prune, self.database, timing), timing.prune)
+        if self._repairer:
+            await start("bus-stream", self._bus.read_stream, timing.poll / 10)
+            await start(
+                "repair", partial(self._repairer.sweep, self._epochs, self._domains, timing), timing.sweep
+            )
+
+    async def _stop(self) -> None:
+        await self._workers.close()
+        await self._writer.close()
+        await self._flights.close()
+        with contextlib.suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(self._timing.poll):
+                await self._bus.send()
+                await self._epochs.leave()

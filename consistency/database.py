@@ -1,0 +1,124 @@
+"""A PostgreSQL pool whose passing failures all come out as `Unavailable`."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import asyncpg
+
+from consistency.domains import Lock
+from consistency.errors import Unavailable
+from consistency.timing import Timing
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+else:
+    Connection = asyncpg.pool.PoolConnectionProxy
+
+# After one of these the connection's state is unknown. TimeoutError is an OSError.
+BROKEN = (OSError, asyncpg.PostgresConnectionError, asyncpg.InternalClientError)
+_PASSING = (
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.LockNotAvailableError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same statement might well succeed later, as opposed to being wrong."""
+    # asyncpg reports a closed connection with the base class of its misuse errors.
+    return isinstance(error, BROKEN + _PASSING) or type(error) is asyncpg.InterfaceError
+
+
+def unavailable(error: BaseException) -> Unavailable:
+    return Unavailable(f"PostgreSQL is not available ({type(error).__name__}: {error})")
+
+
+def lock_statements(locks: Iterable[Lock]) -> str:
+    return "".join(
+        f"SELECT pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d});" for lock in locks
+    )
+
+
+async def _keep_session(_: object) -> None:
+    """Nothing outlives a transaction here, so the pool's reset query would be a wasted round trip."""
+
+
+class Database:
+    def __init__(self, url: str, size: int, timing: Timing) -> None:
+        self._timing = timing
+        self._pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=size,
+            max_queries=2**62,
+            reset=_keep_session,
+            timeout=timing.query_timeout,
+            command_timeout=timing.query_timeout,
+        )
+        # The timeouts keep a frozen node from holding a lock. The last setting tells the capture triggers
+        # that this write comes through the coordinator.
+        self._begin = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            f"SET LOCAL lock_timeout = {round(timing.lock_timeout * 1000)};"
+            f"SET LOCAL idle_in_transaction_session_timeout = {round(timing.idle_in_transaction * 1000)};"
+            "SET LOCAL consistency.coordinated = 'on';"
+        )
+
+    async def open(self) -> None:
+        await self._pool
+
+    def close(self) -> None:
+        self._pool.terminate()
+
+    async def acquire(self) -> Connection:
+        try:
+            return await self._pool.acquire(timeout=self._timing.write_patience)
+        except (*BROKEN, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise unavailable(error) from error
+
+    async def release(self, connection: Connection, *, broken: bool = False) -> None:
+        """Give a connection back. A broken one is closed, which also ends its transaction."""
+        try:
+            if broken or connection.is_closed() or connection.is_in_transaction():
+                connection.terminate()
+        except asyncpg.InterfaceError:
+            return  # The pool noticed the loss first, and has already taken it back.
+        await self._pool.release(connection)
+
+    async def begin(self, connection: Connection, locks: Iterable[Lock]) -> None:
+        """Open a transaction and take locks. Only a later statement sees what their last holder wrote."""
+        await connection.execute(self._begin + lock_statements(locks))
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        connection = await self.acquire()
+        broken = False
+        try:
+            yield connection
+        except BaseException as error:
+            broken = isinstance(error, BROKEN) or not isinstance(error, Exception)
+            if is_outage(error):
+                raise unavailable(error) from error
+            raise
+        finally:
+            await self.release(connection, broken=broken)
+
+    @asynccontextmanager
+    async def locked(self, locks: Iterable[Lock]) -> AsyncIterator[Connection]:
+        """A connection for reading once every earlier holder of these locks has finished."""
+        async with self.connection() as connection:
+            await self.begin(connection, locks)
+            yield connection
+            await connection.execute("ROLLBACK")
+
+    async def fetch(self, query: str, *arguments: object) -> list[asyncpg.Record]:
+        async with self.connection() as connection:
+            return await connection.fetch(query, *arguments)
+
+    async def fetchval(self, query: str, *arguments: object) -> Any:
+        async with self.connection() as connection:
+            return await connection.fetchval(query, *arguments)

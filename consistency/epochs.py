@@ -1,0 +1,187 @@
+"""Polls the epoch row, holds this node's lease, and carries out the steps in `epoch_rules.py`."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+from dataclasses import replace
+
+from redis.exceptions import RedisError
+
+from consistency.clock import ClusterClock
+from consistency.database import Database
+from consistency.epoch_rules import Epoch, Step, Watch, drained_at, next_step, observe
+from consistency.metrics import Metrics
+from consistency.redis_link import RedisLink, RedisUnavailable, Script
+from consistency.timing import Timing, steady
+
+log = logging.getLogger(__name__)
+
+_PROBE = Script("identity", "probe")
+_POLL = """
+WITH report AS (
+    INSERT INTO consistency_nodes (id, replid, seen_at) VALUES ($1, $2, now())
+    ON CONFLICT (id) DO UPDATE SET replid = excluded.replid, seen_at = excluded.seen_at
+)
+SELECT id, replid, draining, stream, extract(epoch FROM clock_timestamp())::float8 AS now, ARRAY(
+    SELECT DISTINCT replid FROM consistency_nodes
+    WHERE id <> $1 AND seen_at > now() - make_interval(secs => $3)
+) AS others
+FROM consistency_epoch
+"""
+_SWAP = """
+UPDATE consistency_epoch SET id = $4, replid = $5, draining = $6
+WHERE id = $1 AND replid IS NOT DISTINCT FROM $2 AND draining = $3
+RETURNING true
+"""
+# A Redis that passes the probe but fails reservations through this many polls is unusable all the same.
+_STRIKES = 3
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)
+
+
+async def swap(database: Database, old: Epoch, new: Epoch) -> bool:
+    arguments = (old.id, old.replid, old.draining, new.id, new.replid, new.draining)
+    return bool(await database.fetchval(_SWAP, *arguments))
+
+
+async def start_afresh(database: Database, timing: Timing) -> None:
+    """Begin a new epoch and stream, as a restored database must. Nodes may be running."""
+    while True:
+        [row] = await database.fetch("SELECT id, replid, draining FROM consistency_epoch")
+        epoch = Epoch(*row)
+        if epoch.caching:
+            await swap(database, epoch, replace(epoch, draining=True))
+            continue
+        # Even in BYPASS: a node may hold a lease on an epoch that the restore erased.
+        await asyncio.sleep(timing.lease + timing.drain_margin)
+        await swap(database, epoch, Epoch(_new_id(), None, draining=False))
+        if await database.fetchval("SELECT id FROM consistency_epoch") != epoch.id:
+            await database.fetch("UPDATE consistency_epoch SET stream = $1", _new_id())
+            return
+
+
+class EpochKeeper:
+    def __init__(self, database: Database, link: RedisLink | None, timing: Timing, metrics: Metrics) -> None:
+        self._database = database
+        self._link = link
+        self._timing = timing
+        self._metrics = metrics
+        self.node = _new_id()
+        self.clock = ClusterClock()
+        self.stream = ""
+        self._watch = Watch(Epoch("", None, draining=False), steady())
+        self._polled_at = float("-inf")
+        self._usable: str | None = None
+        self._problem = "no Redis is configured"
+        self._said = ""
+        self._reserve_failure: str | None = None
+        self._strikes = 0
+        self._hurry = asyncio.Event()
+        self._polled = asyncio.Event()
+
+    def lease(self) -> Epoch | None:
+        """The epoch whose fences may be believed at this instant."""
+        epoch = self._watch.epoch
+        return epoch if epoch.caching and steady() < self._polled_at + self._timing.lease else None
+
+    @property
+    def in_touch(self) -> bool:
+        """Whether PostgreSQL answered a recent poll."""
+        return steady() < self._polled_at + self._timing.node_expiry
+
+    @property
+    def writable(self) -> bool:
+        epoch = self._watch.epoch
+        return not epoch.draining and epoch.replid in (None, self._usable)
+
+    def note_reservation(self, failure: str | None) -> None:
+        self._reserve_failure = failure
+        if failure is None:
+            self._strikes = 0
+
+    async def wait_until_writable(self) -> None:
+        """Poll now, and return after a poll that found writes possible."""
+        self._hurry.set()
+        await self._polled.wait()
+        while not self.writable:
+            await self._polled.wait()
+
+    async def pause(self) -> None:
+        """Wait until the next poll is due."""
+        delay = self._timing.poll
+        if self._watch.epoch.draining:
+            delay = min(delay / 4, drained_at(self._watch, self._timing) - steady())
+        # However many writers ask for haste, polls stay this far apart.
+        least = self._timing.poll / 20
+        await asyncio.sleep(least)
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._hurry.wait(), max(delay - least, 0))
+
+    async def poll(self) -> None:
+        self._hurry.clear()
+        self._usable = await self._probe()
+        await self._read_row()
+        if step := next_step(self._watch, self._usable, steady(), self._timing):
+            await swap(self._database, self._watch.epoch, self._after(step))
+            await self._read_row()
+        self._polled.set()
+        self._polled = asyncio.Event()
+
+    async def leave(self) -> None:
+        await self._database.fetch("DELETE FROM consistency_nodes WHERE id = $1", self.node)
+
+    def _after(self, step: Step) -> Epoch:
+        if step is Step.DRAIN:
+            return replace(self._watch.epoch, draining=True)
+        return Epoch(_new_id(), self._usable if step is Step.ENTER else None, draining=False)
+
+    async def _probe(self) -> str | None:
+        if self._link is None:
+            return None
+        failure, self._reserve_failure = self._reserve_failure, None
+        self._strikes = self._strikes + 1 if failure else 0
+        if failure and self._strikes >= _STRIKES:
+            self._problem = failure
+            return None
+        try:
+            await self._link.address.locate()
+            replid: bytes = await self._link.run(_PROBE, ["consistency:probe"], [])
+        except (RedisUnavailable, RedisError, OSError) as error:
+            self._problem = f"{error}; check the Redis URL, and that its user may run INFO and scripts"
+            return None
+        return replid.decode()
+
+    async def _read_row(self) -> None:
+        async with self._database.connection() as connection:
+            # The lease counts from before the query: the row may change while the reply is on its way.
+            sent = steady()
+            [row] = await connection.fetch(_POLL, self.node, self._usable, self._timing.node_expiry)
+            received = steady()
+        epoch = Epoch(row["id"], row["replid"], row["draining"])
+        self._watch = observe(self._watch, epoch, [self._usable, *row["others"]], received)
+        self._polled_at = sent
+        self.stream = row["stream"]
+        self.clock.sample(sent, received, row["now"])
+        self._report(epoch)
+
+    def _report(self, epoch: Epoch) -> None:
+        state = "caching" if epoch.caching else "draining" if epoch.draining else "bypass"
+        for name in ("caching", "draining", "bypass"):
+            self._metrics.epoch_state.labels(name).set(name == state)
+        if self._usable is None:
+            level, news = logging.WARNING if self._link else logging.INFO, f"Not caching: {self._problem}."
+        elif epoch.caching:
+            level, news = logging.INFO, "Caching in Redis."
+        elif self._watch.agreed is None:
+            level = logging.WARNING
+            news = (
+                "Not caching: other nodes use a different Redis, or none; give all nodes the same Redis URL."
+            )
+        else:
+            return
+        if news != self._said:
+            self._said = news
+            log.log(level, "%s", news)

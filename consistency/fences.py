@@ -1,0 +1,159 @@
+"""The fences and L2, in Redis.
+
+A fence answers one question: may a cached value be used? It is `Committed(version)`, `Pending(token)` or
+missing, and the invariant is that a committed fence is never behind its row.
+
+A writer keeps the invariant by making the fence pending, under the owner's lock, before it commits. A fence
+becomes committed only through `settle`, which needs the token that is still in the key. Whoever holds that
+token knows that no writer has reserved since it was made, so a version that was final after that moment
+(the writer's own, or one read past the barrier in `repair.py`) is still the newest.
+
+Losing a key is therefore always safe: the next reader puts a new token there, which nobody else holds. What
+is not safe is an old value coming back. So keys carry the epoch and values carry Redis's replication id.
+"""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from consistency.domains import Fence, split_key
+from consistency.metrics import Metrics
+from consistency.redis_link import Argument, RedisLink, RedisUnavailable, Script
+from consistency.timing import Timing
+from consistency.views import Encoded, Entry, Versions
+
+_READ = Script("identity", "fence", "read")
+_RESERVE = Script("identity", "fence", "reserve")
+_SETTLE = Script("identity", "fence", "settle")
+_ABORT = Script("identity", "fence", "abort")
+_PENDING = Script("identity", "fence", "pending")
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    version: int
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    token: str
+
+    @property
+    def reserved(self) -> int:
+        """The version that a writer reserved, or 0 if a reader made the token."""
+        return int(self.token.rpartition(":")[2])
+
+
+class Shared(NamedTuple):
+    """An L2 entry."""
+
+    versions: Versions
+    data: bytes
+
+
+class Reply(NamedTuple):
+    replid: str
+    fences: dict[Fence, Committed | Pending]
+    entries: list[Shared | None]
+
+
+class Settlement(NamedTuple):
+    fence: Fence
+    pending: Pending
+    version: int
+
+
+def _pending(state: bytes) -> Pending:
+    return Pending(state[1:].decode())
+
+
+def _state(state: bytes) -> Committed | Pending:
+    return Committed(int(state[1:])) if state.startswith(b"c") else _pending(state)
+
+
+def _joined(versions: Versions) -> str:
+    return ",".join(map(str, versions))
+
+
+class FenceStore:
+    """Every method is one round trip, and raises `RedisUnavailable` if it gets no reply."""
+
+    def __init__(self, link: RedisLink, timing: Timing, metrics: Metrics) -> None:
+        self._link = link
+        self._ttl = round(timing.key_ttl * 1000)
+        self._metrics = metrics
+
+    async def read(
+        self, epoch: str, fences: Sequence[Fence], held: Sequence[tuple[Entry[Any], Versions]] = ()
+    ) -> Reply:
+        """Read fences, with the L2 copy of each entry that is not at the versions already held."""
+        arguments: list[Argument] = [secrets.token_hex(8), len(fences)]
+        arguments += [_joined(versions) for _, versions in held]
+        replid, states, entries = await self._run(
+            "read", _READ, epoch, fences, [entry for entry, _ in held], arguments
+        )
+        return Reply(
+            replid.decode(),
+            dict(zip(fences, map(_state, states), strict=True)),
+            [Shared(tuple(map(int, found[0].split(b","))), found[1]) if found else None for found in entries],
+        )
+
+    async def reserve(
+        self, epoch: str, nonce: str, versions: Mapping[Fence, int]
+    ) -> tuple[str, dict[Fence, Pending]]:
+        """Make fences pending, whatever they held. Returns the replid that answered, and the tokens."""
+        fences = list(versions)
+        replid, states = await self._run("reserve", _RESERVE, epoch, fences, [], [nonce, *versions.values()])
+        return replid.decode(), dict(zip(fences, map(_pending, states), strict=True))
+
+    async def settle(
+        self, epoch: str, settlements: Sequence[Settlement], fills: Sequence[Encoded] = ()
+    ) -> list[bool]:
+        """Commit each fence that still holds its token, and fill L2. Says which fences did."""
+        arguments: list[Argument] = [len(settlements)]
+        for settlement in settlements:
+            arguments += [settlement.pending.token, settlement.version]
+        for fill in fills:
+            arguments += [_joined(fill.versioned.versions), fill.data]
+        fences = [settlement.fence for settlement in settlements]
+        written = await self._run("commit", _SETTLE, epoch, fences, [fill.entry for fill in fills], arguments)
+        for fill, stored in zip(fills, written[len(fences) :], strict=True):
+            if not stored:
+                self._metrics.stale_writes.labels(fill.entry.view.name, "l2").inc()
+        return [bool(settled) for settled in written[: len(fences)]]
+
+    async def abort(self, epoch: str, nonce: str, fences: Sequence[Fence]) -> None:
+        await self._run("abort", _ABORT, epoch, fences, [], [nonce])
+
+    async def pending(self, epoch: str, age: float, limit: int) -> list[tuple[str, tuple[str, ...], Pending]]:
+        """The domain name, key and token of fences that have been pending for `age` seconds."""
+        found = await self._run("list", _PENDING, epoch, [], [], [round(age * 1000), limit])
+        return [
+            (*split_key(key.decode().removeprefix(f"{epoch}:fence:")), _pending(state))
+            for key, state in found
+        ]
+
+    async def _run(
+        self,
+        operation: str,
+        script: Script,
+        epoch: str,
+        fences: Sequence[Fence],
+        entries: Sequence[Entry[Any]],
+        arguments: list[Argument],
+    ) -> Any:
+        keys = [f"{epoch}:pending"]
+        keys += [f"{epoch}:fence:{fence.name}" for fence in fences]
+        keys += [f"{epoch}:value:{entry.name}" for entry in entries]
+        try:
+            reply = await self._link.run(script, keys, [self._ttl, *arguments])
+        except RedisUnavailable:
+            self._count(fences, operation, "error")
+            raise
+        self._count(fences, operation, "ok")
+        return reply
+
+    def _count(self, fences: Sequence[Fence], operation: str, result: str) -> None:
+        for fence in fences:
+            self._metrics.fence_operations.labels(fence.domain.name, operation, result).inc()

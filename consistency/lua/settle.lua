@@ -1,0 +1,29 @@
+-- KEYS: the index, N fences, then L2 entries. ARGV: the TTL, N, then a pair for each other key: a
+-- fence's token and version, or an entry's versions and data. Returns 1 for each key written, else 0.
+local function settle(key, token, version)
+  if get_fence(key) ~= 'p' .. token then
+    return 0
+  end
+  redis.call('SET', key, replid .. 'c' .. version, 'PX', ttl)
+  redis.call('ZREM', index, key)
+  return 1
+end
+
+local function set_if_version_at_least(key, versions, data)
+  local offered = string.gmatch(versions, '%d+')
+  for held in string.gmatch(redis.call('HGET', key, 'versions') or '', '%d+') do
+    if tonumber(offered()) < tonumber(held) then
+      return 0
+    end
+  end
+  redis.call('HSET', key, 'versions', versions, 'data', data)
+  redis.call('PEXPIRE', key, ttl)
+  return 1
+end
+
+local count, written = tonumber(ARGV[2]), {}
+for i = 1, #KEYS - 1 do
+  local write = i <= count and settle or set_if_version_at_least
+  written[i] = write(KEYS[1 + i], ARGV[1 + 2 * i], ARGV[2 + 2 * i])
+end
+return written

@@ -1,0 +1,81 @@
+"""Turns a Redis URL into connections to the current master."""
+
+import contextlib
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from redis.asyncio import ConnectionPool, Sentinel
+from redis.asyncio.connection import AbstractConnection
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisError
+
+from consistency.errors import ConfigurationError
+
+_SENTINEL_PORT = 26379
+_FORMS = "redis://HOST:PORT/DB, rediss://…, unix:///PATH or redis+sentinel://HOST:PORT,HOST:PORT/SERVICE"
+
+
+class RedisAddress:
+    def __init__(self, url: str, timeout: float) -> None:
+        self._sentinel: Sentinel | None = None
+        self._service = ""
+        self.master: tuple[str, int] | None = None
+        """Where Sentinel last said the master was."""
+        try:
+            if urlsplit(url).scheme.endswith("+sentinel"):
+                url = self._use_sentinel(url, timeout)
+            # A silent re-send would run a script twice. The callers keep their own time limits.
+            self._pool = ConnectionPool.from_url(
+                url, protocol=2, retry=Retry(NoBackoff(), 0), socket_timeout=None
+            )
+            self.connection()
+        except (ValueError, TypeError, RedisError):
+            # The cause is left out because it may quote the password.
+            raise ConfigurationError(f"The Redis URL cannot be read: write it as {_FORMS}.") from None
+
+    @property
+    def follows_sentinel(self) -> bool:
+        return self._sentinel is not None
+
+    def _use_sentinel(self, url: str, timeout: float) -> str:
+        """Set up discovery, and return the URL for the master, whose host is filled in later."""
+        parts = urlsplit(url)
+        scheme = parts.scheme.removesuffix("+sentinel")
+        credentials, at, hosts = parts.netloc.rpartition("@")
+        self._service, _, database = parts.path.strip("/").partition("/")
+        if not self._service:
+            raise ValueError("no service name")
+        options = dict(parse_qsl(parts.query))
+        settings: dict[str, Any] = {
+            "username": options.pop("sentinel_username", None),
+            "password": options.pop("sentinel_password", None),
+            "socket_timeout": timeout,
+            "socket_connect_timeout": timeout,
+            "protocol": 2,
+            "ssl": scheme == "rediss",
+            **{name: value for name, value in options.items() if name.startswith("ssl_")},
+        }
+        addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
+        self._sentinel = Sentinel(
+            [(address.hostname or "", address.port or _SENTINEL_PORT) for address in addresses],
+            sentinel_kwargs=settings,
+        )
+        return f"{scheme}://{credentials}{at}master/{database or 0}?{urlencode(options)}"
+
+    async def locate(self) -> None:
+        """Ask Sentinel for the master. While no Sentinel answers, the last known one stays in use."""
+        if self._sentinel is None:
+            return
+        with contextlib.suppress(*((RedisError, OSError) if self.master else ())):
+            host, port = await self._sentinel.discover_master(self._service)
+            self.master = (host, port)
+            self._pool.connection_kwargs.update(host=host, port=port)
+
+    def connection(self) -> AbstractConnection:
+        connection: AbstractConnection = self._pool.connection_class(**self._pool.connection_kwargs)
+        return connection
+
+    async def close(self) -> None:
+        for sentinel in self._sentinel.sentinels if self._sentinel else ():
+            await sentinel.aclose()

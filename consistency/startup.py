@@ -1,0 +1,106 @@
+"""What must be true of the stores before a node serves: reachable, suitable and migrated."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import asyncpg
+from pogo_core.util import migrate as pogo
+from pogo_core.util.sql import ensure_pogo_sync, get_applied_migrations
+from redis.exceptions import AuthenticationError, RedisError
+
+from consistency.database import is_outage
+from consistency.domains import OwnerKind
+from consistency.errors import ConfigurationError
+from consistency.redis_link import RedisLink, RedisUnavailable
+from consistency.timing import steady
+
+log = logging.getLogger(__name__)
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATION_LOCK = OwnerKind("consistency")("migrations").lock_key
+_OLDEST_POSTGRES = 15
+
+
+async def migrate(url: str, folders: Sequence[Path] = (), *, wait: float = 0.0) -> None:
+    """Apply the library's migrations, then those in `folders`. Any number of nodes may do so at once.
+
+    `wait` is how long to keep trying a database that is not up yet.
+    """
+    folders = [MIGRATIONS, *folders]
+    connection = await _connect(url, wait)
+    try:
+        await _check_postgres(connection)
+        async with connection.transaction(isolation="read_committed"):
+            await connection.execute("SELECT pg_advisory_xact_lock($1)", _MIGRATION_LOCK)
+            await ensure_pogo_sync(connection)
+            known = {path.stem for folder in folders for path in folder.glob("*.sql")}
+            if newer := await get_applied_migrations(connection, schema_name="public") - known:
+                raise ConfigurationError(
+                    f"The database was migrated by a newer release ({max(newer)}): upgrade this node."
+                )
+            for folder in folders:
+                await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
+    except asyncpg.InsufficientPrivilegeError as error:
+        raise ConfigurationError(f"PostgreSQL said: {error}; make this user the database's owner.") from error
+    finally:
+        connection.terminate()
+
+
+class _Progress(logging.Logger):
+    """pogo reports each step as a warning, though nothing is wrong."""
+
+    def handle(self, record: logging.LogRecord) -> None:
+        log.debug("%s", record.getMessage())
+
+
+async def _connect(url: str, wait: float) -> "asyncpg.Connection[asyncpg.Record]":
+    deadline, warned = steady() + wait, False
+    while True:
+        try:
+            return await asyncpg.connect(url, timeout=5)
+        except (ValueError, OverflowError):
+            # The cause is left out because it may quote the password.
+            raise ConfigurationError(
+                "The database URL cannot be read: write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
+            ) from None
+        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            reason = str(error) or "no answer"
+            problem = (
+                f"Cannot connect to PostgreSQL ({reason}): check the database URL, and that it is running."
+            )
+            if not is_outage(error) or steady() >= deadline:
+                raise ConfigurationError(problem) from error
+            if not warned:
+                log.warning("%s Trying for %d more seconds.", problem, wait)
+                warned = True
+        await asyncio.sleep(0.25)
+
+
+async def _check_postgres(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+    if connection.get_server_version().major < _OLDEST_POSTGRES:
+        raise ConfigurationError(f"This PostgreSQL is too old: use version {_OLDEST_POSTGRES} or later.")
+    if await connection.fetchval("SELECT pg_is_in_recovery()"):
+        raise ConfigurationError(
+            "This PostgreSQL is a replica, whose reads may be stale: use the primary's URL."
+        )
+    if await connection.fetchval("SHOW server_encoding") != "UTF8":
+        raise ConfigurationError("This database cannot hold all text: create it with ENCODING 'UTF8'.")
+
+
+async def check_redis(link: RedisLink) -> None:
+    """Refuse a Redis that can never work. One that is merely down is bypassed until it returns."""
+    try:
+        await link.address.locate()
+        info: bytes = await link.call("INFO", "cluster", "replication")
+    except RedisUnavailable as error:
+        if isinstance(error.reason, AuthenticationError):
+            raise ConfigurationError("Redis refused the user or password: correct the Redis URL.") from error
+        return
+    except (RedisError, OSError):
+        return
+    if b"cluster_enabled:1" in info:
+        raise ConfigurationError("Redis Cluster is not supported: use a single Redis, or one with Sentinel.")
+    if b"role:master" not in info and not link.address.follows_sentinel:
+        raise ConfigurationError("This Redis is a replica: use the master's URL, or a redis+sentinel:// URL.")

@@ -1,0 +1,112 @@
+"""Cached values: how they are declared, and what a read of one returns."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from types import UnionType
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from consistency.database import Connection
+from consistency.domains import Domain, Fence, join_key
+
+V = TypeVar("V")
+Versions = tuple[int, ...]
+
+
+def at_least(versions: Versions, floor: Versions) -> bool:
+    return all(version >= least for version, least in zip(versions, floor, strict=True))
+
+
+class Versioned(NamedTuple, Generic[V]):
+    """A value with the version of each source, all from one snapshot, which is to say one statement."""
+
+    value: V
+    versions: Versions
+
+
+@dataclass(frozen=True, slots=True)
+class Strong(Generic[V]):
+    """A committed value at least as new as PostgreSQL's was when the read began."""
+
+    value: V
+    versions: Versions
+
+    @property
+    def version(self) -> int:
+        """One number that rises whenever any source changes."""
+        return sum(self.versions)
+
+
+@dataclass(frozen=True, slots=True)
+class Eventual(Generic[V]):
+    """A committed value that may be `age` seconds old. It has no `value`, so it cannot pass for `Strong`."""
+
+    possibly_stale: V
+    age: float
+
+
+class View(Generic[V]):
+    """A value computed from one or more domains. Each source's key is a prefix of the view's key.
+
+    Values are shared between readers, so make them immutable. Raise `format` whenever the same rows would
+    give another value or encoding: entries written by the older release are then ignored.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        value_type: type[V] | UnionType,
+        *,
+        sources: Sequence[Domain],
+        load: Callable[..., Awaitable[Versioned[V]]],
+        format: int = 1,  # noqa: A002
+    ) -> None:
+        self.name = name
+        self.sources = tuple(sources)
+        self.load = load
+        self.format = format
+        self.decode: Callable[[bytes], V] = msgspec.msgpack.Decoder(value_type).decode
+
+    def __call__(self, *key: str) -> "Entry[V]":
+        return Entry(self, key)
+
+
+class Entry(NamedTuple, Generic[V]):
+    """One instance of a view."""
+
+    view: View[V]
+    key: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return join_key(f"{self.view.name}.{self.view.format}", self.key)
+
+    @property
+    def fences(self) -> list[Fence]:
+        return [domain(*self.key[: len(domain.key)]) for domain in self.view.sources]
+
+    async def load(self, connection: Connection) -> Versioned[V]:
+        return await self.view.load(connection, *self.key)
+
+
+class Encoded(NamedTuple):
+    """A committed value on its way into the caches."""
+
+    entry: Entry[Any]
+    versioned: Versioned[Any]
+    data: bytes
+
+    @classmethod
+    def of(cls, entry: Entry[V], versioned: Versioned[V]) -> "Encoded":
+        return cls(entry, versioned, msgspec.msgpack.encode(versioned.value))
+
+
+def version_view(domain: Domain) -> View[int]:
+    """The view whose value is the domain's own version: a cheap way to ask whether anything changed."""
+
+    async def load(connection: Connection, *key: str) -> Versioned[int]:
+        version: int = await connection.fetchval(domain.version_query, *key)
+        return Versioned(version, (version,))
+
+    return View(f"{domain.name}.version", int, sources=[domain], load=load)

@@ -1,0 +1,45 @@
+"""Background loops that outlive any failure of a single pass."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+import aiojobs
+
+from consistency.errors import Unavailable
+from consistency.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+Work = Callable[[], Awaitable[object]]
+
+
+class Workers:
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._scheduler = aiojobs.Scheduler(limit=None, close_timeout=5)
+        self._closing = False
+
+    async def start(self, name: str, work: Work, pause: float | Work) -> None:
+        """Run `work` after each pause, which is a number of seconds or something to wait for."""
+        await self._scheduler.spawn(self._loop(name, work, pause), name=name)
+
+    async def close(self) -> None:
+        self._closing = True
+        await self._scheduler.close()
+
+    async def _loop(self, name: str, work: Work, pause: float | Work) -> None:
+        failing = False
+        while not self._closing:
+            await (pause() if callable(pause) else asyncio.sleep(pause))
+            try:
+                await work()
+            except Exception as error:
+                self._metrics.worker_errors.labels(name).inc()
+                if not failing:  # Once for each outage, not for each pass.
+                    log.warning(
+                        "The worker %r failed: %s", name, error, exc_info=not isinstance(error, Unavailable)
+                    )
+                failing = True
+            else:
+                failing = False

@@ -1,0 +1,159 @@
+"""The owner of a write.
+
+Reservations and holds live in Redis, where no rollback reaches, so each needs someone to end it on every
+path. Here that is a matter of construction: one context manager makes the transaction, records every such
+effect before attempting it, and has exactly two exits, `_roll_back` and `_commit`. Both run in a task of
+their own, so that cancelling the caller cannot leave either half done.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+import asyncpg
+
+from consistency.aftermath import Aftermath
+from consistency.database import BROKEN, Connection, Database, is_outage, unavailable
+from consistency.domains import Owner, lock_order
+from consistency.epochs import EpochKeeper
+from consistency.errors import OutcomeUnknown, ProtocolViolation, Unavailable
+from consistency.fences import FenceStore
+from consistency.holds import Claim, Hold, Holds
+from consistency.receipts import Outcome, Request, Trace, find_outcome
+from consistency.transaction import Effects, Transaction
+from consistency.turns import Turns
+
+_current: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
+
+
+@dataclass(slots=True)
+class _Attempt:
+    effects: Effects
+    trace: Trace | None
+    turn: AsyncExitStack = field(default_factory=AsyncExitStack)
+    connection: Connection | None = None
+
+
+class Writer:
+    def __init__(
+        self,
+        database: Database,
+        epochs: EpochKeeper,
+        fences: FenceStore | None,
+        holds: Holds | None,
+        turns: Turns,
+        aftermath: Aftermath,
+    ) -> None:
+        self._database = database
+        self._epochs = epochs
+        self._fences = fences
+        self._holds = holds
+        self._turns = turns
+        self._aftermath = aftermath
+        self._ending: set[asyncio.Task[Exception | None]] = set()
+
+    @asynccontextmanager
+    async def transaction(
+        self,
+        shared: Iterable[Owner],
+        exclusive: Iterable[Owner],
+        request: Request | None,
+        claims: Sequence[Claim],
+    ) -> AsyncIterator[Transaction]:
+        if (outer := _current.get()) and outer.is_open:
+            raise ProtocolViolation("transactions do not nest: pass the open one along instead")
+        ordered = lock_order(shared, exclusive)
+        locks = [lock for _, lock in ordered]
+        effects = Effects(secrets.token_hex(8))
+        attempt = _Attempt(
+            effects, Trace(locks, request.scope, request.id, effects.attempt) if request else None
+        )
+        try:
+            await self._take_holds(attempt, claims)
+            busiest = next((owner for owner, lock in reversed(ordered) if lock.exclusive), None)
+            await attempt.turn.enter_async_context(self._turns.take(busiest))
+            connection = attempt.connection = await self._database.acquire()
+            await self._database.begin(connection, locks)
+            transaction = Transaction(connection, self._fences, self._epochs, request, effects)
+            _current.set(transaction)
+            try:
+                await transaction.look(ordered)
+                yield transaction
+                is_new = await transaction.record()
+            finally:
+                transaction.is_open = False
+        except BaseException as error:
+            broken = isinstance(error, BROKEN) or not isinstance(error, Exception)
+            await self._end(self._roll_back(attempt, broken=broken))
+            if is_outage(error):
+                raise unavailable(error) from error
+            raise
+        await self._end(
+            self._commit(attempt, connection) if is_new else self._roll_back(attempt, broken=False)
+        )
+
+    async def close(self) -> None:
+        """Wait for the writes whose callers were cancelled."""
+        await asyncio.gather(*self._ending)
+
+    async def _take_holds(self, attempt: _Attempt, claims: Sequence[Claim]) -> None:
+        epoch = self._epochs.lease()
+        for claim in claims:
+            if attempt.trace is None:
+                raise ProtocolViolation("a claim needs a request, since its receipt is what settles the hold")
+            if epoch and self._holds:
+                hold = Hold(epoch.id, claim.stock.name, claim.key, claim.holder, attempt.trace)
+                attempt.effects.holds.append(hold)
+                await self._holds.take(hold)
+
+    async def _end(self, ending: Coroutine[None, None, Exception | None]) -> None:
+        # The ending returns its error, because a cancelled caller is no longer there to catch one.
+        task = asyncio.create_task(ending)
+        self._ending.add(task)
+        task.add_done_callback(self._ending.discard)
+        if error := await asyncio.shield(task):
+            raise error
+
+    async def _let_go(self, attempt: _Attempt, *, broken: bool) -> None:
+        async with attempt.turn:
+            if attempt.connection is not None:
+                await self._database.release(attempt.connection, broken=broken)
+
+    async def _roll_back(self, attempt: _Attempt, *, broken: bool) -> None:
+        try:
+            if attempt.connection is not None and not broken:
+                await attempt.connection.execute("ROLLBACK")
+        except Exception:
+            broken = True
+        await self._let_go(attempt, broken=broken)
+        await self._aftermath.rolled_back(attempt.effects)
+
+    async def _commit(self, attempt: _Attempt, connection: Connection) -> Exception | None:
+        outcome = Outcome.ROLLED_BACK
+        failure: Exception
+        try:
+            # After an SQL error that the body swallowed, COMMIT succeeds and answers ROLLBACK.
+            if await connection.execute("COMMIT") == "COMMIT":
+                outcome = Outcome.COMMITTED
+            failure = ProtocolViolation("a statement failed, so nothing was committed")
+        except asyncpg.IntegrityConstraintViolationError as error:
+            failure = error
+        except Exception as error:
+            outcome, failure = Outcome.UNKNOWN, unavailable(error)
+        await self._let_go(attempt, broken=outcome is Outcome.UNKNOWN)
+        if outcome is Outcome.UNKNOWN and attempt.trace:
+            try:
+                outcome = await find_outcome(self._database, attempt.trace)
+            except Unavailable as error:
+                failure = error
+        if outcome is Outcome.COMMITTED:
+            await self._aftermath.committed(attempt.effects)
+            return None
+        if outcome is Outcome.ROLLED_BACK:
+            await self._aftermath.rolled_back(attempt.effects)
+            return failure
+        await self._aftermath.unknown(attempt.effects, attempt.trace)
+        return OutcomeUnknown(f"the write may or may not have been committed: {failure}")
