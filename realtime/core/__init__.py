@@ -1,0 +1,1 @@
+"""What every feature builds on: rights, and the declarations of commands, resources and endpoints."""

@@ -1,0 +1,66 @@
+"""Declaring a command. `execution.py` is the road that each one travels."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from consistency import Connection, Transaction
+from realtime.core.decoding import Fields
+from realtime.core.permissions import Need, Permission
+from realtime.core.rights import Rights
+from realtime.core.services import Caller, Services
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """A command in progress: the room is locked, and the actor's rights were read under that lock."""
+
+    services: Services
+    caller: Caller
+    transaction: Transaction
+    room: str
+    actor: Rights
+
+    @property
+    def connection(self) -> Connection:
+        return self.transaction.connection
+
+
+Handler = Callable[[Context, Any], Awaitable[object]]
+H = TypeVar("H", bound=Handler)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    need: Need
+    handler: Handler
+    fields: type[Fields]
+    result: Any
+    secret: bool
+    admits: Callable[[Any], str] | None
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    name: str, *, needs: Need | Permission, secret: bool = False, admits: Callable[[Any], str] | None = None
+) -> Callable[[H], H]:
+    """Register `async def handler(context, fields) -> result`. Its annotations are the wire format.
+
+    A handler may be run again after a rollback, so it must have no effect outside its transaction.
+    `secret`: a repeat gets the first result only while the caller still meets the need.
+    `admits`: names the user that the command lets in, who must be locked against a ban meanwhile.
+    """
+
+    def register(handler: H) -> H:
+        if name in COMMANDS:
+            raise ValueError(f"the command {name} is declared twice")
+        hints = get_type_hints(handler)
+        COMMANDS[name] = Command(
+            name, Need.of(needs), handler, hints["fields"], hints["return"], secret, admits
+        )
+        return handler
+
+    return register

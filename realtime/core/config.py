@@ -1,0 +1,19 @@
+"""A node's settings."""
+
+from dataclasses import dataclass, field
+
+from consistency import Timing
+
+
+@dataclass(frozen=True)
+class Config:
+    database_url: str = field(repr=False)
+    redis_url: str | None = field(default=None, repr=False)
+    host: str = "127.0.0.1"
+    port: int = 8080
+    public_url: str | None = None
+    metrics_port: int | None = None
+    rate_limits: bool = True
+    database_wait: float = 20.0
+    """How many seconds to wait at start-up for a database that is not up yet."""
+    timing: Timing = field(default_factory=Timing)

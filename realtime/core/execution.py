@@ -1,0 +1,73 @@
+"""The one road of a command, from HTTP or a socket: decode, lock, authorize, run, commit."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import msgspec
+
+from consistency import Request, Transaction
+from realtime.core.commands import COMMANDS, Command, Context
+from realtime.core.decoding import Fields, RequestId, convert
+from realtime.core.domains import ROOM, USER
+from realtime.core.errors import Code, Refusal
+from realtime.core.ids import Token
+from realtime.core.rights import admit, authenticate
+from realtime.core.rights_store import load_actor
+from realtime.core.services import Caller, Services
+
+
+class Envelope(msgspec.Struct, frozen=True):
+    """What every client frame has."""
+
+    type: str
+    id: RequestId
+
+
+def open_envelope(frame: Mapping[str, Any]) -> tuple[Envelope, dict[str, Any]]:
+    envelope = convert({key: frame[key] for key in ("type", "id") if key in frame}, Envelope)
+    return envelope, {key: value for key, value in frame.items() if key not in ("type", "id")}
+
+
+def find_command(name: str) -> Command:
+    if name not in COMMANDS:
+        guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name[:64], COMMANDS, 1))
+        raise Refusal(Code.INVALID, f"There is no command of type {name[:64]!r}.{guess}")
+    return COMMANDS[name]
+
+
+def request_for(token: Token, room: str, request_id: str, name: str, fields: Fields) -> Request:
+    """Keyed by the token, which is stored nowhere, so that a receipt tells nothing about a password."""
+    payload = msgspec.json.encode([name, fields], order="deterministic")
+    return Request.of(f"{token.login}:{room}", request_id, payload, secret=token.text.encode())
+
+
+async def execute(
+    services: Services, caller: Caller, room: str, command: Command, request_id: str, fields: Fields
+) -> bytes:
+    """Run a command once, however often it is sent, and return its result as JSON."""
+    token = caller.require_token()
+
+    async def run(transaction: Transaction) -> bytes:
+        login, standing = await load_actor(transaction.connection, token, room)
+        login = authenticate(login, transaction.now)
+        # The receipt comes before the rights, so that a repeated `member.leave` still gets its answer.
+        first = transaction.replay()
+        if first is not None and not command.secret:
+            return first
+        actor = admit(login, standing, room)
+        actor.require(command.need)
+        if first is not None:
+            return first
+        result = await command.handler(Context(services, caller, transaction, room, actor), fields)
+        answer = msgspec.json.encode({} if result is None else result)
+        transaction.answer(answer)
+        return answer
+
+    users = [token.user, command.admits(fields)] if command.admits else [token.user]
+    return await services.coordinator.write(
+        run,
+        shared=[USER(user) for user in users],
+        exclusive=[ROOM(room)],
+        request=request_for(token, room, request_id, command.name, fields),
+    )

@@ -1,0 +1,41 @@
+"""Password hashing with argon2, off the event loop and with a bounded queue."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import BoundedSemaphore
+from typing import Annotated, TypeVar
+
+import msgspec
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+
+from consistency import Overloaded
+
+T = TypeVar("T")
+Password = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
+
+# 19 MiB and two passes cost some tens of milliseconds, so a whole class can sign in on a small machine.
+_hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+_threads = ThreadPoolExecutor(2, "argon2")
+_room_in_queue = BoundedSemaphore(400)
+
+
+async def _run(work: Callable[..., T], *arguments: str) -> T:
+    if not _room_in_queue.acquire(blocking=False):
+        raise Overloaded("too many passwords are waiting to be checked")
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
+    finally:
+        _room_in_queue.release()
+
+
+async def hash_password(password: str) -> str:
+    return await _run(_hasher.hash, password)
+
+
+async def password_matches(password_hash: str, password: str) -> bool:
+    try:
+        return await _run(_hasher.verify, password_hash, password)
+    except VerifyMismatchError:
+        return False

@@ -1,0 +1,134 @@
+"""The facts that `rights.py` judges: through fences for reads, from PostgreSQL for commands and pushes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import orjson
+from asyncpg import Record
+
+from consistency import Connection, Database, Versioned, View
+from realtime.core.domains import MEMBERSHIP, PERMISSION, SETTINGS, USER_SECURITY
+from realtime.core.ids import Token
+from realtime.core.permissions import Role, RolePermissions, effective, known
+from realtime.core.rights import Login, Standing, Status
+
+_LOGINS = """
+SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
+       only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at
+FROM users LEFT JOIN logins ON logins.user_id = users.id AND NOT banned AND NOT deleted {which}
+WHERE users.id = {user}
+"""
+_LOGIN = _LOGINS.format(user="$1", which="AND logins.id = $2")
+_MEMBER_COLUMNS = "status, role, granted, revoked, permission_version, membership_version"
+_ROOM_COLUMNS = "rooms.version AS settings_version, rooms.deleted, role_permissions"
+_STANDING = f"""
+SELECT {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}
+FROM rooms LEFT JOIN members ON room_id = rooms.id AND user_id = $1 WHERE rooms.id = {{room}}
+"""
+_BOTH = f"SELECT * FROM ({_LOGIN}) AS login LEFT JOIN ({_STANDING.format(room='$3')}) AS standing ON true"
+_AUDIENCE = f"""
+SELECT room_access.version AS access_version, {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}, login.*
+FROM rooms JOIN room_access ON room_id = rooms.id
+LEFT JOIN (
+    SELECT user_id AS member, {_MEMBER_COLUMNS} FROM members WHERE room_id = $1 AND access_stamp > $2
+    UNION SELECT user_id, {_MEMBER_COLUMNS} FROM members WHERE room_id = $1 AND user_id = ANY($3)
+) AS concerned ON true
+LEFT JOIN LATERAL ({_LOGINS.format(user="member", which="")} OFFSET 0) AS login ON true
+WHERE rooms.id = $1
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class RoomFacts:
+    version: int = 0
+    exists: bool = False
+    role_permissions: RolePermissions | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MemberFacts:
+    versions: tuple[int, int] = (0, 0)
+    status: Status = Status.NONE
+    role: Role = Role.VIEWER
+    granted: tuple[str, ...] = ()
+    revoked: tuple[str, ...] = ()
+
+    def standing(self, room: RoomFacts) -> Versioned[Standing]:
+        permissions = effective(self.role, room.role_permissions or {}, self.granted, self.revoked)
+        return Versioned(
+            Standing(room.exists, self.status, self.role, permissions), (*self.versions, room.version)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class AudienceChanges:
+    """One snapshot of a room's Access version and of the people it was asked about."""
+
+    version: int
+    room: RoomFacts
+    members: dict[str, MemberFacts]
+    logins: dict[str, Login]
+
+
+def _login(row: Record | None) -> Login | None:
+    if row is None or row["login"] is None:
+        return None
+    only = row["only_permissions"]
+    return Login(
+        row["user_id"],
+        row["name"],
+        row["only_room"],
+        None if only is None else known(only),
+        row["expires_at"],
+    )
+
+
+def _room(row: Record | None) -> RoomFacts:
+    if row is None or row["settings_version"] is None:
+        return RoomFacts()
+    return RoomFacts(row["settings_version"], not row["deleted"], orjson.loads(row["role_permissions"]))
+
+
+def _member(row: Record | None) -> MemberFacts:
+    if row is None or row["status"] is None:
+        return MemberFacts()
+    return MemberFacts(
+        (row["permission_version"], row["membership_version"]),
+        Status(row["status"]),
+        Role(row["role"]),
+        tuple(row["granted"]),
+        tuple(row["revoked"]),
+    )
+
+
+async def load_login(connection: Connection, user: str, login: str) -> Versioned[Login | None]:
+    row = await connection.fetchrow(_LOGIN, user, login)
+    return Versioned(_login(row), (row["user_version"] if row else 0,))
+
+
+async def load_standing(connection: Connection, room: str, user: str) -> Versioned[Standing]:
+    row = await connection.fetchrow(_STANDING.format(room="$2"), user, room)
+    return _member(row).standing(_room(row))
+
+
+async def load_actor(connection: Connection, token: Token, room: str) -> tuple[Login | None, Standing]:
+    """For commands, under their locks. A cached read never authorizes a write."""
+    row = await connection.fetchrow(_BOTH, token.user, token.login, room)
+    return _login(row), _member(row).standing(_room(row)).value
+
+
+async def load_audience(
+    database: Database, room: str, since: int | None, users: Collection[str]
+) -> AudienceChanges:
+    """The named users, and everyone whom an advance of Access after `since` concerned."""
+    rows = await database.fetch(_AUDIENCE, room, 2**62 if since is None else since, users)
+    return AudienceChanges(
+        rows[0]["access_version"] if rows else 0,
+        _room(rows[0] if rows else None),
+        {row["user_id"]: _member(row) for row in rows if row["user_id"]},
+        {row["login"]: login for row in rows if (login := _login(row))},
+    )
+
+
+LOGIN: View[Login | None] = View("login", Login | None, sources=[USER_SECURITY], load=load_login)
+STANDING = View("standing", Standing, sources=[PERMISSION, MEMBERSHIP, SETTINGS], load=load_standing)

@@ -1,0 +1,69 @@
+"""What a node lends to the features, and who is asking."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from consistency import Connection, Coordinator, Entry, Readings
+from realtime.core.config import Config
+from realtime.core.ids import Token
+from realtime.core.permissions import Need
+from realtime.core.rights import Login, Rights, admit, authenticate, signed_out
+from realtime.core.rights_store import LOGIN, STANDING
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    token: Token | None
+    base_url: str
+    """Where this client reaches the server, with no slash at the end."""
+    address: str
+
+    def require_token(self) -> Token:
+        if self.token is None:
+            raise signed_out()
+        return self.token
+
+
+@dataclass(frozen=True, slots=True)
+class Authorized:
+    rights: Rights
+    version: int
+    """Of the rights."""
+    content: Readings
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    config: Config
+    coordinator: Coordinator
+
+    async def authenticate(self, caller: Caller) -> Login:
+        token = caller.require_token()
+        login = await self.coordinator.read(LOGIN(token.user, token.login))
+        return authenticate(login.value, self.coordinator.now())
+
+    async def authorize(
+        self, caller: Caller, room: str, need: Need, content: Sequence[Entry[Any]] = ()
+    ) -> Authorized:
+        """Read `content`, then the caller's rights, so that nothing committed after a revocation is shown."""
+        token = caller.require_token()
+        login, standing = LOGIN(token.user, token.login), STANDING(room, token.user)
+        readings = await self.coordinator.read_many(content, guards=[login, standing])
+        rights = admit(
+            authenticate(readings[login].value, self.coordinator.now()), readings[standing].value, room
+        )
+        rights.require(need)
+        return Authorized(rights, readings[standing].version, readings)
+
+    async def load_for(
+        self, caller: Caller, room: str, need: Need, load: Callable[[Connection], Awaitable[T]]
+    ) -> T:
+        """The same for content that is not cached. The first check only spares PostgreSQL the strangers."""
+        await self.authorize(caller, room, need)
+        async with self.coordinator.database.connection() as connection:
+            content = await load(connection)
+        await self.authorize(caller, room, need)
+        return content

@@ -1,0 +1,1 @@
+"""HTTP and WebSockets: carries the features' declarations to the network."""

@@ -1,0 +1,76 @@
+"""Who sent a request and from where: tokens, the cookie, and the Origin check."""
+
+from urllib.parse import urlsplit
+
+from aiohttp import hdrs, web
+
+from realtime.core.config import Config
+from realtime.core.errors import Code, Refusal
+from realtime.core.ids import Token
+from realtime.core.services import Caller
+from realtime.gateway.gateway import GATEWAY
+
+COOKIE = "matinee"
+_COOKIE_SECONDS = 400 * 24 * 3600  # The most that browsers allow.
+
+
+def path_prefix(config: Config) -> str:
+    return urlsplit(config.public_url or "").path.rstrip("/")
+
+
+def _origin_of(url: str) -> str:
+    parts = urlsplit(url.lower())
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
+
+
+def _is_own(request: web.Request, origin: str) -> bool:
+    public_url = request.app[GATEWAY].services.config.public_url
+    if public_url:
+        # With a known address, another scheme on the same host is a stranger.
+        public = _origin_of(public_url)
+        if origin.partition("://")[2] == public.partition("://")[2]:
+            return origin == public
+    return origin in (f"http://{request.host.lower()}", f"https://{request.host.lower()}")
+
+
+def require_own_origin(request: web.Request) -> None:
+    """Browsers name the page behind every write and socket. Scripts name none, and have no cookie."""
+    origin = request.headers.get(hdrs.ORIGIN)
+    if origin is not None and not _is_own(request, origin):
+        raise Refusal(
+            Code.FORBIDDEN,
+            "This request came from another site's page. If the server is behind a proxy, set --public-url.",
+        )
+
+
+def _base_url(request: web.Request) -> str:
+    if public_url := request.app[GATEWAY].services.config.public_url:
+        return public_url.rstrip("/")
+    # Behind a proxy that ends TLS, only the browser knows the scheme.
+    origin = request.headers.get(hdrs.ORIGIN)
+    base = origin if origin and _is_own(request, origin) else f"{request.scheme}://{request.host}"
+    if not (base.isascii() and base.isprintable()):
+        raise Refusal(Code.INVALID, "The Host header is not a host name.")
+    return base
+
+
+def identify(request: web.Request) -> Caller:
+    if authorization := request.headers.get(hdrs.AUTHORIZATION, ""):
+        scheme, _, text = authorization.partition(" ")
+        # Any other scheme is meant for a proxy in front, such as one that asks for a site password.
+        if scheme.lower() == "bearer":
+            return Caller(Token.parse(text.strip()), _base_url(request), request.remote or "")
+    return Caller(Token.parse(request.cookies.get(COOKIE, "")), _base_url(request), request.remote or "")
+
+
+def set_cookie(request: web.Request, response: web.StreamResponse, token: Token | None) -> None:
+    response.set_cookie(
+        COOKIE,
+        token.text if token else "",
+        max_age=_COOKIE_SECONDS if token else 0,
+        path=path_prefix(request.app[GATEWAY].services.config) or "/",
+        secure=_base_url(request).startswith("https:"),
+        httponly=True,
+        samesite="Lax",
+    )

@@ -1,0 +1,109 @@
+"""Who observes what in one room, and the sending of a batch that has been revalidated. Nothing here waits."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from realtime.core.errors import Refusal
+from realtime.core.resources import RESOURCES, Events, Personal, Resource, Signals, State
+from realtime.gateway import frames
+from realtime.gateway.batch import Batch, Wish
+from realtime.gateway.sockets import Socket
+
+_NOTHING_YET = -1
+
+
+class Observations:
+    def __init__(self) -> None:
+        # For each socket, the version it was last sent; for events, the `seq` at which its replay ended.
+        self._observers: defaultdict[Resource, dict[Socket, int]] = defaultdict(dict)
+
+    def is_observed(self, resource: Resource) -> bool:
+        return bool(self._observers.get(resource))
+
+    def stop(self, socket: Socket, resource: Resource) -> None:
+        self._observers[resource].pop(socket, None)
+
+    def forget(self, socket: Socket) -> None:
+        for observers in self._observers.values():
+            observers.pop(socket, None)
+
+    def deliver(self, batch: Batch, changed: Collection[State], judged: Iterable[Socket]) -> None:
+        for socket in judged:
+            self._apply_rights(socket, batch.stream)
+        encoded: dict[object, bytes] = {
+            state: frames.state(state.name, batch.stream, version, data)
+            for state, (version, data) in batch.states.items()
+        }
+        for state in changed:
+            self._send_state(state, batch.states[state][0], encoded[state])
+        self._send_events(batch)
+        for signal in batch.signals:
+            if isinstance(resource := RESOURCES.get(signal.topic), Signals):
+                frame = frames.signal(signal.topic, signal.payload)
+                for socket in self._observers[resource]:
+                    socket.send(frame)
+        for wish in batch.wishes:
+            self._grant(wish, batch, encoded)
+
+    def _apply_rights(self, socket: Socket, stream: str) -> None:
+        for resource, observers in self._observers.items():
+            if socket not in observers:
+                continue
+            if socket.rights is None or not socket.rights.meet(resource.need):
+                del observers[socket]
+                socket.send(frames.ended(resource.name))
+            elif isinstance(resource, Personal) and observers[socket] < socket.rights_version:
+                observers[socket] = socket.rights_version
+                data = resource.describe(socket.rights)
+                socket.send(frames.state(resource.name, stream, socket.rights_version, data))
+
+    def _send_state(self, state: State, version: int, frame: bytes) -> None:
+        observers = self._observers[state]
+        for socket, sent in observers.items():
+            if sent < version:
+                observers[socket] = version
+                socket.send(frame)
+
+    def _send_events(self, batch: Batch) -> None:
+        for topic in {event.topic for event in batch.events}:
+            resource = RESOURCES.get(topic)
+            if not isinstance(resource, Events) or not self.is_observed(resource):
+                continue
+            encoded = [(e.seq, frames.event(batch.stream, e)) for e in batch.events if e.topic == topic]
+            first, together = encoded[0][0], b"".join(frame for _, frame in encoded)
+            for socket, replayed in self._observers[resource].items():
+                if replayed < first:
+                    socket.send(together)
+                else:
+                    socket.send(b"".join(frame for seq, frame in encoded if seq > replayed))
+
+    def _grant(self, wish: Wish, batch: Batch, encoded: dict[object, bytes]) -> None:
+        socket, resource = wish.socket, wish.resource
+        if socket.rights is None or socket.close_code is not None:
+            return
+        try:
+            socket.rights.require(resource.need)
+        except Refusal as refusal:
+            socket.send(frames.text(frames.error_json(refusal, wish.request_id)))
+            return
+        socket.send(frames.text(frames.ack_json(wish.request_id)))
+        cursor, position = wish.cursor_in(batch.stream), _NOTHING_YET
+        if isinstance(resource, State):
+            position = batch.states[resource][0]
+            if cursor != position or not resource.resumable:
+                socket.send(encoded[resource])
+        elif isinstance(resource, Personal):
+            position = socket.rights_version
+            if cursor != position:
+                socket.send(
+                    frames.state(resource.name, batch.stream, position, resource.describe(socket.rights))
+                )
+        elif isinstance(resource, Events):
+            replay = batch.replays[resource, cursor]
+            position = replay.end
+            if (resource, cursor) not in encoded:
+                encoded[resource, cursor] = b"".join(frames.event(batch.stream, e) for e in replay.events)
+            if replay.reset or cursor != wish.cursor:
+                socket.send(frames.reset(resource.name))
+            socket.send(encoded[resource, cursor])
+        self._observers[resource][socket] = position

@@ -1,0 +1,88 @@
+"""Reads a client's frames, one at a time, so that they take effect in the order sent."""
+
+from typing import Any
+
+import orjson
+from aiohttp import WSMsgType, web
+
+from realtime.core.decoding import MOST_BYTES, Count, Fields, Id, convert, parse_object
+from realtime.core.errors import Code, Refusal
+from realtime.core.execution import open_envelope
+from realtime.core.permissions import MEMBER
+from realtime.core.resources import Events, find_resource
+from realtime.gateway import frames
+from realtime.gateway.callers import identify, require_own_origin
+from realtime.gateway.gateway import GATEWAY, Gateway, explain, id_to_echo
+from realtime.gateway.pump import Pump
+from realtime.gateway.sockets import Socket
+
+
+class Unobserve(Fields, frozen=True):
+    resource: Id
+
+
+class Observe(Unobserve, frozen=True):
+    version: Count | None = None
+    after: Count | None = None
+    stream: Id | None = None
+
+
+async def handle_socket(request: web.Request) -> web.StreamResponse:
+    gateway, room = request.app[GATEWAY], request.match_info["room"]
+    require_own_origin(request)
+    caller = identify(request)
+    await gateway.services.authorize(caller, room, MEMBER)
+    # Compression would cost each socket many times its memory. All writing, closing included, is `Socket`'s.
+    reader = web.WebSocketResponse(
+        compress=False, max_msg_size=MOST_BYTES + 1, autoclose=False, autoping=False
+    )
+    if not reader.can_prepare(request):
+        raise Refusal(
+            Code.INVALID, "This is not a WebSocket request. A proxy may be dropping the Upgrade header."
+        )
+    transport = request.transport
+    await reader.prepare(request)
+    if transport is None:
+        return reader
+    socket = Socket(transport, caller)
+    try:
+        async with gateway.hub.seat(room, socket) as pump:
+            while True:
+                message = await reader.receive()
+                socket.silent_rounds = 0
+                if message.type is WSMsgType.PING:
+                    socket.send(frames.pong(bytes(message.data)))
+                elif message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                    if socket.close_code is None:
+                        await _handle_frame(gateway, pump, socket, room, message.data)
+                elif message.type is not WSMsgType.PONG:
+                    break
+    finally:
+        socket.finish()
+    return reader
+
+
+async def _handle_frame(gateway: Gateway, pump: Pump, socket: Socket, room: str, data: str | bytes) -> None:
+    frame: dict[str, Any] = {}
+    try:
+        if not isinstance(data, str):
+            raise Refusal(Code.INVALID, "Send JSON in text frames, not binary ones.")
+        frame = parse_object(data)
+        envelope, fields = open_envelope(frame)
+        if envelope.type == "observe":
+            wish = convert(fields, Observe)
+            resource = find_resource(wish.resource, Code.INVALID)
+            cursor = wish.after if isinstance(resource, Events) else wish.version
+            await pump.observe(socket, envelope.id, resource, cursor, wish.stream)
+        elif envelope.type == "unobserve":
+            pump.unobserve(socket, find_resource(convert(fields, Unobserve).resource, Code.INVALID))
+            socket.answer(frames.ack_json(envelope.id))
+        elif envelope.type == "time":
+            convert(fields, Fields)
+            now = round(gateway.services.coordinator.now() * 1000, 1)
+            socket.answer(frames.ack_json(envelope.id, orjson.dumps({"now": now})))
+        else:
+            socket.expect_answer()
+            socket.answer(await gateway.run_command(socket.caller, room, envelope, fields))
+    except Exception as error:
+        socket.answer(frames.error_json(explain(error), id_to_echo(frame)))

@@ -1,0 +1,1 @@
+"""What a room is playing, and where in it the room is."""

@@ -1,0 +1,1 @@
+"""What a room has lined up to watch."""

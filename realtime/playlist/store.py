@@ -1,0 +1,64 @@
+"""The SQL for playlists and their items."""
+
+import msgspec
+
+from consistency import Connection, Transaction, Versioned
+from realtime.core.domains import MEDIA, PLAYLIST, ROOM
+from realtime.playlist.rules import Item, no_such_item
+
+ITEM_JSON = "json_build_object('id', media.id, 'url', url, 'title', title, 'added_by', added_by)"
+_PLAYLIST = f"""
+SELECT version, coalesce((
+    SELECT json_agg({ITEM_JSON} ORDER BY place)
+    FROM unnest(items) WITH ORDINALITY AS listed (id, place)
+    JOIN media ON media.room_id = $1 AND media.id = listed.id AND NOT deleted
+), '[]') AS items
+FROM playlists WHERE room_id = $1
+"""
+
+
+class Playlist(msgspec.Struct, frozen=True):
+    items: list[Item]
+
+
+async def load_playlist(connection: Connection, room: str) -> Versioned[Playlist]:
+    row = await connection.fetchrow(_PLAYLIST, room)
+    if row is None:
+        return Versioned(Playlist([]), (0,))
+    return Versioned(Playlist(msgspec.json.decode(row["items"], type=list[Item])), (row["version"],))
+
+
+async def load_order(connection: Connection, room: str) -> list[str]:
+    order: list[str] = await connection.fetchval("SELECT items FROM playlists WHERE room_id = $1", room)
+    return order
+
+
+async def find_item(connection: Connection, room: str, media: str) -> Item | None:
+    found = await connection.fetchval(
+        f"SELECT {ITEM_JSON} FROM media WHERE room_id = $1 AND id = $2 AND NOT deleted", room, media
+    )
+    return msgspec.json.decode(found, type=Item) if found else None
+
+
+async def load_item(connection: Connection, room: str, media: str) -> Item:
+    if item := await find_item(connection, room, media):
+        return item
+    raise no_such_item()
+
+
+async def insert_item(transaction: Transaction, room: str, item: Item) -> None:
+    await transaction.reserve({MEDIA(room, item.id): 0})
+    await transaction.connection.execute(
+        "INSERT INTO media (room_id, id, url, title, added_by) VALUES ($1, $2, $3, $4, $5)",
+        room,
+        item.id,
+        item.url,
+        item.title,
+        item.added_by,
+    )
+    await transaction.store(MEDIA(room, item.id))
+
+
+async def save_order(transaction: Transaction, room: str, order: list[str]) -> None:
+    await transaction.store(PLAYLIST(room), items=order)
+    transaction.append(ROOM(room), "playlist")

@@ -1,0 +1,1 @@
+"""Rooms, their settings, who is in them and how people get in."""

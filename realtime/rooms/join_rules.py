@@ -1,0 +1,79 @@
+"""Who gets into a room, who waits, and who is turned away."""
+
+from dataclasses import dataclass, replace
+
+from realtime.core.errors import Code, Refusal
+from realtime.core.rights import Status, no_such_room
+from realtime.rooms.member_rules import Member, lowest
+from realtime.rooms.settings_rules import Settings
+
+MOST_WAITING = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Invite:
+    id: str
+    uses: int | None
+    used: int
+    expires_at: float | None
+    approval: bool
+    revoked: bool
+
+    def refusal(self, now: float) -> Refusal | None:
+        if self.revoked or (self.expires_at is not None and self.expires_at <= now):
+            ended = "was revoked" if self.revoked else "has expired"
+            return Refusal(Code.FORBIDDEN, f"This invite {ended}. Ask a host for a new link.")
+        return invite_used_up() if self.uses is not None and self.used >= self.uses else None
+
+
+@dataclass(frozen=True, slots=True)
+class Door:
+    """All that decides one person's entry, from one snapshot."""
+
+    settings: Settings
+    password_hash: str | None
+    member_count: int
+    member: Member
+    invite: Invite | None
+
+    @property
+    def already_in(self) -> bool:
+        return self.member.status in (Status.MEMBER, Status.WAITING)
+
+
+def invite_used_up() -> Refusal:
+    return Refusal(Code.FULL, "This invite has been used up. Ask a host for a new link.")
+
+
+def room_full() -> Refusal:
+    return Refusal(
+        Code.FULL, "The room is full. Try again when someone has left, or ask a host for more seats."
+    )
+
+
+def way_in(door: Door, now: float) -> Invite | None:
+    """The invite that lets this outsider ask, or None if the room is open to them without one."""
+    if door.member.status is Status.BANNED:
+        raise Refusal(Code.FORBIDDEN, "A host banned you from this room.")
+    refusal = door.invite.refusal(now) if door.invite else no_such_room()
+    if refusal is None:
+        return door.invite
+    if door.settings.join_policy == "open":
+        return None
+    raise refusal
+
+
+def arrival(door: Door, invite: Invite | None) -> Member:
+    """The outsider's row once they have asked. Seats are checked separately."""
+    waits = door.settings.approval or door.member.needs_approval or (invite is not None and invite.approval)
+    return replace(
+        door.member,
+        status=Status.WAITING if waits else Status.MEMBER,
+        role=lowest(door.member.role, door.settings.newcomer_role),
+        invite=invite.id if invite else None,
+    )
+
+
+def require_seat(settings: Settings, member_count: int) -> None:
+    if member_count >= settings.max_members:
+        raise room_full()

@@ -1,0 +1,185 @@
+"""Getting into a room."""
+
+import contextlib
+from typing import Annotated, Literal
+
+import msgspec
+
+from consistency import Claim, SoldOut, Stock, Transaction
+from realtime.core.access import MOST_ROOMS_PER_USER, rooms_of
+from realtime.core.decoding import Fields, RequestId
+from realtime.core.domains import ROOM, USER
+from realtime.core.endpoints import Call, endpoint
+from realtime.core.errors import Code, Refusal
+from realtime.core.execution import request_for
+from realtime.core.ids import new_id
+from realtime.core.passwords import password_matches
+from realtime.core.rights import Login, Status, authenticate, no_such_room
+from realtime.core.rights_store import load_login
+from realtime.rooms.invites import use_invite
+from realtime.rooms.join_rules import (
+    MOST_WAITING,
+    Door,
+    arrival,
+    invite_used_up,
+    require_seat,
+    room_full,
+    way_in,
+)
+from realtime.rooms.store import load_door, save_member
+
+SEATS = Stock(
+    "seats",
+    ROOM,
+    "SELECT max_members - member_count FROM rooms JOIN room_access ON room_id = rooms.id WHERE rooms.id = $1",
+)
+INVITE_USES = Stock("invite_uses", ROOM, "SELECT uses - used FROM invites WHERE room_id = $1 AND id = $2")
+
+Offered = Annotated[str, msgspec.Meta(max_length=256)]
+
+
+class Knock(Fields, frozen=True):
+    invite: Offered | None = None
+
+
+class Join(Knock, frozen=True):
+    password: Offered | None = None
+    id: RequestId | None = None
+
+
+class Joined(msgspec.Struct, frozen=True):
+    status: Literal["member", "waiting"]
+
+
+class RoomDoor(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    status: Status
+    password: bool
+
+
+def require_unlimited(login: Login) -> None:
+    if login.only_room is not None:
+        raise Refusal(Code.FORBIDDEN, "This token works only inside its own room.")
+
+
+async def require_room_for_another(transaction: Transaction, user: str) -> None:
+    if len(await rooms_of(transaction, user)) >= MOST_ROOMS_PER_USER:
+        raise Refusal(
+            Code.TOO_LARGE, f"One person can be in {MOST_ROOMS_PER_USER} rooms. Leave or delete one."
+        )
+
+
+async def _peek(call: Call, user: str, code: str | None) -> Door:
+    async with call.services.coordinator.database.connection() as connection:
+        return await load_door(connection, call.path["room"], user, code)
+
+
+@endpoint("GET", "/api/rooms/{room}")
+async def look_at_door(call: Call, query: Knock) -> RoomDoor:
+    """The caller's status in a room, and what joining takes. Outsiders need an invite, unless it is open."""
+    room, token = call.path["room"], call.caller.token
+    door = await _peek(call, token.user if token else "", query.invite)
+    status = Status.NONE
+    with contextlib.suppress(Refusal):
+        if (await call.services.authenticate(call.caller)).only_room in (None, room):
+            status = door.member.status
+    if status is Status.MEMBER or status is Status.WAITING:
+        return RoomDoor(room, door.settings.name, status, door.settings.has_password)
+    refusal = door.invite.refusal(call.services.coordinator.now()) if door.invite else no_such_room()
+    if refusal is None or door.settings.join_policy == "open":
+        return RoomDoor(room, door.settings.name, status, door.settings.has_password)
+    if status is Status.NONE:
+        raise refusal
+    # Someone who was once inside learns why they are out, and nothing that may have changed since.
+    return RoomDoor(room, "", status, password=False)
+
+
+async def _vet(call: Call, door: Door, body: Join) -> list[Claim]:
+    """Check an outsider without any lock, and say which holds their entry needs."""
+    room, user = call.path["room"], door.member.user
+    invite = way_in(door, call.services.coordinator.now())
+    if door.password_hash is not None:
+        if not body.password:
+            raise Refusal(Code.FORBIDDEN, "This room has a password. Enter it to join.")
+        if not await password_matches(door.password_hash, body.password):
+            raise Refusal(Code.FORBIDDEN, "That is not the room's password. Check it with a host.")
+    claims = [INVITE_USES.claim(room, invite.id, holder=user)] if invite and invite.uses is not None else []
+    if arrival(door, invite).status is Status.MEMBER:
+        claims.append(SEATS.claim(room, holder=user))
+    return claims
+
+
+async def _enter(transaction: Transaction, room: str, door: Door) -> Status:
+    invite = way_in(door, transaction.now)
+    member = arrival(door, invite)
+    if member.status is Status.MEMBER:
+        require_seat(door.settings, door.member_count)
+    elif (
+        await transaction.connection.fetchval(
+            "SELECT count(*) FROM members WHERE room_id = $1 AND status = 'waiting'", room
+        )
+        >= MOST_WAITING
+    ):
+        raise Refusal(Code.FULL, "Too many people are waiting to be let in. Try again later.")
+    await require_room_for_another(transaction, member.user)
+    await save_member(transaction, room, door.member, member)
+    if invite:
+        await use_invite(transaction, room, invite.id)
+    return member.status
+
+
+@endpoint("POST", "/api/rooms/{room}/join")
+async def join(call: Call, body: Join) -> Joined:
+    """Join a room, or ask to. For someone already inside or waiting, it changes nothing."""
+    login = await call.services.authenticate(call.caller)
+    room, token = call.path["room"], call.caller.require_token()
+    if login.only_room != room:
+        require_unlimited(login)
+    seen = await _peek(call, token.user, body.invite)
+    claims: list[Claim] = []
+    turned_away: Refusal | None = None
+    try:
+        claims = [] if seen.already_in else await _vet(call, seen, body)
+    except Refusal as refusal:
+        # Someone who was inside may be repeating the request that let them in, and gets its first result.
+        if body.id is None or seen.member.status is Status.NONE:
+            raise
+        turned_away = refusal
+
+    async def enter(transaction: Transaction) -> Joined:
+        authenticate(
+            (await load_login(transaction.connection, token.user, token.login)).value, transaction.now
+        )
+        if first := transaction.replay():
+            return msgspec.json.decode(first, type=Joined)
+        door = await load_door(transaction.connection, room, token.user, body.invite)
+        if door.already_in:
+            transaction.forgo_holds()
+            status = door.member.status
+        elif turned_away:
+            raise turned_away
+        elif seen.already_in or door.password_hash != seen.password_hash:
+            raise Refusal(Code.UNAVAILABLE, "The room changed while you were joining. Try again.")
+        else:
+            require_unlimited(login)
+            status = await _enter(transaction, room, door)
+        joined = Joined("member" if status is Status.MEMBER else "waiting")
+        transaction.answer(msgspec.json.encode(joined))
+        return joined
+
+    request_id = new_id() if body.id is None else body.id
+    request = request_for(token, room, request_id, "join", Join(body.invite, body.password))
+
+    async def attempt(wanted: list[Claim]) -> Joined:
+        return await call.services.coordinator.write(
+            enter, shared=[USER(token.user)], exclusive=[ROOM(room)], request=request, claims=wanted
+        )
+
+    try:
+        return await attempt(claims)
+    except SoldOut as error:
+        # The last unit may have gone to this very person, in another tab or an earlier try of this request.
+        if (await _peek(call, token.user, None)).member.status is not Status.NONE:
+            return await attempt([])
+        raise (room_full() if error.stock == SEATS.name else invite_used_up()) from None

@@ -1,0 +1,89 @@
+"""What one member may do to another."""
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+
+from realtime.core.errors import Code, Refusal
+from realtime.core.permissions import Permission, Role, RolePermissions, effective
+from realtime.core.rights import Rights, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One person's row in one room. Someone who has never been there has status `none` and versions of 0."""
+
+    user: str
+    status: Status = Status.NONE
+    role: Role = Role.MEMBER
+    granted: frozenset[Permission] = frozenset()
+    revoked: frozenset[Permission] = frozenset()
+    needs_approval: bool = False
+    invite: str | None = None
+    permission_version: int = 0
+    membership_version: int = 0
+
+    def permissions(self, room: RolePermissions) -> frozenset[Permission]:
+        return effective(self.role, room, self.granted, self.revoked)
+
+
+def lowest(*roles: Role) -> Role:
+    return min(roles, key=lambda role: role.rank)
+
+
+def require_grantable(actor: Rights, gained: Set[Permission]) -> None:
+    if lacking := gained - actor.permissions:
+        raise Refusal(
+            Code.FORBIDDEN, f"You cannot grant what you lack yourself: {', '.join(sorted(lacking))}."
+        )
+
+
+def require_above(actor: Rights, target: Member) -> None:
+    if target.status is Status.NONE:
+        raise Refusal(Code.NOT_FOUND, "That person has never been in this room. Check the user's id.")
+    # Someone who is out has no rank: whoever may manage members may keep them out.
+    if target.status is Status.MEMBER and target.role.rank >= actor.role.rank:
+        raise Refusal(
+            Code.FORBIDDEN, f"You can act only on a role below your own, and theirs is {target.role}."
+        )
+
+
+def require_inside(target: Member) -> None:
+    if target.status is not Status.MEMBER:
+        raise Refusal(Code.CONFLICT, "That person is not a member of this room now.")
+
+
+def departed(member: Member, status: Status) -> Member:
+    """Privileges end with the membership. Restrictions stay, or leaving and returning would undo them."""
+    return replace(
+        member,
+        status=status,
+        role=lowest(member.role, Role.MEMBER),
+        granted=frozenset(),
+        needs_approval=member.needs_approval or status in (Status.KICKED, Status.BANNED),
+    )
+
+
+def with_role(actor: Rights, target: Member, role: Role, room: RolePermissions) -> Member:
+    require_above(actor, target)
+    require_inside(target)
+    if role.rank >= actor.role.rank:
+        raise Refusal(Code.FORBIDDEN, f"You can give only a role below your own, and {role} is not.")
+    changed = replace(target, role=role)
+    require_grantable(actor, changed.permissions(room) - target.permissions(room))
+    return changed
+
+
+def with_overrides(
+    actor: Rights,
+    target: Member,
+    grant: frozenset[Permission],
+    revoke: frozenset[Permission],
+    room: RolePermissions,
+) -> Member:
+    require_above(actor, target)
+    require_inside(target)
+    changed = replace(target, granted=grant, revoked=revoke)
+    require_grantable(
+        actor, (grant - target.granted) | (changed.permissions(room) - target.permissions(room))
+    )
+    return changed

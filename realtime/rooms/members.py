@@ -1,0 +1,109 @@
+"""Commands about the people in a room. They work whether or not the person is connected."""
+
+from dataclasses import replace
+
+from consistency import Transaction
+from realtime.core.access import advance_access
+from realtime.core.background import when_changed_by_hand
+from realtime.core.commands import Context, command
+from realtime.core.decoding import Fields, Id
+from realtime.core.domains import ACCESS, MEMBERSHIP, PERMISSION
+from realtime.core.errors import Code, Refusal
+from realtime.core.permissions import MEMBER, Permission, Role
+from realtime.core.rights import Status
+from realtime.rooms.invites import revoke_invites_by, set_approval
+from realtime.rooms.join_rules import Door, require_seat
+from realtime.rooms.member_rules import departed, require_above, with_overrides, with_role
+from realtime.rooms.store import load_door, save_member, save_settings
+
+
+class OneUser(Fields, frozen=True):
+    user: Id
+
+
+class SetRole(OneUser, frozen=True):
+    role: Role
+
+
+class SetOverrides(OneUser, frozen=True):
+    grant: frozenset[Permission] = frozenset()
+    revoke: frozenset[Permission] = frozenset()
+
+
+async def _door(context: Context, user: str) -> Door:
+    return await load_door(context.connection, context.room, user)
+
+
+async def _remove(context: Context, user: str, status: Status) -> None:
+    transaction, room = context.transaction, context.room
+    door = await _door(context, user)
+    require_above(context.actor, door.member)
+    if door.member.status in (status, Status.BANNED):
+        return
+    await save_member(transaction, room, door.member, departed(door.member, status))
+    # A private window is a new person with the same link, so every way that they know must now be watched.
+    if door.member.invite:
+        await set_approval(transaction, room, door.member.invite, approval=True)
+    if door.settings.join_policy == "open" and not door.settings.approval:
+        await save_settings(transaction, room, approval=True)
+    await revoke_invites_by(transaction, room, user)
+
+
+@command("member.kick", needs=Permission.MEMBERS_MANAGE)
+async def kick(context: Context, fields: OneUser) -> None:
+    """Remove someone, or turn down someone who is waiting. They may ask again, and then wait for approval."""
+    await _remove(context, fields.user, Status.KICKED)
+
+
+@command("member.ban", needs=Permission.MEMBERS_MANAGE)
+async def ban(context: Context, fields: OneUser) -> None:
+    """Remove someone for good."""
+    await _remove(context, fields.user, Status.BANNED)
+
+
+@command("member.approve", needs=Permission.MEMBERS_MANAGE, admits=lambda fields: fields.user)
+async def approve(context: Context, fields: OneUser) -> None:
+    """Let in someone who is waiting."""
+    door = await _door(context, fields.user)
+    require_above(context.actor, door.member)
+    if door.member.status is Status.MEMBER:  # Another host was quicker.
+        return
+    if door.member.status is not Status.WAITING:
+        raise Refusal(Code.CONFLICT, "That person is not waiting to be let in. They must ask first.")
+    require_seat(door.settings, door.member_count)
+    admitted = replace(door.member, status=Status.MEMBER, needs_approval=False)
+    await save_member(context.transaction, context.room, door.member, admitted)
+
+
+@command("member.role", needs=Permission.MEMBERS_MANAGE)
+async def set_role(context: Context, fields: SetRole) -> None:
+    """Give a member another role, below your own."""
+    door = await _door(context, fields.user)
+    changed = with_role(context.actor, door.member, fields.role, door.settings.lists)
+    await save_member(context.transaction, context.room, door.member, changed)
+
+
+@command("member.permissions", needs=Permission.MEMBERS_MANAGE)
+async def set_overrides(context: Context, fields: SetOverrides) -> None:
+    """Replace what a member is granted beyond their role and denied within it. Revoking wins."""
+    door = await _door(context, fields.user)
+    changed = with_overrides(context.actor, door.member, fields.grant, fields.revoke, door.settings.lists)
+    await save_member(context.transaction, context.room, door.member, changed)
+
+
+@command("member.leave", needs=MEMBER)
+async def leave(context: Context, fields: Fields) -> None:
+    """Leave the room, and free your seat."""
+    if context.actor.role is Role.OWNER:
+        raise Refusal(Code.CONFLICT, "A room needs its owner. Hand it over to someone else, or delete it.")
+    member = (await _door(context, context.actor.user)).member
+    await save_member(context.transaction, context.room, member, departed(member, Status.LEFT))
+
+
+@when_changed_by_hand(MEMBERSHIP, PERMISSION, ACCESS)
+async def _revalidate_members(transaction: Transaction, room: str, *user: str) -> None:
+    count = await transaction.connection.fetchval(
+        "SELECT count(*) FROM members WHERE room_id = $1 AND status = 'member'", room
+    )
+    await transaction.store(ACCESS(room), member_count=count)
+    await advance_access(transaction, room, user)

@@ -1,0 +1,56 @@
+"""A room's settings: reading them, changing them, and deleting the room."""
+
+import msgspec
+from msgspec import UNSET
+
+from consistency import Transaction, View
+from realtime.core.background import when_changed_by_hand
+from realtime.core.commands import Context, command
+from realtime.core.decoding import Fields
+from realtime.core.domains import SETTINGS
+from realtime.core.passwords import hash_password
+from realtime.core.permissions import MEMBER, OWNER, Permission
+from realtime.core.resources import State, declare
+from realtime.rooms.settings_rules import Settings, SettingsChange, check_change, lists_to_store
+from realtime.rooms.store import load_door, load_settings, save_settings
+
+SETTINGS_VIEW: View[Settings | None] = View(
+    "settings", Settings | None, sources=[SETTINGS], load=load_settings
+)
+declare(
+    State(name="settings", needs=MEMBER, data=Settings, source=SETTINGS_VIEW, about="The room's settings.")
+)
+
+
+class UpdateSettings(Fields, frozen=True):
+    settings: SettingsChange
+
+
+async def apply_change(
+    transaction: Transaction, room: str, settings: Settings, change: SettingsChange
+) -> None:
+    columns = change.plain_columns
+    if change.role_permissions is not UNSET:
+        columns["role_permissions"] = msgspec.json.encode(lists_to_store(settings, change)).decode()
+    if change.password is not UNSET:
+        columns["password_hash"] = change.password and await hash_password(change.password)
+    await save_settings(transaction, room, **columns)
+
+
+@command("settings.update", needs=Permission.SETTINGS_MANAGE)
+async def update_settings(context: Context, fields: UpdateSettings) -> None:
+    """Change some of the room's settings. Those already inside stay, whatever the new limit or password."""
+    settings = (await load_door(context.connection, context.room, context.actor.user)).settings
+    check_change(context.actor, settings, fields.settings)
+    await apply_change(context.transaction, context.room, settings, fields.settings)
+
+
+@command("room.delete", needs=OWNER)
+async def delete_room(context: Context, fields: Fields) -> None:
+    """Delete the room for everyone."""
+    await save_settings(context.transaction, context.room, deleted=True)
+
+
+@when_changed_by_hand(SETTINGS)
+async def _announce_settings(transaction: Transaction, room: str) -> None:
+    await save_settings(transaction, room)

@@ -1,0 +1,79 @@
+"""Real PostgreSQL, Redis and server nodes. The stores last for the whole run."""
+
+from contextlib import AsyncExitStack
+
+import pytest
+
+from consistency import migrate
+from realtime.catalog import MIGRATIONS
+from realtime.core.config import Config
+from realtime.gateway.node import running
+from tests.support.api import Api
+from tests.support.nodes import QUICK, Cluster, LocalNode, NodeProcess, new_database, run_apart, sql
+from tests.support.servers import PostgresServer, RedisServer
+from tests.support.waiting import until
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    # Tests that crash PostgreSQL start their own, so this one need not wait for the disk.
+    with PostgresServer(fsync="off") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    """Shared by every test's database, as epochs allow. A test that harms Redis starts its own."""
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def template(postgres):
+    name = run_apart(new_database(postgres))
+    run_apart(migrate(postgres.url(name), [MIGRATIONS]))
+    return name
+
+
+@pytest.fixture
+async def database_url(postgres, template):
+    """A migrated, empty database."""
+    name = await new_database(postgres, template)
+    yield postgres.url(name)
+    await sql(postgres.url("postgres"), f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+async def start_node(database_url, redis):
+    """Starts nodes in this process, on this test's database. Keywords override `Config`."""
+    async with AsyncExitStack() as stack:
+
+        async def start(**settings):
+            defaults = {"database_url": database_url, "redis_url": redis.url, "port": 0, "timing": QUICK}
+            config = Config(**defaults | {"rate_limits": False} | settings)
+            node = LocalNode(await stack.enter_async_context(running(config)))
+            if config.redis_url:
+                await until(lambda: node.coordinator.caching)
+            return node
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def cluster(postgres, redis):
+    """Two server processes with default timing, shared by all tests: make your own rooms."""
+    url = postgres.url(run_apart(new_database(postgres)))
+    with NodeProcess(url, redis.url) as a, NodeProcess(url, redis.url) as b:
+        for node in (a, b):
+            node.wait_until_ready()
+            node.wait_until_caching()
+        yield Cluster(a, b, url, redis.url)
+        for node in (a, b):
+            assert "Traceback" not in node.log, node.log
+
+
+@pytest.fixture
+async def api():
+    api = Api()
+    yield api
+    await api.close()
