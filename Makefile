@@ -27,6 +27,7 @@ check: install $(MODULES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 	$(NPM) run check
 
 format: install $(MODULES)
