@@ -21,6 +21,7 @@ from consistency.errors import (
 from consistency.events import Event, Signal
 from consistency.holds import Claim, Stock
 from consistency.log import Follower
+from consistency.rates import Rate
 from consistency.reads import Readings
 from consistency.receipts import Request
 from consistency.startup import migrate
@@ -49,6 +50,7 @@ __all__ = [
     "Owner",
     "OwnerKind",
     "ProtocolViolation",
+    "Rate",
     "Readings",
     "Request",
     "RequestReused",

@@ -27,6 +27,7 @@ from consistency.holds import Claim, Holds, Stock
 from consistency.local_cache import LocalCache
 from consistency.log import Follower, Logs
 from consistency.metrics import Metrics
+from consistency.rates import Rate, Rates
 from consistency.reads import Reader, Readings
 from consistency.receipts import Request
 from consistency.redis_address import RedisAddress
@@ -91,6 +92,7 @@ class Coordinator:
         self._repairer = Repairer(database, fences, metrics) if fences else None
         self._reader = Reader(database, epochs, fences, self._repairer, local, flights, metrics)
         self._eventual = EventualReader(database, flights)
+        self._rates = Rates(database, link, epochs)
         self._logs = Logs(database, self._control, metrics)
         self._bus = Bus(database, link, epochs, self._logs.hear, timing, metrics)
         self._auditor = Auditor(database, epochs, fences, self._reader, model.domains, model.audited, metrics)
@@ -182,6 +184,10 @@ class Coordinator:
     def signal(self, owner: Owner, topic: str, payload: bytes = b"") -> None:
         """Tell the owner's followers, on all nodes, something that may be lost. Keep it under 4 KiB."""
         self._bus.publish(Message(owner.name, signal=Signal(topic, payload)))
+
+    async def spend(self, rate: Rate, key: str, units: int = 1) -> float:
+        """Take from a bucket that all nodes share, or give back. Returns 0, or else the seconds to wait."""
+        return await self._rates.spend(rate, key, units)
 
     async def repeat(self, name: str, work: Work, every: float) -> None:
         """Run the application's own background work until the coordinator stops."""

@@ -18,6 +18,7 @@ async def prune(database: Database, timing: Timing) -> None:
     for table, column, age in (
         ("consistency_log", "at", timing.log_retention),
         ("consistency_receipts", "at", timing.receipt_retention),
+        ("consistency_rates", "full_at", 0),
         ("consistency_nodes", "seen_at", timing.log_retention),
     ):
         while await database.fetchval(_PRUNE.format(table=table, column=column), age, _STEP) == _STEP:

@@ -18,6 +18,11 @@ CREATE UNLOGGED TABLE consistency_nodes (
     seen_at timestamptz NOT NULL
 );
 
+CREATE UNLOGGED TABLE consistency_rates (
+    key text PRIMARY KEY,
+    full_at timestamptz NOT NULL
+);
+
 CREATE TABLE consistency_log_heads (
     log text PRIMARY KEY,
     head bigint NOT NULL,

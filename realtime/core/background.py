@@ -9,26 +9,35 @@ from realtime.core.services import Services
 
 Work = Callable[[Services], Awaitable[None]]
 CatchUp = Callable[..., Awaitable[None]]
+SocketWatcher = Callable[[Services, str, str, int], None]
 
 
 class Job(NamedTuple):
     name: str
     every: float
     work: Work
+    at_stop: bool
 
 
 JOBS: list[Job] = []
+SOCKET_WATCHERS: list[SocketWatcher] = []
 _CATCH_UPS: defaultdict[Domain, list[CatchUp]] = defaultdict(list)
 
 
-def job(name: str, *, every: float) -> Callable[[Work], Work]:
-    """Run on every node, with this many seconds between passes."""
+def job(name: str, *, every: float, at_stop: bool = False) -> Callable[[Work], Work]:
+    """Run on every node, this many seconds apart, and once more as it stops if `at_stop`."""
 
     def register(work: Work) -> Work:
-        JOBS.append(Job(name, every, work))
+        JOBS.append(Job(name, every, work, at_stop))
         return work
 
     return register
+
+
+def when_socket_comes_or_goes(watcher: SocketWatcher) -> SocketWatcher:
+    """Register `def watcher(services, room, user, change)`, which gets 1 and later -1 for each socket."""
+    SOCKET_WATCHERS.append(watcher)
+    return watcher
 
 
 def when_changed_by_hand(*domains: Domain) -> Callable[[CatchUp], CatchUp]:

@@ -1,7 +1,7 @@
 """What a node lends to the features, and who is asking."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from consistency import Connection, Coordinator, Entry, Readings
@@ -39,6 +39,14 @@ class Authorized:
 class Services:
     config: Config
     coordinator: Coordinator
+    _local: dict[type, Any] = field(default_factory=dict)
+
+    def local(self, kind: type[T]) -> T:
+        """A feature's own state on this node: one instance of the class, made on first use."""
+        if kind not in self._local:
+            self._local[kind] = kind()
+        state: T = self._local[kind]
+        return state
 
     async def authenticate(self, caller: Caller) -> Login:
         token = caller.require_token()

@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator
 
 import aiojobs
 
-from consistency import Coordinator
+from realtime.core.background import SOCKET_WATCHERS
+from realtime.core.services import Services
 from realtime.gateway import frames
 from realtime.gateway.frames import Close
 from realtime.gateway.metrics import Metrics
@@ -21,8 +22,8 @@ _GOODBYE_GRACE = 2.0
 
 
 class Hub:
-    def __init__(self, coordinator: Coordinator, metrics: Metrics) -> None:
-        self._coordinator = coordinator
+    def __init__(self, services: Services, metrics: Metrics) -> None:
+        self._services = services
         self._metrics = metrics
         self._scheduler = aiojobs.Scheduler(limit=None)
         self._pumps: dict[str, Pump] = {}
@@ -35,10 +36,10 @@ class Hub:
         pump = self._pumps.get(room)
         is_new = pump is None or pump.stopped
         if pump is None or is_new:
-            pump = self._pumps[room] = Pump(self._coordinator, room, self._metrics)
+            pump = self._pumps[room] = Pump(self._services.coordinator, room, self._metrics)
         pump.add(socket)
         self._sockets.add(socket)
-        self._metrics.sockets.inc()
+        self._count(room, socket, 1)
         try:
             if self.closing:
                 socket.close(Close.RESTARTING)
@@ -51,7 +52,7 @@ class Hub:
         finally:
             pump.remove(socket)
             self._sockets.remove(socket)
-            self._metrics.sockets.dec()
+            self._count(room, socket, -1)
             self._metrics.closed.labels(int(socket.close_code or Close.NORMAL)).inc()
             if not self._sockets:
                 self._empty.set()
@@ -80,6 +81,11 @@ class Hub:
 
     async def stop_pumps(self) -> None:
         await self._scheduler.close()
+
+    def _count(self, room: str, socket: Socket, change: int) -> None:
+        self._metrics.sockets.inc(change)
+        for watcher in SOCKET_WATCHERS:
+            watcher(self._services, room, socket.user, change)
 
     async def _run(self, room: str, pump: Pump) -> None:
         try:

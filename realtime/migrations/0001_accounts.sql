@@ -5,6 +5,7 @@
 CREATE TABLE users (
     id text PRIMARY KEY,
     version bigint NOT NULL DEFAULT 0,
+    kind text NOT NULL DEFAULT 'guest' CHECK (kind IN ('guest', 'account', 'bot')),
     name text NOT NULL,
     banned boolean NOT NULL DEFAULT false,
     deleted boolean NOT NULL DEFAULT false,

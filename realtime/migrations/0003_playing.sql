@@ -1,4 +1,4 @@
--- Playlists, playback and chat
+-- Playlists and playback
 -- depends: 0002_rooms
 
 -- migrate: apply
@@ -28,16 +28,6 @@ CREATE TABLE playback (
     rate double precision NOT NULL DEFAULT 1,
     -- When the room was at that position, in Unix milliseconds.
     at bigint NOT NULL DEFAULT 0
-);
-
--- Kept apart from the room's log, which is pruned. The numbers are those of the log.
-CREATE TABLE chat_events (
-    room_id text NOT NULL,
-    seq bigint NOT NULL,
-    prev bigint NOT NULL,
-    kind text NOT NULL,
-    data json NOT NULL,
-    PRIMARY KEY (room_id, seq)
 );
 
 CALL consistency_capture('playlists', 'Playlist', '{room_id}', 'version', 'items = ''{}''');

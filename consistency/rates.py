@@ -1,0 +1,49 @@
+"""Rate limits shared by all nodes. They are kept right by time alone, and start afresh with each epoch."""
+
+import contextlib
+from dataclasses import dataclass
+
+from consistency.database import Database
+from consistency.epochs import EpochKeeper
+from consistency.redis_link import RedisLink, RedisUnavailable, Script
+
+_SPEND = Script("identity", "spend")
+_SPEND_IN_POSTGRES = """
+WITH spent AS (
+    INSERT INTO consistency_rates AS bucket (key, full_at) VALUES ($1, now() + make_interval(secs => $2))
+    ON CONFLICT (key) DO UPDATE SET full_at = greatest(bucket.full_at, now()) + make_interval(secs => $2)
+    WHERE $2 <= 0 OR bucket.full_at <= now() + make_interval(secs => $3 - $2)
+    RETURNING 0::float8 AS wait
+)
+SELECT coalesce((SELECT wait FROM spent), greatest(0.001, (
+    SELECT extract(epoch FROM full_at - now()) + $2 - $3 FROM consistency_rates WHERE key = $1
+)))
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """A bucket that holds `burst` units, and regains one each `every` seconds."""
+
+    name: str
+    burst: int
+    every: float
+
+
+class Rates:
+    def __init__(self, database: Database, link: RedisLink | None, epochs: EpochKeeper) -> None:
+        self._database = database
+        self._link = link
+        self._epochs = epochs
+
+    async def spend(self, rate: Rate, key: str, units: int) -> float:
+        if units > rate.burst:
+            return float("inf")
+        bucket, unit = f"{rate.name}:{key}", max(round(rate.every * 1000), 1)
+        cost, depth = units * unit, rate.burst * unit
+        if self._link and (epoch := self._epochs.lease()):
+            with contextlib.suppress(RedisUnavailable):
+                return (
+                    float(await self._link.run(_SPEND, [f"{epoch.id}:rate:{bucket}"], [cost, depth])) / 1000
+                )
+        return float(await self._database.fetchval(_SPEND_IN_POSTGRES, bucket, cost / 1000, depth / 1000))
