@@ -9,6 +9,7 @@ CREATE TABLE rooms (
     name text NOT NULL,
     join_policy text NOT NULL DEFAULT 'invite' CHECK (join_policy IN ('invite', 'open')),
     approval boolean NOT NULL DEFAULT false,
+    listed boolean NOT NULL DEFAULT false,
     max_members integer NOT NULL DEFAULT 1000,
     newcomer_role text NOT NULL DEFAULT 'member' CHECK (newcomer_role IN ('viewer', 'member')),
     -- Only the roles that differ from the global defaults.

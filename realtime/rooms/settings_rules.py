@@ -22,6 +22,8 @@ class Settings(msgspec.Struct, frozen=True):
     name: str
     join_policy: JoinPolicy
     approval: bool
+    listed: bool
+    """Whether the front page shows the room, while it is open."""
     max_members: int
     newcomer_role: Role
     role_permissions: dict[Role, list[Permission]]
@@ -41,6 +43,7 @@ class SettingsChange(Fields, frozen=True):
     name: RoomName | UnsetType = UNSET
     join_policy: JoinPolicy | UnsetType = UNSET
     approval: bool | UnsetType = UNSET
+    listed: bool | UnsetType = UNSET
     max_members: Annotated[int, msgspec.Meta(ge=1, le=20_000)] | UnsetType = UNSET
     newcomer_role: Literal["viewer", "member"] | UnsetType = UNSET
     role_permissions: dict[Role, frozenset[Permission]] | UnsetType = UNSET

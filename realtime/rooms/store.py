@@ -31,6 +31,7 @@ def _settings(row: Record) -> Settings:
         name=row["name"],
         join_policy=row["join_policy"],
         approval=row["approval"],
+        listed=row["listed"],
         max_members=row["max_members"],
         newcomer_role=Role(row["newcomer_role"]),
         role_permissions=every_list(orjson.loads(row["role_permissions"])),
