@@ -58,6 +58,8 @@ export class ElementSource implements Source {
   setSound(volume: number, muted: boolean): void {
     this.#video.volume = volume;
     this.#video.muted = muted;
+    // Keeping the pitch makes the media clock wobble, by more at higher speeds.
+    this.#video.preservesPitch = !muted;
   }
 
   get #seekable(): boolean {

@@ -40,6 +40,12 @@ test("a player in step is left at the room's exact speed", () => {
   assert.deepEqual(new Set(player.rates.slice(200)), new Set([1]));
 });
 
+test("a stray reading does not start a correction", () => {
+  const noise = (now: number) => (now % 3 < 0.05 ? -0.02 : 0);
+  const player = new Simulation({ noise }).room({ playing: true }).run(60);
+  assert.deepEqual(new Set(player.rates.slice(200)), new Set([1]));
+});
+
 test("a pause shows everyone the same frame, for one seek at most", () => {
   const exact = new Simulation().room({ playing: true }).run(10).room({ playing: false }).run(5);
   assert.ok(exact.paused);

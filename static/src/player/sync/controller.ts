@@ -35,9 +35,18 @@ export interface Memory {
   lead: number;
   /** The speed correction in force, as a fraction of the room's speed. */
   nudge: number;
+  /** The lateness, with the noise of single readings averaged out. */
+  trend: { late: number; at: number };
 }
 
-export const FRESH: Memory = { phase: "following", seeks: 0, soughtAt: 0, lead: 0, nudge: 0 };
+export const FRESH: Memory = {
+  phase: "following",
+  seeks: 0,
+  soughtAt: 0,
+  lead: 0,
+  nudge: 0,
+  trend: { late: 0, at: 0 },
+};
 
 const SEEK_BEYOND = 0.35;
 const SEEK_RATION = 3;
@@ -51,11 +60,14 @@ const LEAD_LIMIT = 10;
 const HOLD_BEYOND = 0.12;
 const RESUME_WITHIN = 0.03;
 const NUDGE_LIMIT = 0.1;
-const NUDGE_GAIN = 2.5;
+const NUDGE_GAIN = 2;
 const NUDGE_STEP = 0.002;
 /** In seconds of media. The gap between the two keeps the speed from fluttering. */
-const NUDGE_BEYOND = 0.008;
+const NUDGE_BEYOND = 0.007;
 const NUDGE_UNTIL = 0.002;
+/** Readings wobble by up to this much, most of all while sound is being stretched. */
+const NOISE = 0.025;
+const TREND_SECONDS = 0.3;
 const STILL_WITHIN = 0.01;
 
 type Decision = { memory: Memory; orders: Orders };
@@ -108,9 +120,10 @@ function follow(previous: Memory, goal: Goal, player: Reading, now: number): Dec
     };
   }
   const settled = Math.abs(late) < SEEK_BEYOND / 2 && now - memory.soughtAt > SETTLED_AFTER;
-  const nudge = player.steerable ? nudgeFor(late, rate, memory.nudge) : 0;
+  const trend = { late: smoothed(memory.trend, late, now), at: now };
+  const nudge = player.steerable ? nudgeFor(trend.late, rate, memory.nudge) : 0;
   return {
-    memory: { ...memory, nudge, seeks: settled ? 0 : memory.seeks },
+    memory: { ...memory, nudge, trend, seeks: settled ? 0 : memory.seeks },
     // Told to play at its end, a player would go back to 0.
     orders: { play: player.position < player.duration, rate: rate * (1 + nudge) },
   };
@@ -125,6 +138,11 @@ function landed(memory: Memory, late: number): Memory {
 function deservesSeek({ seeks, soughtAt }: Memory, late: number, now: number): boolean {
   if (seeks < SEEK_RATION) return Math.abs(late) > SEEK_BEYOND;
   return Math.abs(late) > GROSS_ERROR && now - soughtAt > RATION_REST;
+}
+
+function smoothed(trend: Memory["trend"], late: number, now: number): number {
+  const kept = (trend.late - late) * Math.exp((trend.at - now) / TREND_SECONDS);
+  return late + clamp(kept, -NOISE, NOISE);
 }
 
 function nudgeFor(late: number, rate: number, current: number): number {

@@ -11,6 +11,8 @@ export interface Flaws {
   lands?: (aim: number) => number;
   /** Its true speed over the one asked for. */
   pace?: number;
+  /** Added to the position that it reports. */
+  noise?: (now: number) => number;
   steerable?: boolean;
   duration?: number;
 }
@@ -30,7 +32,7 @@ export class Simulation {
 
   constructor(flaws: Flaws = {}) {
     const sound = { seekTime: 0.1, pace: 1, steerable: true, duration: 7200 };
-    this.#flaws = { ...sound, lands: (aim) => aim, ...flaws };
+    this.#flaws = { ...sound, lands: (aim) => aim, noise: () => 0, ...flaws };
   }
 
   /** Someone changes the room's playback, and the news takes `delay` seconds to arrive. */
@@ -58,12 +60,13 @@ export class Simulation {
   }
 
   #tick(): void {
-    const { duration, steerable, seekTime, lands, pace } = this.#flaws;
+    const { duration, steerable, seekTime, lands, pace, noise } = this.#flaws;
     if (this.#landing !== undefined && this.now >= this.#busyUntil) {
       this.position = Math.min(Math.max(0, this.#landing), duration);
       this.#landing = undefined;
     }
-    const { position, paused } = this;
+    const { paused } = this;
+    const position = this.position + noise(this.now);
     const reading = { position, duration, paused, steerable, busy: this.now < this.#busyUntil };
     const goal = goalAt(this.#room, this.now * 1000);
     const { memory, orders } = steer(this.#memory, goal, reading, this.now);
