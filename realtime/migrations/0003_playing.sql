@@ -16,6 +16,7 @@ CREATE TABLE media (
     url text NOT NULL,
     title text NOT NULL,
     added_by text NOT NULL REFERENCES users,
+    subtitles jsonb NOT NULL DEFAULT '[]',
     PRIMARY KEY (room_id, id)
 );
 

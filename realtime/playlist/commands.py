@@ -4,8 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from consistency import Transaction, View
-from realtime.core.background import when_changed_by_hand
+from consistency import View
 from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id, require_line
 from realtime.core.domains import MEDIA, PLAYLIST
@@ -15,10 +14,10 @@ from realtime.core.resources import State, declare
 from realtime.playback import rules as playback_rules
 from realtime.playback.store import load_playback, milliseconds, save_playback
 from realtime.playlist import rules
+from realtime.playlist.items import follow_item
 from realtime.playlist.rules import LONGEST_TITLE, LONGEST_URL, Item
 from realtime.playlist.store import (
     Playlist,
-    find_item,
     insert_item,
     load_item,
     load_order,
@@ -81,7 +80,7 @@ async def remove(context: Context, fields: OneItem) -> None:
     if item.added_by != context.actor.user:
         context.actor.require(any_of(Permission.PLAYLIST_MANAGE))
     await context.transaction.store(MEDIA(context.room, item.id), deleted=True, url="", title="")
-    await _follow_item(context.transaction, context.room, item.id)
+    await follow_item(context.transaction, context.room, item.id)
 
 
 @command("playlist.move", needs=Permission.PLAYLIST_MANAGE)
@@ -89,26 +88,3 @@ async def move(context: Context, fields: MoveItem) -> None:
     """Put an item before another, or last if `before` is null."""
     order = await load_order(context.connection, context.room)
     await save_order(context.transaction, context.room, rules.moved(order, fields.media, fields.before))
-
-
-@when_changed_by_hand(MEDIA)
-async def _follow_item(transaction: Transaction, room: str, media: str) -> None:
-    """Bring the playlist and playback, which both show an item, in line with its row."""
-    connection = transaction.connection
-    order = await load_order(connection, room)
-    exists = await find_item(connection, room, media) is not None
-    await save_order(transaction, room, [item for item in order if exists or item != media])
-    playback = await load_playback(connection, room)
-    if playback.value.media != media:
-        return
-    state = playback.value
-    if not exists:
-        following = rules.successor(order, media)
-        item = await find_item(connection, room, following) if following else None
-        state = playback_rules.select(state, item, milliseconds(transaction))
-    await save_playback(transaction, room, playback, state)
-
-
-@when_changed_by_hand(PLAYLIST)
-async def _announce_playlist(transaction: Transaction, room: str) -> None:
-    await save_order(transaction, room, await load_order(transaction.connection, room))

@@ -18,11 +18,19 @@ _LOCAL_FILE = re.compile(r"local:[0-9]{1,15}:[0-9a-f]{8,64}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
+class SubtitleTrack(msgspec.Struct, frozen=True):
+    id: str
+    label: str
+    url: str
+    """Of the WebVTT, relative to the server's base."""
+
+
 class Item(msgspec.Struct, frozen=True):
     id: str
     url: str
     title: str
     added_by: str
+    subtitles: list[SubtitleTrack] = []
 
 
 def check_url(url: str) -> None:

@@ -6,7 +6,9 @@ from consistency import Connection, Transaction, Versioned
 from realtime.core.domains import MEDIA, PLAYLIST, ROOM
 from realtime.playlist.rules import Item, no_such_item
 
-ITEM_JSON = "json_build_object('id', media.id, 'url', url, 'title', title, 'added_by', added_by)"
+ITEM_JSON = """json_build_object(
+    'id', media.id, 'url', url, 'title', title, 'added_by', added_by, 'subtitles', subtitles
+)"""
 _PLAYLIST = f"""
 SELECT version, coalesce((
     SELECT json_agg({ITEM_JSON} ORDER BY place)
