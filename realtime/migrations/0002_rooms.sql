@@ -63,6 +63,22 @@ CREATE INDEX ON members (room_id, access_stamp);
 CREATE INDEX ON members (room_id, status, since, user_id);
 CREATE INDEX ON members (user_id, status);
 
+-- Who is connected where. Live nodes write it all again if a crash empties it.
+CREATE UNLOGGED TABLE presence_leases (
+    id text PRIMARY KEY,
+    renewed_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE UNLOGGED TABLE presence (
+    room_id text NOT NULL,
+    user_id text NOT NULL,
+    lease text NOT NULL REFERENCES presence_leases ON DELETE CASCADE,
+    PRIMARY KEY (room_id, user_id, lease)
+);
+CREATE UNLOGGED TABLE presence_versions (
+    room_id text PRIMARY KEY,
+    version bigint NOT NULL
+);
+
 CALL consistency_capture('rooms', 'RoomSettings', '{id}', 'version', 'deleted = true');
 CALL consistency_capture('room_access', 'Access', '{room_id}', 'version', 'version = version');
 CALL consistency_capture('members', 'Permission', '{room_id,user_id}', 'permission_version', 'status = ''left''');

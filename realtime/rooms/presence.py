@@ -1,0 +1,127 @@
+"""Who is connected to a room, on any node.
+
+Each node keeps its own people in PostgreSQL under one lease, and writes only who came and went, for all its
+rooms in one statement. Any node removes the people of a lease that is no longer renewed. A signal tells the
+pumps to look again; since signals may be lost, each node also compares its rooms' versions now and then.
+"""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+
+import msgspec
+
+from consistency import Connection, Coordinator, Versioned
+from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.domains import ROOM
+from realtime.core.ids import new_id
+from realtime.core.people import Person
+from realtime.core.permissions import Permission
+from realtime.core.resources import State, declare
+from realtime.core.services import Services
+from realtime.rooms import presence_store as store
+from realtime.rooms.presence_store import Place, connected_users
+
+__all__ = ["connected_users"]
+
+MOST_NAMED = 100
+LEASE_SECONDS = 8.0
+_RENEW_SECONDS = 2.0
+_REPORT_SECONDS = 0.2
+_TOPIC = "presence"
+# In the order of `members`, so that everyone on its first page who is connected is named here.
+_LOAD = f"""
+WITH here AS ({store.CONNECTED})
+SELECT coalesce((SELECT version FROM presence_versions WHERE room_id = $1), 0) AS version,
+       (SELECT count(*) FROM here), coalesce((
+    SELECT json_agg(page) FROM (
+        SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id) FROM here
+        ORDER BY since, user_id LIMIT {MOST_NAMED}
+    ) AS page
+), '[]') AS items
+"""
+
+
+class Presence(msgspec.Struct, frozen=True):
+    count: int
+    items: list[Person]
+
+
+async def _load(connection: Connection, room: str) -> Versioned[Presence]:
+    [row] = await connection.fetch(_LOAD, room)
+    items = msgspec.json.decode(row["items"], type=list[Person])
+    return Versioned(Presence(row["count"], items), (row["version"],))
+
+
+declare(
+    State(
+        name=_TOPIC,
+        needs=Permission.MEMBERS_READ,
+        data=Presence,
+        source=_load,
+        coalesced=True,
+        resumable=False,
+        about=f"How many members are connected, and the first {MOST_NAMED} of them. It may lag by a moment.",
+    )
+)
+
+
+@dataclass
+class _Here:
+    """This node's people, and how much of that PostgreSQL knows."""
+
+    sockets: Counter[Place] = field(default_factory=Counter)
+    unreported: set[Place] = field(default_factory=set)
+    lease: str | None = None
+    announced: dict[str, int] = field(default_factory=dict)
+    reporting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def report(self, coordinator: Coordinator) -> None:
+        async with self.reporting:
+            # After a failure nobody knows what was stored, so that lease is left to expire.
+            lease, self.lease = self.lease, None
+            if lease is None:
+                lease = new_id()
+                await store.take_lease(coordinator.database, lease)
+                self.unreported = set(self.sockets)
+            places, self.unreported = self.unreported, set()
+            came = {place for place in places if place in self.sockets}
+            versions = await store.report(coordinator.database, lease, came, places - came)
+            if versions is not None:
+                self.lease = lease
+                self.announce(coordinator, versions)
+
+    def announce(self, coordinator: Coordinator, versions: dict[str, int]) -> None:
+        for room, version in versions.items():
+            if self.announced.get(room) != version:
+                self.announced[room] = version
+                coordinator.signal(ROOM(room), _TOPIC)
+
+
+@when_socket_comes_or_goes
+def _count(services: Services, room: str, user: str, change: int) -> None:
+    here, place = services.local(_Here), (room, user)
+    was_here = place in here.sockets
+    here.sockets[place] += change
+    if not here.sockets[place]:
+        del here.sockets[place]
+    if was_here != (place in here.sockets):
+        here.unreported.add(place)
+
+
+@job("presence", every=_REPORT_SECONDS, at_stop=True)
+async def _report_changes(services: Services) -> None:
+    here = services.local(_Here)
+    if here.unreported or (here.sockets and here.lease is None):
+        await here.report(services.coordinator)
+
+
+@job("presence-leases", every=_RENEW_SECONDS)
+async def _tend_leases(services: Services) -> None:
+    here, coordinator = services.local(_Here), services.coordinator
+    rooms = {room for room, _ in here.sockets}
+    if rooms:
+        await here.report(coordinator)
+        here.announce(coordinator, await store.versions_of(coordinator.database, rooms))
+    here.announce(coordinator, await store.expire_leases(coordinator.database, LEASE_SECONDS))
+    here.announced = {room: version for room, version in here.announced.items() if room in rooms}
