@@ -1,10 +1,14 @@
 """What appears in a chat."""
 
+from typing import Literal
+
 import msgspec
 
 from realtime.core.people import Person
 
 LONGEST_MESSAGE = 4000
+
+PlaybackAction = Literal["play", "pause", "seek", "select"]
 
 
 class ChatMessage(msgspec.Struct, frozen=True, tag="message", tag_field="kind"):
@@ -14,4 +18,27 @@ class ChatMessage(msgspec.Struct, frozen=True, tag="message", tag_field="kind"):
     at: int
 
 
-ChatEvent = ChatMessage
+class ChatNote(msgspec.Struct, frozen=True, tag="playback", tag_field="kind"):
+    """Who played, paused, seeked or chose an item, and at what position in seconds."""
+
+    user: Person
+    action: PlaybackAction
+    position: float
+    at: int
+
+
+class ChatDeletion(msgspec.Struct, frozen=True, tag="deletion", tag_field="kind"):
+    """The earlier message with the id `message` was deleted: stop showing it."""
+
+    message: str
+    at: int
+
+
+class ChatTombstone(msgspec.Struct, frozen=True, tag="deleted", tag_field="kind"):
+    """Stands in the history, under the same `seq`, where a deleted message was."""
+
+    id: str
+    at: int
+
+
+ChatEvent = ChatMessage | ChatNote | ChatDeletion | ChatTombstone

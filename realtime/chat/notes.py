@@ -1,0 +1,15 @@
+"""Notes in the chat about what people did to the playback."""
+
+from consistency import Transaction
+from realtime.chat import store
+from realtime.chat.events import ChatNote, PlaybackAction
+from realtime.core.people import Person
+from realtime.core.rights import Rights
+
+
+async def note_playback(
+    transaction: Transaction, room: str, actor: Rights, action: PlaybackAction, position: float
+) -> None:
+    """A note names no item: it outlasts the item, and its readers may not be allowed to see the playlist."""
+    note = ChatNote(Person(actor.user, actor.name), action, round(position, 3), round(transaction.now * 1000))
+    await store.post(transaction, room, note)
