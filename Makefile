@@ -7,7 +7,7 @@ CLIENT := static/node_modules/.built
 CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
 
-.PHONY: run install client test check format wheel
+.PHONY: run install client test check format protocol wheel
 
 # Options go in ARGS: make run ARGS="--port 9000"
 run: install client
@@ -34,6 +34,10 @@ format: install $(MODULES)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(NPM) run format
+
+# Rewrites the OpenAPI document, the schemas, docs/api.md and the client's types.
+protocol: install
+	$(BIN)/python -m realtime.gateway.reference
 
 wheel: install
 	$(BIN)/python -m build --wheel --no-isolation

@@ -1,11 +1,16 @@
 """The server's Prometheus metrics, beside those of `consistency`."""
 
+import asyncio
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 
 class Metrics:
     def __init__(self, registry: CollectorRegistry) -> None:
         ProcessCollector(registry=registry)
+        tasks = Gauge("matinee_tasks", "Tasks on the event loop.", registry=registry)
+        loop = asyncio.get_running_loop()
+        tasks.set_function(lambda: len(asyncio.all_tasks(loop)))
         self.sockets = Gauge("matinee_sockets", "Open sockets.", registry=registry)
         self.pumps = Gauge("matinee_pumps", "Rooms with a socket on this node.", registry=registry)
         self.closed = Counter(

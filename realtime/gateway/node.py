@@ -9,6 +9,7 @@ from functools import partial
 from aiohttp import web
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+import realtime.gateway.reference.documents  # noqa: F401 - declares its endpoints
 from consistency import Unavailable
 from realtime.catalog import open_services
 from realtime.core.background import JOBS

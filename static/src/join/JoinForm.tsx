@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { api } from "../net/http.ts";
-import type { RoomSummary } from "../net/protocol.ts";
+import type { RoomDoor } from "../net/protocol.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { Page } from "../ui/Page.tsx";
@@ -9,9 +9,9 @@ import { NameField } from "./NameField.tsx";
 import { ensureSignedIn } from "./session.ts";
 
 interface JoinFormProps {
-  room: RoomSummary;
+  room: RoomDoor;
   invite: string | undefined;
-  onJoined(status: RoomSummary["status"]): void;
+  onJoined(status: RoomDoor["status"]): void;
 }
 
 export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
@@ -19,7 +19,7 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
   const password = useSignal("");
   const { onSubmit, busy, error } = useSubmit(async () => {
     await ensureSignedIn(name.value);
-    const { status } = await api<Pick<RoomSummary, "status">>("POST", `rooms/${room.id}/join`, {
+    const { status } = await api<Pick<RoomDoor, "status">>("POST", `rooms/${room.id}/join`, {
       invite,
       password: room.password ? password.value : undefined,
     });

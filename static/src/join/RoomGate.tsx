@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import { DoorClosed, Hourglass, WifiOff } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { fetchRoom } from "../net/http.ts";
-import type { RoomSummary } from "../net/protocol.ts";
+import type { RoomDoor } from "../net/protocol.ts";
 import { Ended } from "../room/Ended.tsx";
 import { Room } from "../room/Room.tsx";
 import { Button } from "../ui/Button.tsx";
@@ -15,7 +15,7 @@ const POLL_MS = 2_000;
 
 /** Decides what a room's address shows: the room, the way in, or why there is none. */
 export function RoomGate({ id, invite }: { id: string; invite: string | undefined }) {
-  const summary = useSignal<RoomSummary | null | undefined>(undefined);
+  const summary = useSignal<RoomDoor | null | undefined>(undefined);
   const askingAgain = useSignal(false);
   const { onSubmit: refresh, error } = useSubmit(async () => {
     [summary.value] = await Promise.all([fetchRoom(id, invite), loadSession()]);
@@ -60,7 +60,7 @@ export function RoomGate({ id, invite }: { id: string; invite: string | undefine
       </Ended>
     );
   }
-  const onJoined = (status: RoomSummary["status"]) => {
+  const onJoined = (status: RoomDoor["status"]) => {
     askingAgain.value = false;
     summary.value = { ...room, status };
   };

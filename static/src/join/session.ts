@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import { api, fetchUser } from "../net/http.ts";
-import type { User } from "../net/protocol.ts";
+import type { Person } from "../net/protocol.ts";
 
 /** Who this browser is signed in as: null for nobody, undefined before the server has said. */
-export const user = signal<User | null | undefined>(undefined);
+export const user = signal<Person | null | undefined>(undefined);
 
 export async function loadSession(): Promise<void> {
   user.value = await fetchUser();
@@ -13,5 +13,5 @@ export async function loadSession(): Promise<void> {
 export async function ensureSignedIn(name: string): Promise<void> {
   user.value =
     (await fetchUser()) ??
-    (await api<{ user: User }>("POST", "guests", { name: name.trim() })).user;
+    (await api<{ user: Person }>("POST", "guests", { name: name.trim() })).user;
 }

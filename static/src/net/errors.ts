@@ -1,11 +1,9 @@
-import type { ErrorFrame } from "./protocol.ts";
-
 /** A refusal by the server, or code "offline" when it could not be asked. Fit to show. */
 export class ApiError extends Error {
   readonly code: string;
   readonly retryable: boolean;
 
-  constructor({ code, message, retryable }: Omit<ErrorFrame, "type">) {
+  constructor({ code, message, retryable }: Pick<ApiError, "code" | "message" | "retryable">) {
     super(message);
     this.code = code;
     this.retryable = retryable;

@@ -1,5 +1,5 @@
 import { ApiError, offline } from "./errors.ts";
-import type { RoomSummary, User } from "./protocol.ts";
+import type { Person, RoomDoor } from "./protocol.ts";
 import { resolve } from "./route.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -22,15 +22,15 @@ export async function api<Reply>(method: string, path: string, body?: object): P
   throw offline(`The server is not answering properly (HTTP ${response.status}). Try again soon.`);
 }
 
-export async function fetchUser(): Promise<User | null> {
-  return (await api<{ user: User | null }>("GET", "sessions/current")).user;
+export async function fetchUser(): Promise<Person | null> {
+  return (await api<{ user: Person | null }>("GET", "sessions/current")).user;
 }
 
 /** What this browser may know about a room; null if it is gone, or hidden from outsiders. */
-export async function fetchRoom(id: string, invite?: string): Promise<RoomSummary | null> {
+export async function fetchRoom(id: string, invite?: string): Promise<RoomDoor | null> {
   const query = invite ? `?${new URLSearchParams({ invite })}` : "";
   try {
-    return await api<RoomSummary>("GET", `rooms/${id}${query}`);
+    return await api<RoomDoor>("GET", `rooms/${id}${query}`);
   } catch (error) {
     if (error instanceof ApiError && !error.retryable) return null;
     throw error;

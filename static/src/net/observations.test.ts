@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Feed } from "./observations.ts";
-import type { ChatEvent, EventFrame } from "./protocol.ts";
+import type { EventFrame } from "./protocol.ts";
 
 function event(prev: number, seq: number, stream = "s"): EventFrame {
-  return { type: "event", resource: "chat", seq, prev, stream, data: {} as ChatEvent };
+  return { type: "event", resource: "chat", seq, prev, stream, data: {} };
 }
 
 const held = (feed: Feed) => feed.entries.value.map(({ seq }) => seq);

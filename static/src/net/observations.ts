@@ -1,6 +1,6 @@
 // What the client holds of each observed resource, and where to resume it from.
 import { signal } from "@preact/signals";
-import type { ChatEvent, EventFrame, StateFrame } from "./protocol.ts";
+import type { EventFrame, EventResources, StateFrame } from "./protocol.ts";
 
 /** The latest value of a resource. */
 export class Snapshot {
@@ -21,7 +21,7 @@ export class Snapshot {
 
 export interface FeedEntry {
   seq: number;
-  data: ChatEvent;
+  data: EventResources["chat"];
 }
 
 const FEED_LIMIT = 500;
@@ -45,7 +45,7 @@ export class Feed {
       }
     }
     this.resume = { after: seq, stream };
-    this.entries.value = [...this.entries.value.slice(1 - FEED_LIMIT), { seq, data }];
+    this.entries.value = [...this.entries.value.slice(1 - FEED_LIMIT), { seq, data } as FeedEntry];
   }
 
   clear(): void {

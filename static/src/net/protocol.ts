@@ -1,150 +1,387 @@
-// The wire types. docs/protocol.md is the reference.
+// Generated from the server's declarations by `make protocol`. Do not edit.
 
-export type Role = "viewer" | "member" | "moderator" | "owner";
-
-export type Permission =
-  | "playlist.read"
-  | "playlist.add"
-  | "playlist.manage"
-  | "playback.control"
-  | "members.read"
-  | "members.manage"
-  | "chat.read"
-  | "chat.send"
-  | "chat.moderate"
-  | "invites.manage"
-  | "settings.manage";
-
-export interface User {
+export type AckFrame = {
+  type: "ack";
   id: string;
-  name: string;
-}
+  result: unknown;
+};
 
-export interface RoomSummary {
+export type AddItem = {
+  url: string;
+  title?: string | null;
+};
+
+export type Added = {
+  media: string;
+};
+
+export type ChatDeletion = {
+  kind: "deletion";
+  message: string;
+  at: number;
+};
+
+export type ChatMessage = {
+  kind: "message";
   id: string;
-  name: string;
-  status: "none" | "member" | "waiting" | "left" | "kicked" | "banned";
-  password: boolean;
-}
+  user: Person;
+  text: string;
+  at: number;
+};
 
-export interface Item {
+export type ChatNote = {
+  kind: "playback";
+  user: Person;
+  action: "pause" | "play" | "seek" | "select";
+  position: number;
+  at: number;
+};
+
+export type ChatTombstone = {
+  kind: "deleted";
+  id: string;
+  at: number;
+};
+
+export type Code = "conflict" | "forbidden" | "full" | "internal" | "invalid" | "not_found" | "rate_limited" | "too_large" | "unauthenticated" | "unavailable";
+
+export type CreatedRoom = {
+  room: RoomId;
+  invite: InviteLink;
+};
+
+export type EndedFrame = {
+  type: "ended";
+  resource: string;
+  code: "forbidden";
+};
+
+export type ErrorFrame = {
+  type: "error";
+  id?: string;
+  code: Code;
+  message: string;
+  retryable: boolean;
+};
+
+export type EventFrame = {
+  type: "event";
+  resource: string;
+  stream: string;
+  seq: number;
+  prev: number;
+  data: unknown;
+};
+
+export type Fields = Record<string, never>;
+
+export type ForItem = {
+  media: string;
+};
+
+export type InviteItem = {
+  id: string;
+  code: string;
+  label: string;
+  uses: number | null;
+  used: number;
+  expires_at: number | null;
+  approval: boolean;
+};
+
+export type InviteLink = {
+  id: string;
+  code: string;
+  url: string;
+};
+
+export type Invites = {
+  items: Array<InviteItem>;
+};
+
+export type Item = {
   id: string;
   url: string;
   title: string;
   added_by: string;
-}
+  subtitles: Array<SubtitleTrack>;
+};
 
-export interface Playback {
+export type Join = {
+  invite?: string | null;
+  password?: string | null;
+  id?: string | null;
+};
+
+export type Joined = {
+  status: "member" | "waiting";
+};
+
+export type Knock = {
+  invite?: string | null;
+};
+
+export type LatestMessages = {
+  items: Array<ChatMessage>;
+};
+
+export type Me = {
+  user: string;
+  role: Role;
+  permissions: Array<Permission>;
+};
+
+export type MemberItem = {
+  id: string;
+  name: string;
+  role: Role;
+};
+
+export type Members = {
+  count: number;
+  items: Array<MemberItem>;
+};
+
+export type MoveItem = {
+  media: string;
+  before?: string | null;
+};
+
+export type NewGuest = {
+  name: string;
+};
+
+export type NewInvite = {
+  uses?: number | null;
+  expires_in?: number | null;
+  label?: string;
+  approval?: boolean;
+};
+
+export type NewRoom = {
+  name: string;
+  settings?: SettingsChange;
+  id?: string | null;
+};
+
+export type Observe = {
+  resource: string;
+  version?: number | null;
+  after?: number | null;
+  stream?: string | null;
+};
+
+export type OneInvite = {
+  invite: string;
+};
+
+export type OneItem = {
+  media: string;
+};
+
+export type OneUser = {
+  user: string;
+};
+
+export type Permission = "chat.moderate" | "chat.read" | "chat.send" | "invites.manage" | "members.manage" | "members.read" | "playback.control" | "playlist.add" | "playlist.manage" | "playlist.read" | "settings.manage";
+
+export type Person = {
+  id: string;
+  name: string;
+};
+
+export type Playback = {
   media: string | null;
   playing: boolean;
   position: number;
   rate: number;
   at: number;
   item: Item | null;
-}
+};
 
-export interface Settings {
+export type Playlist = {
+  items: Array<Item>;
+};
+
+export type Presence = {
+  count: number;
+  items: Array<Person>;
+};
+
+export type ResetFrame = {
+  type: "reset";
+  resource: string;
+};
+
+export type Role = "member" | "moderator" | "owner" | "viewer";
+
+export type RoomDoor = {
+  id: string;
+  name: string;
+  status: Status;
+  password: boolean;
+};
+
+export type RoomId = {
+  id: string;
+};
+
+export type Said = {
+  id: string;
+};
+
+export type Say = {
+  text: string;
+};
+
+export type Seek = {
+  media: string;
+  position: number;
+};
+
+export type Session = {
+  user: Person | null;
+};
+
+export type SetApproval = {
+  invite: string;
+  approval: boolean;
+};
+
+export type SetOverrides = {
+  user: string;
+  grant?: Array<Permission>;
+  revoke?: Array<Permission>;
+};
+
+export type SetRate = {
+  media: string;
+  rate: number;
+};
+
+export type SetRole = {
+  user: string;
+  role: Role;
+};
+
+export type Settings = {
   name: string;
   join_policy: "invite" | "open";
   approval: boolean;
+  listed: boolean;
   max_members: number;
-  role_permissions: Partial<Record<Role, Permission[]>>;
-}
+  newcomer_role: Role;
+  role_permissions: Partial<Record<Role, Array<Permission>>>;
+  has_password: boolean;
+};
 
-export interface Member extends User {
-  role: Role;
-}
+export type SettingsChange = {
+  name?: string;
+  join_policy?: "invite" | "open";
+  approval?: boolean;
+  listed?: boolean;
+  max_members?: number;
+  newcomer_role?: "member" | "viewer";
+  role_permissions?: Partial<Record<Role, Array<Permission>>>;
+  password?: string | null;
+};
 
-export interface Invite {
-  id: string;
-  code: string;
-  label: string | null;
-  uses: number | null;
-  used: number;
-  expires_at: number | null;
-  approval: boolean;
-}
+export type SignalFrame = {
+  type: "signal";
+  resource: string;
+  data: unknown;
+};
 
-export interface ChatMessage {
-  kind: "message";
-  id: string;
-  user: User;
-  text: string;
-  at: number;
-}
+export type SignedIn = {
+  user: Person;
+  token: string;
+};
 
-/** Newer servers add kinds; skip those you do not know. */
-export type ChatEvent = ChatMessage;
-
-export interface Resources {
-  playback: Playback;
-  settings: Settings;
-  me: { user: string; role: Role; permissions: Permission[] };
-  playlist: { items: Item[] };
-  members: { count: number; items: Member[] };
-  presence: { count: number; items: { id: string }[] };
-  invites: { items: Invite[] };
-}
-
-type Nothing = Record<string, never>;
-
-export interface Commands {
-  "playlist.add": { url: string; title?: string };
-  "playlist.remove": { media: string };
-  "playlist.move": { media: string; before: string | null };
-  "playback.select": { media: string };
-  "playback.play": { media: string };
-  "playback.pause": { media: string };
-  "playback.seek": { media: string; position: number };
-  "playback.rate": { media: string; rate: number };
-  "chat.send": { text: string };
-  "invite.create": { uses?: number; expires_in?: number };
-  "member.kick": { user: string };
-  "member.ban": { user: string };
-  "member.approve": { user: string };
-  "member.role": { user: string; role: Role };
-  "member.permissions": { user: string; grant: Permission[]; revoke: Permission[] };
-  "member.leave": Nothing;
-  "settings.update": { settings: Partial<Settings> };
-  "room.delete": Nothing;
-}
-
-/** The results of the commands that have one. */
-export interface Results {
-  "playlist.add": { media: string };
-  "chat.send": { id: string };
-  "invite.create": { code: string; url: string };
-}
-
-export interface ErrorFrame {
-  type: "error";
-  id?: string;
-  code: string;
-  message: string;
-  retryable: boolean;
-}
-
-export interface StateFrame {
+export type StateFrame = {
   type: "state";
   resource: string;
+  stream: string;
   version: number;
-  stream: string;
   data: unknown;
-}
+};
 
-export interface EventFrame {
-  type: "event";
+export type Status = "banned" | "kicked" | "left" | "member" | "none" | "waiting";
+
+export type SubtitleTrack = {
+  id: string;
+  label: string;
+  url: string;
+};
+
+export type Unobserve = {
   resource: string;
-  seq: number;
-  prev: number | null;
-  stream: string;
-  data: ChatEvent;
-}
+};
 
-export type ServerFrame =
-  | { type: "ack"; id: string; result: unknown }
-  | ErrorFrame
-  | StateFrame
-  | EventFrame
-  | { type: "reset"; resource: string }
-  | { type: "ended"; resource: string; code: string };
+export type UpdateSettings = {
+  settings: SettingsChange;
+};
+
+export type Commands = {
+  "chat.send": Say;
+  "invite.approval": SetApproval;
+  "invite.create": NewInvite;
+  "invite.revoke": OneInvite;
+  "member.approve": OneUser;
+  "member.ban": OneUser;
+  "member.kick": OneUser;
+  "member.leave": Fields;
+  "member.permissions": SetOverrides;
+  "member.role": SetRole;
+  "playback.pause": ForItem;
+  "playback.play": ForItem;
+  "playback.rate": SetRate;
+  "playback.seek": Seek;
+  "playback.select": ForItem;
+  "playlist.add": AddItem;
+  "playlist.move": MoveItem;
+  "playlist.remove": OneItem;
+  "room.delete": Fields;
+  "settings.update": UpdateSettings;
+};
+
+export type Results = {
+  "chat.send": Said;
+  "invite.approval": Record<string, never>;
+  "invite.create": InviteLink;
+  "invite.revoke": Record<string, never>;
+  "member.approve": Record<string, never>;
+  "member.ban": Record<string, never>;
+  "member.kick": Record<string, never>;
+  "member.leave": Record<string, never>;
+  "member.permissions": Record<string, never>;
+  "member.role": Record<string, never>;
+  "playback.pause": Record<string, never>;
+  "playback.play": Record<string, never>;
+  "playback.rate": Record<string, never>;
+  "playback.seek": Record<string, never>;
+  "playback.select": Record<string, never>;
+  "playlist.add": Added;
+  "playlist.move": Record<string, never>;
+  "playlist.remove": Record<string, never>;
+  "room.delete": Record<string, never>;
+  "settings.update": Record<string, never>;
+};
+
+export type Resources = {
+  invites: Invites;
+  me: Me;
+  members: Members;
+  playback: Playback;
+  playlist: Playlist;
+  presence: Presence;
+  settings: Settings;
+};
+
+export type EventResources = {
+  chat: ChatMessage | ChatNote | ChatDeletion | ChatTombstone;
+};
+
+export type SignalResources = {
+};
+
+export type ServerFrame = AckFrame | ErrorFrame | StateFrame | EventFrame | SignalFrame | ResetFrame | EndedFrame;

@@ -1,7 +1,7 @@
 import "./people.css";
 import { useSignal } from "@preact/signals";
 import { UserX } from "lucide-preact";
-import type { Member, Role } from "../net/protocol.ts";
+import type { MemberItem, Role } from "../net/protocol.ts";
 import { useRoom } from "../room/context.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 import { IconButton } from "../ui/Button.tsx";
@@ -28,7 +28,7 @@ export function PeoplePanel() {
   );
 }
 
-function Person({ member }: { member: Member }) {
+function Person({ member }: { member: MemberItem }) {
   const room = useRoom();
   const me = room.observe("me").value;
   const below = ROLES.slice(0, ROLES.indexOf(me?.role ?? "viewer"));
@@ -48,7 +48,7 @@ function Person({ member }: { member: Member }) {
   );
 }
 
-function Manage({ member, roles }: { member: Member; roles: Role[] }) {
+function Manage({ member, roles }: { member: MemberItem; roles: Role[] }) {
   const room = useRoom();
   const confirming = useSignal(false);
   const confirm = (asking: boolean) => () => {
