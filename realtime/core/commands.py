@@ -39,19 +39,29 @@ class Command:
     result: Any
     secret: bool
     admits: Callable[[Any], str] | None
+    signs_out: Callable[[Any], str] | None
+    audited: bool
 
 
 COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    name: str, *, needs: Need | Permission, secret: bool = False, admits: Callable[[Any], str] | None = None
+    name: str,
+    *,
+    needs: Need | Permission,
+    secret: bool = False,
+    admits: Callable[[Any], str] | None = None,
+    signs_out: Callable[[Any], str] | None = None,
+    audited: bool = False,
 ) -> Callable[[H], H]:
     """Register `async def handler(context, fields) -> result`. Its annotations are the wire format.
 
     A handler may be run again after a rollback, so it must have no effect outside its transaction.
-    `secret`: a repeat gets the first result only while the caller still meets the need.
+    `secret`: the result is stored sealed, and a repeat gets it only while the caller still meets the need.
     `admits`: names the user that the command lets in, who must be locked against a ban meanwhile.
+    `signs_out`: names the user whose logins the command ends, which takes their exclusive lock.
+    `audited`: each use goes into the room's audit trail, with its fields.
     """
 
     def register(handler: H) -> H:
@@ -59,7 +69,15 @@ def command(
             raise ValueError(f"the command {name} is declared twice")
         hints = get_type_hints(handler)
         COMMANDS[name] = Command(
-            name, Need.of(needs), handler, hints["fields"], hints["return"], secret, admits
+            name,
+            Need.of(needs),
+            handler,
+            hints["fields"],
+            hints["return"],
+            secret,
+            admits,
+            signs_out,
+            audited,
         )
         return handler
 

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from consistency import Request, Transaction
+from realtime.core import audit, sealing
 from realtime.core.commands import COMMANDS, Command, Context
 from realtime.core.decoding import Fields, RequestId, convert
 from realtime.core.domains import ROOM, USER
@@ -58,16 +59,18 @@ async def execute(
         actor = admit(login, standing, room)
         actor.require(command.need)
         if first is not None:
-            return first
+            return sealing.unseal(token, first)
         result = await command.handler(Context(services, caller, transaction, room, actor), fields)
         answer = msgspec.json.encode({} if result is None else result)
-        transaction.answer(answer)
+        transaction.answer(sealing.seal(token, answer) if command.secret else answer)
+        if command.audited:
+            await audit.record(transaction, room, actor.user, command.name, fields)
         return answer
 
     users = [token.user, command.admits(fields)] if command.admits else [token.user]
     return await services.coordinator.write(
         run,
         shared=[USER(user) for user in users],
-        exclusive=[ROOM(room)],
+        exclusive=[ROOM(room), *([USER(command.signs_out(fields))] if command.signs_out else [])],
         request=request_for(token, room, request_id, command.name, fields),
     )

@@ -56,12 +56,26 @@ CREATE TABLE members (
     -- Set by a kick and cleared only by an approval, so that leaving the queue does not shed it.
     needs_approval boolean NOT NULL DEFAULT false,
     invite_id text,
+    -- For a bot, the member whose rights it borrows.
+    maker text,
     since timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (room_id, user_id)
 );
 CREATE INDEX ON members (room_id, access_stamp);
 CREATE INDEX ON members (room_id, status, since, user_id);
 CREATE INDEX ON members (user_id, status);
+CREATE INDEX ON members (room_id) WHERE maker IS NOT NULL;
+
+CREATE TABLE audit_trail (
+    room_id text NOT NULL REFERENCES rooms,
+    seq bigint NOT NULL,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    actor text NOT NULL,
+    action text NOT NULL,
+    target text,
+    details jsonb NOT NULL,
+    PRIMARY KEY (room_id, seq)
+);
 
 -- Who is connected where. Live nodes write it all again if a crash empties it.
 CREATE UNLOGGED TABLE presence_leases (

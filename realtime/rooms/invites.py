@@ -75,6 +75,7 @@ declare(
         needs=Permission.INVITES_MANAGE,
         data=Invites,
         source=_load,
+        coalesced=True,
         about="The invites that have not been revoked, oldest first.",
     )
 )
@@ -127,9 +128,12 @@ def _no_such_invite() -> Refusal:
     return Refusal(Code.NOT_FOUND, "This room has no such invite. It may have been revoked already.")
 
 
-@command("invite.create", needs=Permission.INVITES_MANAGE, secret=True)
+@command("invite.create", needs=Permission.INVITES_MANAGE, secret=True, audited=True)
 async def create_invite(context: Context, fields: NewInvite) -> InviteLink:
-    """Make an invite, which may be limited in uses or in seconds, or need a host's approval."""
+    """Make an invite, which may be limited in uses or in seconds, or need a host's approval.
+
+    Someone who returns by the invite that they last came by does not use it again.
+    """
     count = await context.connection.fetchval(
         "SELECT count(*) FROM invites WHERE room_id = $1 AND NOT revoked", context.room
     )
@@ -140,14 +144,14 @@ async def create_invite(context: Context, fields: NewInvite) -> InviteLink:
     return await add_invite(context.transaction, context.room, context.caller, fields)
 
 
-@command("invite.revoke", needs=Permission.INVITES_MANAGE)
+@command("invite.revoke", needs=Permission.INVITES_MANAGE, audited=True)
 async def revoke_invite(context: Context, fields: OneInvite) -> None:
     """Stop an invite from working. Those who came by it stay."""
     if not await _update(context.transaction, context.room, "revoked = true", "id", fields.invite):
         raise _no_such_invite()
 
 
-@command("invite.approval", needs=Permission.INVITES_MANAGE)
+@command("invite.approval", needs=Permission.INVITES_MANAGE, audited=True)
 async def change_approval(context: Context, fields: SetApproval) -> None:
     """Set or clear an invite's need for approval, which a kick or ban sets."""
     if not await set_approval(context.transaction, context.room, fields.invite, approval=fields.approval):

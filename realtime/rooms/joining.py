@@ -124,7 +124,7 @@ async def _enter(transaction: Transaction, room: str, door: Door) -> Status:
         raise Refusal(Code.FULL, "Too many people are waiting to be let in. Try again later.")
     await require_room_for_another(transaction, member.user)
     await save_member(transaction, room, door.member, member)
-    if invite:
+    if invite and invite.id != door.member.invite:
         await use_invite(transaction, room, invite.id)
     return member.status
 

@@ -21,6 +21,8 @@ class Member:
     invite: str | None = None
     permission_version: int = 0
     membership_version: int = 0
+    maker: str | None = None
+    """Set for a bot."""
 
     def permissions(self, room: RolePermissions) -> frozenset[Permission]:
         return effective(self.role, room, self.granted, self.revoked)
@@ -52,6 +54,11 @@ def require_inside(target: Member) -> None:
         raise Refusal(Code.CONFLICT, "That person is not a member of this room now.")
 
 
+def require_person(target: Member) -> None:
+    if target.maker is not None:
+        raise Refusal(Code.CONFLICT, "A bot keeps the role that it was made with. Make another bot instead.")
+
+
 def departed(member: Member, status: Status) -> Member:
     """Privileges end with the membership. Restrictions stay, or leaving and returning would undo them."""
     return replace(
@@ -66,6 +73,7 @@ def departed(member: Member, status: Status) -> Member:
 def with_role(actor: Rights, target: Member, role: Role, room: RolePermissions) -> Member:
     require_above(actor, target)
     require_inside(target)
+    require_person(target)
     if role.rank >= actor.role.rank:
         raise Refusal(Code.FORBIDDEN, f"You can give only a role below your own, and {role} is not.")
     changed = replace(target, role=role)
@@ -87,3 +95,42 @@ def with_overrides(
         actor, (grant - target.granted) | (changed.permissions(room) - target.permissions(room))
     )
     return changed
+
+
+def with_muting(actor: Rights, target: Member, room: RolePermissions, *, muted: bool) -> Member:
+    speech = {Permission.CHAT_SEND}
+    revoke = target.revoked | speech if muted else target.revoked - speech
+    return with_overrides(actor, target, target.granted, revoke, room)
+
+
+def approved(target: Member, newcomer_role: Role) -> Member:
+    """The newcomers' role may have been lowered while they waited."""
+    return replace(
+        target, status=Status.MEMBER, role=lowest(target.role, newcomer_role), needs_approval=False
+    )
+
+
+def pardoned(target: Member) -> Member:
+    if target.status not in (Status.KICKED, Status.BANNED):
+        return target
+    return replace(target, status=Status.LEFT, needs_approval=False)
+
+
+def handed_over(owner: Member, heir: Member) -> tuple[Member, Member]:
+    """The old owner and the new one."""
+    if heir.user == owner.user:
+        raise Refusal(Code.CONFLICT, "You own this room already. Choose another member.")
+    require_inside(heir)
+    require_person(heir)
+    nothing: frozenset[Permission] = frozenset()
+    return (
+        replace(owner, role=Role.MODERATOR, granted=nothing, revoked=nothing),
+        replace(heir, role=Role.OWNER, granted=nothing, revoked=nothing),
+    )
+
+
+def withdrawn(member: Member) -> Member:
+    """Someone who was kicked goes back to being that, and so stays on the hosts' list."""
+    if member.status is not Status.WAITING:
+        return member
+    return replace(member, status=Status.KICKED if member.needs_approval else Status.LEFT)

@@ -1,7 +1,5 @@
 """Commands about the people in a room. They work whether or not the person is connected."""
 
-from dataclasses import replace
-
 from consistency import Transaction
 from realtime.core.access import advance_access
 from realtime.core.background import when_changed_by_hand
@@ -9,12 +7,21 @@ from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id
 from realtime.core.domains import ACCESS, MEMBERSHIP, PERMISSION
 from realtime.core.errors import Code, Refusal
-from realtime.core.permissions import MEMBER, Permission, Role
+from realtime.core.permissions import MEMBER, OWNER, Permission, Role
 from realtime.core.rights import Status
 from realtime.rooms.invites import revoke_invites_by, set_approval
 from realtime.rooms.join_rules import Door, require_seat
-from realtime.rooms.member_rules import departed, require_above, with_overrides, with_role
-from realtime.rooms.store import load_door, save_member, save_settings
+from realtime.rooms.member_rules import (
+    approved,
+    departed,
+    handed_over,
+    pardoned,
+    require_above,
+    with_muting,
+    with_overrides,
+    with_role,
+)
+from realtime.rooms.store import dismiss_bot, dismiss_unbacked_bots, load_door, save_member, save_settings
 
 
 class OneUser(Fields, frozen=True):
@@ -30,6 +37,15 @@ class SetOverrides(OneUser, frozen=True):
     revoke: frozenset[Permission] = frozenset()
 
 
+class SetMuted(OneUser, frozen=True):
+    muted: bool = True
+
+
+async def _require_active(context: Context, user: str) -> None:
+    if await context.connection.fetchval("SELECT banned OR deleted FROM users WHERE id = $1", user):
+        raise Refusal(Code.CONFLICT, "That person can no longer use this server.")
+
+
 async def _door(context: Context, user: str) -> Door:
     return await load_door(context.connection, context.room, user)
 
@@ -38,6 +54,9 @@ async def _remove(context: Context, user: str, status: Status) -> None:
     transaction, room = context.transaction, context.room
     door = await _door(context, user)
     require_above(context.actor, door.member)
+    if door.member.maker is not None:
+        await dismiss_bot(transaction, room, user)
+        return
     if door.member.status in (status, Status.BANNED):
         return
     await save_member(transaction, room, door.member, departed(door.member, status))
@@ -49,19 +68,27 @@ async def _remove(context: Context, user: str, status: Status) -> None:
     await revoke_invites_by(transaction, room, user)
 
 
-@command("member.kick", needs=Permission.MEMBERS_MANAGE)
+@command("member.kick", needs=Permission.MEMBERS_MANAGE, audited=True)
 async def kick(context: Context, fields: OneUser) -> None:
     """Remove someone, or turn down someone who is waiting. They may ask again, and then wait for approval."""
     await _remove(context, fields.user, Status.KICKED)
 
 
-@command("member.ban", needs=Permission.MEMBERS_MANAGE)
+@command("member.ban", needs=Permission.MEMBERS_MANAGE, audited=True)
 async def ban(context: Context, fields: OneUser) -> None:
-    """Remove someone for good."""
+    """Remove someone, who may not ask again. Like a kick, it makes the way they came by need approval."""
     await _remove(context, fields.user, Status.BANNED)
 
 
-@command("member.approve", needs=Permission.MEMBERS_MANAGE, admits=lambda fields: fields.user)
+@command("member.unban", needs=Permission.MEMBERS_MANAGE, audited=True)
+async def unban(context: Context, fields: OneUser) -> None:
+    """Lift a ban or a kick, so that the person may join as anyone else does."""
+    member = (await _door(context, fields.user)).member
+    require_above(context.actor, member)
+    await save_member(context.transaction, context.room, member, pardoned(member))
+
+
+@command("member.approve", needs=Permission.MEMBERS_MANAGE, audited=True, admits=lambda fields: fields.user)
 async def approve(context: Context, fields: OneUser) -> None:
     """Let in someone who is waiting."""
     door = await _door(context, fields.user)
@@ -71,11 +98,12 @@ async def approve(context: Context, fields: OneUser) -> None:
     if door.member.status is not Status.WAITING:
         raise Refusal(Code.CONFLICT, "That person is not waiting to be let in. They must ask first.")
     require_seat(door.settings, door.member_count)
-    admitted = replace(door.member, status=Status.MEMBER, needs_approval=False)
+    await _require_active(context, fields.user)
+    admitted = approved(door.member, door.settings.newcomer_role)
     await save_member(context.transaction, context.room, door.member, admitted)
 
 
-@command("member.role", needs=Permission.MEMBERS_MANAGE)
+@command("member.role", needs=Permission.MEMBERS_MANAGE, audited=True)
 async def set_role(context: Context, fields: SetRole) -> None:
     """Give a member another role, below your own."""
     door = await _door(context, fields.user)
@@ -83,12 +111,30 @@ async def set_role(context: Context, fields: SetRole) -> None:
     await save_member(context.transaction, context.room, door.member, changed)
 
 
-@command("member.permissions", needs=Permission.MEMBERS_MANAGE)
+@command("member.permissions", needs=Permission.MEMBERS_MANAGE, audited=True)
 async def set_overrides(context: Context, fields: SetOverrides) -> None:
     """Replace what a member is granted beyond their role and denied within it. Revoking wins."""
     door = await _door(context, fields.user)
     changed = with_overrides(context.actor, door.member, fields.grant, fields.revoke, door.settings.lists)
     await save_member(context.transaction, context.room, door.member, changed)
+
+
+@command("member.mute", needs=Permission.MEMBERS_MANAGE, audited=True)
+async def mute(context: Context, fields: SetMuted) -> None:
+    """Revoke a member's `chat.send`, or stop revoking it. Their other overrides stay."""
+    door = await _door(context, fields.user)
+    changed = with_muting(context.actor, door.member, door.settings.lists, muted=fields.muted)
+    await save_member(context.transaction, context.room, door.member, changed)
+
+
+@command("room.transfer", needs=OWNER, admits=lambda fields: fields.user, audited=True)
+async def transfer(context: Context, fields: OneUser) -> None:
+    """Make another member the owner. You become a moderator."""
+    owner, heir = [(await _door(context, user)).member for user in (context.actor.user, fields.user)]
+    former, new = handed_over(owner, heir)
+    await _require_active(context, heir.user)
+    await save_member(context.transaction, context.room, heir, new)
+    await save_member(context.transaction, context.room, owner, former)
 
 
 @command("member.leave", needs=MEMBER)
@@ -107,3 +153,4 @@ async def _revalidate_members(transaction: Transaction, room: str, *user: str) -
     )
     await transaction.store(ACCESS(room), member_count=count)
     await advance_access(transaction, room, user)
+    await dismiss_unbacked_bots(transaction, room)

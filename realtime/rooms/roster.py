@@ -13,7 +13,8 @@ PAGE = 100
 _FIRST_PAGE = f"""
 SELECT version, member_count, coalesce((
     SELECT json_agg(page) FROM (
-        SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), role FROM members
+        SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), role,
+               maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted FROM members
         WHERE room_id = $1 AND status = 'member' ORDER BY since, user_id LIMIT {PAGE}
     ) AS page
 ), '[]') AS items
@@ -31,6 +32,8 @@ class MemberItem(msgspec.Struct, frozen=True):
     id: str
     name: str
     role: Role
+    bot: bool
+    muted: bool
 
 
 class Members(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ from realtime.core.passwords import hash_password
 from realtime.core.permissions import MEMBER, OWNER, Permission
 from realtime.core.resources import State, declare
 from realtime.rooms.settings_rules import Settings, SettingsChange, check_change, lists_to_store
-from realtime.rooms.store import load_door, load_settings, save_settings
+from realtime.rooms.store import dismiss_unbacked_bots, load_door, load_settings, save_settings
 
 SETTINGS_VIEW: View[Settings | None] = View(
     "settings", Settings | None, sources=[SETTINGS], load=load_settings
@@ -37,12 +37,13 @@ async def apply_change(
     await save_settings(transaction, room, **columns)
 
 
-@command("settings.update", needs=Permission.SETTINGS_MANAGE)
+@command("settings.update", needs=Permission.SETTINGS_MANAGE, audited=True)
 async def update_settings(context: Context, fields: UpdateSettings) -> None:
     """Change some of the room's settings. Those already inside stay, whatever the new limit or password."""
     settings = (await load_door(context.connection, context.room, context.actor.user)).settings
     check_change(context.actor, settings, fields.settings)
     await apply_change(context.transaction, context.room, settings, fields.settings)
+    await dismiss_unbacked_bots(context.transaction, context.room)
 
 
 @command("room.delete", needs=OWNER)
@@ -54,3 +55,4 @@ async def delete_room(context: Context, fields: Fields) -> None:
 @when_changed_by_hand(SETTINGS)
 async def _announce_settings(transaction: Transaction, room: str) -> None:
     await save_settings(transaction, room)
+    await dismiss_unbacked_bots(transaction, room)

@@ -10,19 +10,28 @@ from realtime.core.access import advance_access
 from realtime.core.domains import ACCESS, MEMBERSHIP, PERMISSION, ROOM, SETTINGS
 from realtime.core.permissions import Role, known
 from realtime.core.rights import Status, no_such_room
+from realtime.rooms.bot_rules import backs
+from realtime.rooms.invites import revoke_invites_by
 from realtime.rooms.join_rules import Door, Invite
-from realtime.rooms.member_rules import Member
+from realtime.rooms.member_rules import Member, departed
 from realtime.rooms.settings_rules import Settings, every_list
 
 _DOOR = """
 SELECT rooms.*, member_count, status, role, granted, members.revoked, needs_approval, invite_id,
-       permission_version, membership_version, invites.id AS offered, uses, used,
+       permission_version, membership_version, maker, invites.id AS offered, uses, used,
        extract(epoch FROM expires_at)::float8 AS expires_at, invites.approval AS invite_approval,
        invites.revoked AS invite_revoked
 FROM rooms JOIN room_access ON room_access.room_id = rooms.id
 LEFT JOIN members ON members.room_id = rooms.id AND user_id = $2
 LEFT JOIN invites ON invites.room_id = rooms.id AND code = $3
 WHERE rooms.id = $1 AND NOT deleted
+"""
+_BOTS = """
+SELECT bot.user_id AS bot, bot.role AS bot_role, only_permissions, role_permissions, maker.*
+FROM members AS bot JOIN rooms ON rooms.id = bot.room_id AND NOT rooms.deleted
+JOIN logins ON logins.user_id = bot.user_id
+JOIN members AS maker ON maker.room_id = bot.room_id AND maker.user_id = bot.maker
+WHERE bot.room_id = $1 AND bot.maker IS NOT NULL AND bot.status = 'member'
 """
 
 
@@ -52,6 +61,7 @@ def _member(row: Record, user: str) -> Member:
         row["invite_id"],
         row["permission_version"],
         row["membership_version"],
+        row["maker"],
     )
 
 
@@ -61,7 +71,8 @@ def _invite(row: Record) -> Invite | None:
     return Invite(
         row["offered"],
         row["uses"],
-        row["used"],
+        # Whoever came by it keeps their use, so that a personal invite lets its person return.
+        row["used"] - (row["offered"] == row["invite_id"]),
         row["expires_at"],
         row["invite_approval"],
         row["invite_revoked"],
@@ -89,7 +100,34 @@ async def save_settings(transaction: Transaction, room: str, **columns: object) 
 
 
 async def save_member(transaction: Transaction, room: str, old: Member, new: Member) -> None:
-    """Write what differs, advancing only this person's fences and the room's Access."""
+    """Write what differs, advancing only this person's fences and the room's Access.
+
+    What hangs on them follows: a person's bots, and a bot's invites.
+    """
+    await _write_member(transaction, room, old, new)
+    if old.status is not Status.MEMBER or old == new:
+        return
+    if old.maker is None:
+        await dismiss_unbacked_bots(transaction, room)
+    elif new.status is not Status.MEMBER:
+        await revoke_invites_by(transaction, room, old.user)
+
+
+async def dismiss_bot(transaction: Transaction, room: str, bot: str) -> None:
+    """Nothing lets a bot back in, so its token is useless from this commit on."""
+    member = (await load_door(transaction.connection, room, bot)).member
+    if member.status is Status.MEMBER:
+        await save_member(transaction, room, member, departed(member, Status.KICKED))
+
+
+async def dismiss_unbacked_bots(transaction: Transaction, room: str) -> None:
+    for row in await transaction.connection.fetch(_BOTS, room):
+        maker, lists = _member(row, row["user_id"]), orjson.loads(row["role_permissions"])
+        if not backs(maker, Role(row["bot_role"]), known(row["only_permissions"] or ()), lists):
+            await dismiss_bot(transaction, room, row["bot"])
+
+
+async def _write_member(transaction: Transaction, room: str, old: Member, new: Member) -> None:
     connection = transaction.connection
     membership, permission = MEMBERSHIP(room, new.user), PERMISSION(room, new.user)
     is_new = old.status is Status.NONE
@@ -105,7 +143,9 @@ async def save_member(transaction: Transaction, room: str, old: Member, new: Mem
     )
     await transaction.reserve({**changed, ACCESS(room): access["version"]})
     if is_new:
-        await connection.execute("INSERT INTO members (room_id, user_id) VALUES ($1, $2)", room, new.user)
+        await connection.execute(
+            "INSERT INTO members (room_id, user_id, maker) VALUES ($1, $2, $3)", room, new.user, new.maker
+        )
     if membership in changed:
         since = datetime.fromtimestamp(transaction.now, UTC)
         await transaction.store(

@@ -15,6 +15,43 @@ export type Added = {
   media: string;
 };
 
+export type AuditEntry = {
+  seq: number;
+  at: number;
+  actor: Person;
+  action: string;
+  target: Person | null;
+  details: Partial<Record<string, unknown>>;
+};
+
+export type AuditPage = {
+  items: Array<AuditEntry>;
+  next: number | null;
+};
+
+export type AuditQuery = {
+  before?: number;
+  limit?: number;
+};
+
+export type BotItem = {
+  id: string;
+  name: string;
+  role: Role;
+  permissions: Array<Permission>;
+  expires_at: number | null;
+  maker: Person;
+};
+
+export type BotToken = {
+  user: Person;
+  token: string;
+};
+
+export type Bots = {
+  items: Array<BotItem>;
+};
+
 export type ChatDeletion = {
   kind: "deletion";
   message: string;
@@ -135,6 +172,15 @@ export type MemberItem = {
   id: string;
   name: string;
   role: Role;
+  bot: boolean;
+  muted: boolean;
+};
+
+export type MemberRights = {
+  status: Status;
+  role: Role;
+  grant: Array<Permission>;
+  revoke: Array<Permission>;
 };
 
 export type Members = {
@@ -145,6 +191,12 @@ export type Members = {
 export type MoveItem = {
   media: string;
   before?: string | null;
+};
+
+export type NewBot = {
+  name: string;
+  permissions: Array<Permission>;
+  expires_in?: number | null;
 };
 
 export type NewGuest = {
@@ -183,11 +235,33 @@ export type OneUser = {
   user: string;
 };
 
+export type PeoplePage = {
+  items: Array<PersonItem>;
+  next: string | null;
+};
+
+export type PeopleQuery = {
+  status?: "member" | "removed" | "waiting";
+  search?: string;
+  after?: string;
+  limit?: number;
+};
+
 export type Permission = "chat.moderate" | "chat.read" | "chat.send" | "invites.manage" | "members.manage" | "members.read" | "playback.control" | "playlist.add" | "playlist.manage" | "playlist.read" | "settings.manage";
 
 export type Person = {
   id: string;
   name: string;
+};
+
+export type PersonItem = {
+  id: string;
+  name: string;
+  role: Role;
+  bot: boolean;
+  muted: boolean;
+  status: Status;
+  connected: boolean;
 };
 
 export type Playback = {
@@ -246,6 +320,11 @@ export type Session = {
 export type SetApproval = {
   invite: string;
   approval: boolean;
+};
+
+export type SetMuted = {
+  user: string;
+  muted?: boolean;
 };
 
 export type SetOverrides = {
@@ -321,7 +400,20 @@ export type UpdateSettings = {
   settings: SettingsChange;
 };
 
+export type Waiting = {
+  count: number;
+  items: Array<WaitingItem>;
+};
+
+export type WaitingItem = {
+  id: string;
+  name: string;
+  removed_before: boolean;
+};
+
 export type Commands = {
+  "bot.create": NewBot;
+  "bot.revoke": OneUser;
   "chat.send": Say;
   "invite.approval": SetApproval;
   "invite.create": NewInvite;
@@ -330,8 +422,10 @@ export type Commands = {
   "member.ban": OneUser;
   "member.kick": OneUser;
   "member.leave": Fields;
+  "member.mute": SetMuted;
   "member.permissions": SetOverrides;
   "member.role": SetRole;
+  "member.unban": OneUser;
   "playback.pause": ForItem;
   "playback.play": ForItem;
   "playback.rate": SetRate;
@@ -341,10 +435,13 @@ export type Commands = {
   "playlist.move": MoveItem;
   "playlist.remove": OneItem;
   "room.delete": Fields;
+  "room.transfer": OneUser;
   "settings.update": UpdateSettings;
 };
 
 export type Results = {
+  "bot.create": BotToken;
+  "bot.revoke": Record<string, never>;
   "chat.send": Said;
   "invite.approval": Record<string, never>;
   "invite.create": InviteLink;
@@ -353,8 +450,10 @@ export type Results = {
   "member.ban": Record<string, never>;
   "member.kick": Record<string, never>;
   "member.leave": Record<string, never>;
+  "member.mute": Record<string, never>;
   "member.permissions": Record<string, never>;
   "member.role": Record<string, never>;
+  "member.unban": Record<string, never>;
   "playback.pause": Record<string, never>;
   "playback.play": Record<string, never>;
   "playback.rate": Record<string, never>;
@@ -364,10 +463,12 @@ export type Results = {
   "playlist.move": Record<string, never>;
   "playlist.remove": Record<string, never>;
   "room.delete": Record<string, never>;
+  "room.transfer": Record<string, never>;
   "settings.update": Record<string, never>;
 };
 
 export type Resources = {
+  bots: Bots;
   invites: Invites;
   me: Me;
   members: Members;
@@ -375,6 +476,7 @@ export type Resources = {
   playlist: Playlist;
   presence: Presence;
   settings: Settings;
+  waiting: Waiting;
 };
 
 export type EventResources = {

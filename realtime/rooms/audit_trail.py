@@ -1,0 +1,58 @@
+"""Reading who did what in a room."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from consistency import Connection
+from realtime.core.decoding import Count, Fields
+from realtime.core.endpoints import Call, endpoint
+from realtime.core.people import Person
+from realtime.core.permissions import Permission, any_of
+
+PAGE = 100
+_PAGE = """
+SELECT coalesce(json_agg(page ORDER BY seq DESC), '[]') FROM (
+    SELECT seq, (extract(epoch FROM at) * 1000)::bigint AS at, action, details,
+           json_build_object('id', actor, 'name', coalesce(by.name, '')) AS actor,
+           (SELECT json_build_object('id', id, 'name', name) FROM users WHERE id = target) AS target
+    FROM audit_trail LEFT JOIN users AS by ON by.id = actor
+    WHERE room_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3
+) AS page
+"""
+
+
+class AuditQuery(Fields, frozen=True):
+    before: Count = 2**53
+    limit: Annotated[int, msgspec.Meta(ge=1, le=PAGE)] = PAGE
+
+
+class AuditEntry(msgspec.Struct, frozen=True):
+    seq: int
+    at: int
+    actor: Person
+    action: str
+    """The command's type."""
+    target: Person | None
+    details: dict[str, Any]
+    """Its other fields. A password appears as true, or as false if it was removed."""
+
+
+class AuditPage(msgspec.Struct, frozen=True):
+    items: list[AuditEntry]
+    next: int | None
+    """Pass it as `before` for the next page. Null on the last."""
+
+
+@endpoint("GET", "/api/rooms/{room}/audit")
+async def read_audit_trail(call: Call, query: AuditQuery) -> AuditPage:
+    """What hosts have done to people, invites, bots and settings, newest first. Needs `members.manage`."""
+    room = call.path["room"]
+
+    async def load(connection: Connection) -> AuditPage:
+        found = await connection.fetchval(_PAGE, room, query.before, query.limit + 1)
+        entries = msgspec.json.decode(found, type=list[AuditEntry])
+        items = entries[: query.limit]
+        return AuditPage(items, items[-1].seq if len(entries) > len(items) else None)
+
+    return await call.services.load_for(call.caller, room, any_of(Permission.MEMBERS_MANAGE), load)

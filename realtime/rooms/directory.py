@@ -1,0 +1,98 @@
+"""Paging and searching through a room's people, past what the live resources carry."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from consistency import Connection
+from realtime.core.decoding import Fields
+from realtime.core.endpoints import Call, endpoint
+from realtime.core.errors import Code, Refusal
+from realtime.core.people import PersonName
+from realtime.core.permissions import Permission, Role, any_of
+from realtime.core.rights import Status
+from realtime.rooms.roster import PAGE, MemberItem
+from realtime.rooms.store import load_door
+
+_STATUSES = {"member": ["member"], "waiting": ["waiting"], "removed": ["kicked", "banned"]}
+_PAGE = """
+SELECT id, name, role, status, maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted,
+       EXISTS (SELECT FROM presence WHERE room_id = $1 AND presence.user_id = id) AS connected,
+       (extract(epoch FROM since) * 1000000)::bigint || '-' || id AS cursor
+FROM members JOIN users ON id = user_id
+WHERE room_id = $1 AND status = ANY($2) AND (maker IS NULL OR status = 'member') AND name ~ $3
+  AND (since, user_id) > (timestamptz 'epoch' + $4::bigint * interval '1 microsecond', $5)
+ORDER BY since, user_id LIMIT $6
+"""
+
+
+class PeopleQuery(Fields, frozen=True):
+    status: Literal["member", "waiting", "removed"] = "member"
+    search: PersonName = ""
+    after: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,16}-\w{1,64}$")] = "0-0"
+    limit: Annotated[int, msgspec.Meta(ge=1, le=PAGE)] = PAGE
+
+
+class PersonItem(MemberItem, frozen=True):
+    status: Status
+    connected: bool
+
+
+class PeoplePage(msgspec.Struct, frozen=True):
+    items: list[PersonItem]
+    next: str | None
+    """Pass it as `after` for the next page. Null on the last."""
+
+
+class MemberRights(msgspec.Struct, frozen=True):
+    status: Status
+    role: Role
+    grant: list[Permission]
+    revoke: list[Permission]
+
+
+def _in_any_case(text: str) -> str:
+    """A pattern for the text. PostgreSQL's own case folding knows only ASCII in the C locale."""
+    forms = ({char, char.lower()[0], char.upper()[0]} for char in text)
+    return "".join("[" + "".join(f"\\U{ord(char):08x}" for char in chars) + "]" for chars in forms)
+
+
+@endpoint("GET", "/api/rooms/{room}/people")
+async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
+    """The members in order of arrival, or those whose name contains `search`. Needs `members.read`.
+
+    With `members.manage`, `status` can instead choose the people who are waiting, or were kicked or banned.
+    """
+    room, (since, user) = call.path["room"], query.after.split("-")
+
+    async def load(connection: Connection) -> PeoplePage:
+        rows = await connection.fetch(
+            _PAGE,
+            room,
+            _STATUSES[query.status],
+            _in_any_case(query.search),
+            int(since),
+            user,
+            query.limit + 1,
+        )
+        items = [msgspec.convert(dict(row), PersonItem) for row in rows[: query.limit]]
+        return PeoplePage(items, rows[-2]["cursor"] if len(rows) > len(items) else None)
+
+    need = Permission.MEMBERS_READ if query.status == "member" else Permission.MEMBERS_MANAGE
+    return await call.services.load_for(call.caller, room, any_of(need), load)
+
+
+@endpoint("GET", "/api/rooms/{room}/people/{user}")
+async def read_overrides(call: Call) -> MemberRights:
+    """One person's role and overrides, as `member.permissions` takes them. Needs `members.manage`."""
+    room = call.path["room"]
+    door = await call.services.load_for(
+        call.caller,
+        room,
+        any_of(Permission.MEMBERS_MANAGE),
+        lambda connection: load_door(connection, room, call.path["user"]),
+    )
+    member = door.member
+    if member.status is Status.NONE:
+        raise Refusal(Code.NOT_FOUND, "That person has never been in this room. Check the user's id.")
+    return MemberRights(member.status, member.role, sorted(member.granted), sorted(member.revoked))

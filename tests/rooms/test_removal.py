@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.rooms.scenes import another_invite, ids, make_bot, moderator, page
+from tests.support.api import refused
+
+
+@pytest.mark.parametrize("removal", ["member.kick", "member.ban"])
+async def test_removal_takes_both_tabs_and_watches_the_way_back(api, cluster, removal):
+    host, room = await api.host(cluster.a)
+    other_link = await another_invite(host, room)
+    guest, bystander = await api.member(cluster.a, room), await api.member(cluster.b, room)
+    tabs = [await guest.on(node).connect(room, "chat") for node in (cluster.a, cluster.b)]
+    watching = await bystander.connect(room, "chat", "me")
+
+    await host.command(room, removal, user=guest.id)
+    await host.command(room, "chat.send", text="afterwards")
+
+    for tab in tabs:
+        assert (await tab.closed(), tab.texts) == (4403, [])
+        assert "A host" in tab.close_reason
+    await watching.hear("afterwards")
+    assert len(watching.of("state", "me")) == 1
+    assert await (await api.guest(cluster.b)).join(room) == "waiting"
+    await api.member(cluster.b, other_link)
+    if removal == "member.ban":
+        with refused("forbidden", "banned"):
+            await guest.join(other_link)
+    else:
+        assert await guest.join(other_link) == "waiting"
+        await guest.request("DELETE", f"/api/rooms/{room.id}/join")
+        assert await guest.join(other_link) == "waiting"
+
+    flagged, untouched = (await host.data(room, "invites"))["items"]
+    assert (flagged["approval"], untouched["approval"]) == (True, False)
+    await host.command(room, "invite.approval", invite=flagged["id"], approval=False)
+    await api.member(cluster.b, room)
+
+
+async def test_an_open_room_needs_approval_after_a_ban_and_an_unban_lifts_it(api, cluster):
+    host, room = await api.host(cluster.a, join_policy="open")
+    street = replace(room, code=None)
+    guest = await api.member(cluster.b, street)
+    await host.command(room, "member.ban", user=guest.id)
+    await host.command(room, "member.kick", user=guest.id)  # Must not soften the ban.
+    assert await (await api.guest(cluster.b)).join(street) == "waiting"
+    [removed] = (await page(host, room, "people", status="removed"))["items"]
+    assert (removed["id"], removed["status"]) == (guest.id, "banned")
+
+    await host.command(room, "settings.update", settings={"approval": False})
+    await host.command(room, "member.unban", user=guest.id)
+
+    assert ids(await page(host, room, "people", status="removed")) == []
+    assert await guest.join(street) == "member"
+
+
+async def test_a_kicked_moderator_loses_their_invites_and_their_rank(api, cluster):
+    host, room = await api.host(cluster.a)
+    deputy = await moderator(api, cluster.b, host, room)
+    back_door = await another_invite(deputy, room)
+    await host.command(room, "member.kick", user=deputy.id)
+    with refused("forbidden", "revoked"):
+        await api.member(cluster.b, back_door)
+    await deputy.join(room)
+    assert (await host.data(room, "waiting"))["items"][0]["removed_before"]
+    await host.command(room, "member.approve", user=deputy.id)
+    assert (await deputy.data(room, "me"))["role"] == "member"
+
+
+async def test_a_deleted_room_closes_for_everyone(api, cluster):
+    host, room = await api.host(cluster.a)
+    socket = await (await api.member(cluster.b, room)).connect(room)
+    for _ in range(2):
+        await host.command(room, "room.delete", id="once")
+    assert await socket.closed() == 4404
+    with refused("not_found"):
+        await api.member(cluster.b, room)
+
+
+async def test_a_revoked_token_and_a_lost_permission_are_sealed_with_the_bus_cut(cut_bus, start_node, api):
+    a, b = await start_node(), await start_node()
+    host, room = await api.host(a)
+    guest, bot = await api.member(b, room), (await make_bot(host, room, "chat.read", "chat.send")).on(b)
+    witness, *losers = [await person.connect(room, "chat") for person in (host.on(b), guest, bot)]
+    await host.command(room, "chat.send", text="before")
+    for socket in losers:
+        await socket.hear("before")
+
+    await host.command(room, "bot.revoke", user=bot.id)
+    await host.on(b).command(room, "chat.send", text="no bots")
+    await losers[1].closed()
+    await losers[0].hear("no bots")
+    await host.command(room, "member.permissions", user=guest.id, revoke=["chat.read"])
+    await host.on(b).command(room, "chat.send", text="secret")
+
+    await witness.hear("secret")
+    await losers[0].wait(lambda: losers[0].of("ended", "chat"))
+    await losers[0].call("time")
+    assert [socket.texts for socket in losers] == [["before", "no bots"], ["before"]]
+    assert losers[1].close_code == 4401
+    with refused("forbidden"):
+        await guest.read(room, "chat")
+    with refused("unauthenticated"):
+        await bot.command(room, "chat.send", text="still here")
