@@ -1,0 +1,273 @@
+"""Sealed: nothing committed after a revocation reaches the revoked socket, even with the bus cut."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+import pytest
+
+from consistency import Coordinator, Timing, Unavailable
+from realtime.core import access, execution
+from realtime.core.domains import ROOM
+from realtime.core.ids import Token
+from realtime.gateway import audience, batch
+from realtime.gateway.audience import Audience
+from realtime.gateway.hub import Hub
+from realtime.gateway.pump import Pump
+from tests.support.api import refused
+from tests.support.mutation import both_ways, without
+from tests.support.nodes import sql
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.usefixtures("silent_bus")
+EVERYTHING = ("playback", "playlist", "settings", "members", "me", "chat")
+
+
+@dataclass
+class Scene:
+    """The host is on node A. The target and a bystander are on node B."""
+
+    a: object
+    b: object
+    room: object
+    host: object
+    target: object
+    targets: object
+    bystanders: object
+
+    async def kick(self):
+        await self.host.command(self.room, "member.kick", user=self.target.id)
+
+    async def say_secret(self):
+        await self.host.command(self.room, "chat.send", text="secret")
+
+    async def leaked(self):
+        """Whether the secret reached the target, once it has had every chance to."""
+        await self.bystanders.hear("secret")
+        await self.targets.wait(lambda: self.targets.close_code or "secret" in self.targets.texts)
+        return "secret" in str(self.targets.frames)
+
+
+@pytest.fixture
+async def scene(api, start_node):
+    a, b = await start_node(), await start_node()
+    host, room = await api.host(a)
+    target, bystander = await api.member(b, room), await api.member(b, room)
+    sockets = [await client.connect(room, *EVERYTHING) for client in (target, bystander)]
+    return Scene(a, b, room, host, target, *sockets)
+
+
+@both_ways
+async def test_a_kick_holds_on_a_node_that_missed_every_message(scene, broken, monkeypatch):
+    if broken:
+        without(
+            monkeypatch, Pump._revalidate, "if not self._audience.is_current(access_version):", "if False:"
+        )
+    host, room = scene.host, scene.room
+    for resource in EVERYTHING:  # Node B's caches now say that the target is a member.
+        await scene.target.read(room, resource)
+    await scene.kick()
+
+    for resource in EVERYTHING:
+        with refused("forbidden", "removed"):
+            await scene.target.read(room, resource)
+    with refused("forbidden"):
+        await scene.target.command(room, "chat.send", text="still here")
+    with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+        await scene.target.connect(room)
+
+    await host.command(room, "playlist.add", url="https://example.org/secret.mp4")
+    await host.command(room, "settings.update", settings={"name": "secret"})
+    await scene.say_secret()
+    assert await scene.leaked() == broken
+    assert scene.targets.close_code == (None if broken else 4403)
+    for resource in ("playback", "playlist", "settings"):
+        await scene.bystanders.state(resource, lambda data: "secret" in str(data))
+    await scene.bystanders.state("members", lambda data: data["count"] == 2)
+    assert scene.b.metric("cache_hits_total", domain="Access") > 0
+
+
+async def test_with_default_timing_the_others_get_everything_within_two_seconds(api, start_node, monkeypatch):
+    """Counted in checks of the log, which are a second apart, so that a busy machine cannot fail it."""
+    assert Timing().poll <= 1
+    a, b = await start_node(), await start_node(timing=Timing())
+    host, room = await api.host(a)
+    socket = await host.on(b).connect(room, "chat")
+    logs, checked = b.coordinator._logs, asyncio.Event()
+    check = logs._check
+
+    async def only_one_more(*arguments):
+        if sent and not checked.is_set():
+            await check(*arguments)
+            checked.set()
+
+    sent = False
+    monkeypatch.setattr(logs, "_check", only_one_more)
+    await host.command(room, "chat.send", text="unannounced")
+    assert socket.texts == []
+    sent = True
+    await socket.hear("unannounced")
+
+
+@both_ways
+async def test_a_sign_out_advances_access_in_the_users_rooms(scene, broken, monkeypatch):
+    if broken:
+        without(monkeypatch, access.change_user, "await advance_access(transaction, room, [user])", "pass")
+    await scene.target.on(scene.a).request("DELETE", "/api/sessions/current")
+    await scene.say_secret()
+    assert await scene.leaked() == broken
+    assert scene.targets.close_code == (None if broken else 4401)
+
+
+@both_ways
+async def test_an_advance_of_access_stamps_the_members_it_concerns(scene, broken, monkeypatch):
+    if broken:
+        without(monkeypatch, access.advance_access, "if users:", "if False:")
+    await scene.kick()
+    await scene.say_secret()
+    assert await scene.leaked() == broken
+
+
+@both_ways
+async def test_nothing_is_sent_while_the_audience_cannot_be_read(scene, broken, monkeypatch):
+    if broken:
+        refresh = "judged = await self._audience.refresh(self._coordinator.now())"
+        without(monkeypatch, Pump._revalidate, refresh, f"with contextlib.suppress(Unavailable): {refresh}")
+    load, failures, failing = audience.load_audience, [], True
+
+    async def load_or_fail(*arguments):
+        if failing:
+            failures.append(1)
+            raise Unavailable("injected")
+        return await load(*arguments)
+
+    monkeypatch.setattr(audience, "load_audience", load_or_fail)
+    await scene.kick()
+    await scene.say_secret()
+    failures.clear()
+    await until(lambda: len(failures) >= 3 or scene.bystanders.texts)
+    failing = False
+    assert await scene.leaked() == broken
+
+
+@both_ways
+async def test_content_is_gathered_before_access_is_read(scene, broken, monkeypatch):
+    if broken:
+        early = (
+            "batch.access_version = (await coordinator.read(ACCESS_VERSION(room))).value; states = {*changed,"
+        )
+        without(monkeypatch, batch.gather, "batch.access_version = readings", "_ = readings")
+        without(monkeypatch, batch.gather, "states = {*changed,", early)
+    read_many, armed = Coordinator.read_many, True
+
+    async def kick_first(coordinator, content, **options):
+        nonlocal armed
+        if armed and coordinator is scene.b.coordinator and [e.view.name for e in content] == ["settings"]:
+            armed = False
+            await scene.kick()
+            await scene.host.command(scene.room, "settings.update", settings={"name": "secret"})
+            await scene.say_secret()
+        return await read_many(coordinator, content, **options)
+
+    monkeypatch.setattr(Coordinator, "read_many", kick_first)
+    await scene.targets.websocket.send_json({"type": "observe", "id": "again", "resource": "settings"})
+    assert await scene.leaked() == broken
+
+
+@both_ways
+async def test_the_audience_keeps_the_access_version_of_its_own_snapshot(scene, broken, monkeypatch):
+    if broken:
+        later = "(await load_audience(self._database, self._room, None, ())).version"
+        without(monkeypatch, Audience.refresh, "= changes.version, changes.room", f"= {later}, changes.room")
+    load, armed = audience.load_audience, True
+
+    async def kick_afterwards(*arguments):
+        nonlocal armed
+        changes = await load(*arguments)
+        if armed:
+            armed = False
+            await scene.kick()
+            await scene.say_secret()
+        return changes
+
+    monkeypatch.setattr(audience, "load_audience", kick_afterwards)
+    await scene.host.command(scene.room, "settings.update", settings={"name": "Renamed"})
+    assert await scene.leaked() == broken
+
+
+@both_ways
+async def test_a_socket_admitted_just_before_a_kick_is_judged_again(api, scene, broken, monkeypatch):
+    if broken:
+        without(monkeypatch, Audience.is_current, " and not self._new", "")
+    late = await api.member(scene.b, scene.room)
+    seat, admitted, kicked = Hub.seat, asyncio.Event(), asyncio.Event()
+
+    @asynccontextmanager
+    async def slow_seat(*arguments):
+        admitted.set()
+        await kicked.wait()
+        async with seat(*arguments) as pump:
+            yield pump
+
+    monkeypatch.setattr(Hub, "seat", slow_seat)
+    connecting = asyncio.create_task(late.connect(scene.room))
+    await admitted.wait()
+    await scene.host.command(scene.room, "member.kick", user=late.id)
+    await scene.say_secret()
+    await scene.bystanders.hear("secret")  # The pump has now passed the kick's version.
+    kicked.set()
+    if broken:
+        assert (await connecting).close_code is None
+    else:
+        await asyncio.gather(connecting, return_exceptions=True)
+        assert await api.sockets[-1].closed() == 4403
+
+
+async def test_a_login_that_expires_is_closed_though_no_version_changed(scene, database_url, monkeypatch):
+    expiring = "UPDATE logins SET expires_at = now() + interval '1 hour' WHERE id = $1"
+    await sql(database_url, expiring, Token.parse(scene.target.token).login)
+    await until(
+        lambda: (
+            scene.a.metric("consistency_captured_changes_total")
+            + scene.b.metric("consistency_captured_changes_total")
+        )
+    )
+    await scene.host.command(scene.room, "chat.send", text="in time")
+    await scene.targets.hear("in time")
+
+    now = scene.b.coordinator.now
+    monkeypatch.setattr(scene.b.coordinator, "now", lambda: now() + 3601)
+    await scene.say_secret()
+    assert not await scene.leaked()
+    assert scene.targets.close_code == 4401
+    with refused("unauthenticated"):
+        await scene.target.read(scene.room, "playback")
+
+
+@both_ways
+async def test_a_command_that_waited_behind_a_kick_is_refused(scene, database_url, broken, monkeypatch):
+    if broken:
+        cached = (
+            "(await services.authorize(caller, room, command.need)).rights; token = caller.require_token()"
+        )
+        without(monkeypatch, execution.execute, "token = caller.require_token()", f"early = {cached}")
+        without(monkeypatch, execution.execute, "admit(login, standing, room)", "early")
+    waiters = "SELECT FROM pg_locks JOIN pg_database ON oid = database"
+    waiters += " WHERE NOT granted AND datname = current_database()"
+
+    async def queued(count):
+        return len(await sql(database_url, waiters)) == count
+
+    async with scene.a.coordinator.database.connection() as connection:
+        await connection.execute("SELECT pg_advisory_lock($1)", ROOM(scene.room.id).lock_key)
+        kick = asyncio.create_task(scene.kick())
+        await until(lambda: queued(1))
+        command = asyncio.create_task(scene.target.command(scene.room, "chat.send", text="too late"))
+        await until(lambda: queued(2))
+        await connection.execute("SELECT pg_advisory_unlock_all()")
+    await kick
+    await asyncio.wait([command])
+    said = [item["text"] for item in (await scene.host.data(scene.room, "chat"))["items"]]
+    assert said == (["too late"] if broken else [])
+    assert broken or command.exception().code == "forbidden"
