@@ -121,6 +121,7 @@ class Coordinator:
                 stack.push_async_callback(self._link.close)
                 await startup.check_redis(self._link)
             stack.push_async_callback(self._stop)
+            await startup.check_migrated(self._control)
             await self._epochs.poll()
             await self._start_workers()
             if not self._epochs.writable:  # The cluster last used a Redis that is gone.

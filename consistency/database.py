@@ -1,7 +1,7 @@
 """A PostgreSQL pool whose passing failures all come out as `Unavailable`."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import asyncpg
@@ -81,13 +81,14 @@ class Database:
             raise unavailable(error) from error
 
     async def release(self, connection: Connection, *, broken: bool = False) -> None:
-        """Give a connection back. A broken one is closed, which also ends its transaction."""
-        try:
+        """Give a connection back. A broken one is closed, which also ends its transaction.
+
+        Never fails, since the work is already done: the pool takes back a lost connection by itself.
+        """
+        with suppress(*BROKEN, asyncpg.InterfaceError):
             if broken or connection.is_closed() or connection.is_in_transaction():
                 connection.terminate()
-        except asyncpg.InterfaceError:
-            return  # The pool noticed the loss first, and has already taken it back.
-        await self._pool.release(connection)
+            await self._pool.release(connection)
 
     async def begin(self, connection: Connection, locks: Iterable[Lock]) -> None:
         """Open a transaction and take locks. Only a later statement sees what their last holder wrote."""

@@ -77,7 +77,7 @@ class EpochKeeper:
         self._usable: str | None = None
         self._problem = "no Redis is configured"
         self._said = ""
-        self._reserve_failure: str | None = None
+        self._reserve_failure: RedisUnavailable | None = None
         self._strikes = 0
         self._hurry = asyncio.Event()
         self._polled = asyncio.Event()
@@ -97,10 +97,12 @@ class EpochKeeper:
         epoch = self._watch.epoch
         return not epoch.draining and epoch.replid in (None, self._usable)
 
-    def note_reservation(self, failure: str | None) -> None:
+    def note_reservation(self, failure: RedisUnavailable | None) -> None:
         self._reserve_failure = failure
         if failure is None:
             self._strikes = 0
+        else:
+            self._hurry.set()
 
     async def wait_until_writable(self) -> None:
         """Poll now, and return after a poll that found writes possible."""
@@ -143,8 +145,9 @@ class EpochKeeper:
             return None
         failure, self._reserve_failure = self._reserve_failure, None
         self._strikes = self._strikes + 1 if failure else 0
-        if failure and self._strikes >= _STRIKES:
-            self._problem = failure
+        # A probe of a Redis that has just timed out would only spend more of the waiting writers' patience.
+        if failure and (self._strikes >= _STRIKES or isinstance(failure.reason, TimeoutError)):
+            self._problem = str(failure)
             return None
         try:
             await self._link.address.locate()
@@ -152,7 +155,7 @@ class EpochKeeper:
         except (RedisUnavailable, RedisError, OSError) as error:
             self._problem = f"{error}; check the Redis URL, and that its user may run INFO and scripts"
             return None
-        return replid.decode()
+        return self._link.address.identity(replid)
 
     async def _read_row(self) -> None:
         async with self._database.connection() as connection:

@@ -24,14 +24,19 @@ class EventualReader:
     ) -> Eventual[V]:
         began = steady()
 
-        async def refresh() -> tuple[float, V]:
+        def young_enough() -> tuple[float, V] | None:
             held: tuple[float, V] | None = self._results.get((load, key))
-            if held is None or began - held[0] > max_age:
-                # The age counts from before the query, so the bound holds however slow that is.
-                asked = steady()
-                async with self._database.connection() as connection:
-                    held = self._results[load, key] = (asked, await load(connection, *key))
+            return held if held and began - held[0] <= max_age else None
+
+        async def refresh() -> tuple[float, V]:
+            if held := young_enough():
+                return held
+            # The age counts from before the query, so the bound holds however slow that is.
+            asked = steady()
+            async with self._database.connection() as connection:
+                held = self._results[load, key] = (asked, await load(connection, *key))
             return held
 
-        asked, value = await self._flights.join((load, key), refresh)
+        # A flight runs its latest passenger's `refresh`, so all aboard must have the same bound.
+        asked, value = young_enough() or await self._flights.join((load, key, max_age), refresh)
         return Eventual(value, max(began - asked, 0.0))

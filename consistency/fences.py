@@ -94,7 +94,7 @@ class FenceStore:
             "read", _READ, epoch, fences, [entry for entry, _ in held], arguments
         )
         return Reply(
-            replid.decode(),
+            self._link.address.identity(replid),
             dict(zip(fences, map(_state, states), strict=True)),
             [Shared(tuple(map(int, found[0].split(b","))), found[1]) if found else None for found in entries],
         )
@@ -105,7 +105,7 @@ class FenceStore:
         """Make fences pending, whatever they held. Returns the replid that answered, and the tokens."""
         fences = list(versions)
         replid, states = await self._run("reserve", _RESERVE, epoch, fences, [], [nonce, *versions.values()])
-        return replid.decode(), dict(zip(fences, map(_pending, states), strict=True))
+        return self._link.address.identity(replid), dict(zip(fences, map(_pending, states), strict=True))
 
     async def settle(
         self, epoch: str, settlements: Sequence[Settlement], fills: Sequence[Encoded] = ()

@@ -14,10 +14,10 @@ import msgspec
 
 from consistency.database import Database
 from consistency.domains import Lock, OwnerKind, join_key
-from consistency.errors import SoldOut
+from consistency.errors import ProtocolViolation, SoldOut
 from consistency.flights import Flights
 from consistency.metrics import Metrics
-from consistency.receipts import Trace
+from consistency.receipts import Trace, has_receipt
 from consistency.redis_link import RedisLink, RedisUnavailable, Script
 from consistency.timing import Timing
 
@@ -82,6 +82,8 @@ class Holds:
 
     async def take(self, hold: Hold) -> None:
         """Raises `SoldOut`, or lets the caller go on to the lock, with or without the hold."""
+        if hold.stock not in self._stocks:
+            raise ProtocolViolation(f"list the stock {hold.stock!r} in the model")
         try:
             result = await self._try(hold, "")
             if result == "uncounted":
@@ -89,10 +91,13 @@ class Holds:
         except RedisUnavailable:
             result = "error"
         self._metrics.holds.labels(hold.stock, "take", result).inc()
-        if result == "empty":
-            if await self._count(hold) <= 0:
-                raise SoldOut(hold.stock)
+        if result != "empty":
+            return
+        if await self._count(hold) > 0:
             self._doubt(hold)
+        # A repeat of the very request that took the last unit is owed its first answer.
+        elif not await has_receipt(self._database, hold.trace):
+            raise SoldOut(hold.stock)
 
     async def end(self, hold: Hold, *, used: bool) -> None:
         """Confirm a hold or compensate for it. Safe to repeat, and for a hold that was never taken."""

@@ -1,6 +1,7 @@
 """Rate limits shared by all nodes. They are kept right by time alone, and start afresh with each epoch."""
 
 import contextlib
+import hashlib
 from dataclasses import dataclass
 
 from consistency.database import Database
@@ -39,7 +40,9 @@ class Rates:
     async def spend(self, rate: Rate, key: str, units: int) -> float:
         if units > rate.burst:
             return float("inf")
-        bucket, unit = f"{rate.name}:{key}", max(round(rate.every * 1000), 1)
+        # A key may be whatever a stranger typed: too long for an index, or not text that PostgreSQL takes.
+        digest = hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+        bucket, unit = f"{rate.name}:{digest}", max(round(rate.every * 1000), 1)
         cost, depth = units * unit, rate.burst * unit
         if self._link and (epoch := self._epochs.lease()):
             with contextlib.suppress(RedisUnavailable):

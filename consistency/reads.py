@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from consistency.database import Database
 from consistency.domains import Fence
 from consistency.epochs import EpochKeeper
+from consistency.errors import Unavailable
 from consistency.fences import Committed, FenceStore, Pending, Settlement, Shared
 from consistency.flights import Flights
 from consistency.local_cache import LocalCache
@@ -16,6 +19,8 @@ from consistency.metrics import Metrics
 from consistency.redis_link import RedisUnavailable
 from consistency.repair import Repairer
 from consistency.views import Encoded, Entry, Strong, V, Versioned, at_least
+
+_MOST_LOOKS = 8
 
 
 class Readings:
@@ -66,9 +71,17 @@ class Reader:
         found = {entry: await self._resolve(entry, verdicts[entry]) for entry in content}
         # A value at exactly its fence was committed before the guards' fences were read. Any newer one may
         # follow a revocation which that look did not see.
-        if guards and not all(verdicts[entry].exact for entry in content):
-            verdicts = await self._consult(guards)
-        return Readings(found | {entry: await self._resolve(entry, verdicts[entry]) for entry in guards})
+        look_again = not all(verdicts[entry].exact for entry in content)
+        for _ in range(_MOST_LOOKS):
+            if guards and look_again:
+                verdicts = await self._consult(guards)
+            checked = {entry: await self._resolve(entry, verdicts[entry]) for entry in guards}
+            # A guard that is also content may have moved on, and its new value needs guarding in turn.
+            look_again = any(found[e].versions != checked[e].versions for e in checked if e in content)
+            found |= checked
+            if not look_again:
+                return Readings(found)
+        raise Unavailable("a guard kept changing while it was read")
 
     async def _consult(self, entries: Sequence[Entry[Any]]) -> dict[Entry[Any], _Verdict]:
         epoch = self._epochs.lease()
@@ -106,7 +119,10 @@ class Reader:
         if local and at_least(local.versions, floor):
             return _Verdict("l1", local, exact=local.versions == floor)
         if shared and at_least(shared.versions, floor):
-            copy = Versioned(entry.view.decode(shared.data), shared.versions)
+            try:
+                copy = Versioned(entry.view.decode(shared.data), shared.versions)
+            except msgspec.DecodeError:  # Written by a release whose view has another shape.
+                return _Verdict("undecodable", epoch=epoch)
             self._local.set_if_version_at_least(epoch, Encoded(entry, copy, shared.data))
             return _Verdict("l2", copy, exact=copy.versions == floor)
         return _Verdict("stale" if local or shared else "miss", epoch=epoch)

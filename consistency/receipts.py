@@ -9,6 +9,8 @@ from typing import NamedTuple
 from consistency.database import Database
 from consistency.domains import Lock
 
+_WINNER = "SELECT attempt FROM consistency_receipts WHERE scope = $1 AND request = $2"
+
 
 class Outcome(Enum):
     COMMITTED = "committed"
@@ -44,14 +46,15 @@ class Trace(NamedTuple):
     attempt: str
 
 
+async def has_receipt(database: Database, trace: Trace) -> bool:
+    """Whether any attempt at the request is known to have committed. Takes no lock."""
+    return await database.fetchval(_WINNER, trace.scope, trace.request) is not None
+
+
 async def find_outcome(database: Database, trace: Trace) -> Outcome:
     """Raises `Unavailable` while it cannot be known."""
     # Only once the locks are ours has the attempt ended, so that no receipt means no commit.
     async with database.locked(trace.locks) as connection:
-        winner = await connection.fetchval(
-            "SELECT attempt FROM consistency_receipts WHERE scope = $1 AND request = $2",
-            trace.scope,
-            trace.request,
-        )
+        winner = await connection.fetchval(_WINNER, trace.scope, trace.request)
     # A retry may have committed in the meantime. Its versions, events and holds are not this attempt's.
     return Outcome.COMMITTED if winner == trace.attempt else Outcome.ROLLED_BACK

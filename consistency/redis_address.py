@@ -29,7 +29,7 @@ class RedisAddress:
             self._pool = ConnectionPool.from_url(
                 url, protocol=2, retry=Retry(NoBackoff(), 0), socket_timeout=None
             )
-            self.connection()
+            self._database = int(self.connection().db)
         except (ValueError, TypeError, RedisError):
             # The cause is left out because it may quote the password.
             raise ConfigurationError(f"The Redis URL cannot be read: write it as {_FORMS}.") from None
@@ -37,6 +37,10 @@ class RedisAddress:
     @property
     def follows_sentinel(self) -> bool:
         return self._sentinel is not None
+
+    def identity(self, replid: bytes) -> str:
+        """Names a set of keys. A server's numbered databases share its replication id, but no fences."""
+        return f"{replid.decode()}/{self._database}" if self._database else replid.decode()
 
     def _use_sentinel(self, url: str, timeout: float) -> str:
         """Set up discovery, and return the URL for the master, whose host is filled in later."""
@@ -53,6 +57,7 @@ class RedisAddress:
             "socket_timeout": timeout,
             "socket_connect_timeout": timeout,
             "protocol": 2,
+            "retry": Retry(NoBackoff(), 0),  # Retrying a dead Sentinel would hold up the poll for seconds.
             "ssl": scheme == "rediss",
             **{name: value for name, value in options.items() if name.startswith("ssl_")},
         }

@@ -10,7 +10,7 @@ from pogo_core.util import migrate as pogo
 from pogo_core.util.sql import ensure_pogo_sync, get_applied_migrations
 from redis.exceptions import AuthenticationError, RedisError
 
-from consistency.database import is_outage
+from consistency.database import Database, is_outage
 from consistency.domains import OwnerKind
 from consistency.errors import ConfigurationError
 from consistency.redis_link import RedisLink, RedisUnavailable
@@ -87,6 +87,11 @@ async def _check_postgres(connection: "asyncpg.Connection[asyncpg.Record]") -> N
         )
     if await connection.fetchval("SHOW server_encoding") != "UTF8":
         raise ConfigurationError("This database cannot hold all text: create it with ENCODING 'UTF8'.")
+
+
+async def check_migrated(database: Database) -> None:
+    if await database.fetchval("SELECT to_regclass('consistency_epoch') IS NULL"):
+        raise ConfigurationError("The database has no tables yet: call `migrate` before starting a node.")
 
 
 async def check_redis(link: RedisLink) -> None:

@@ -81,6 +81,7 @@ class Transaction:
         self._effects = effects
         self._locks: dict[Owner, Lock] = {}
         self._heads: dict[str, Head] = {}
+        self._asked_for: set[Fence] = set()
         self._stored: set[Fence] = set()
         self._receipt: Receipt | None = None
         self._result = b""
@@ -125,6 +126,7 @@ class Transaction:
             self._require_exclusive(fence.owner)
         if not wanted:
             return
+        self._asked_for.update(wanted)
         if effects.epoch is None or effects.epoch.draining:
             raise FencesUnavailable("the cluster is leaving its Redis")
         if effects.epoch.replid is not None:
@@ -150,7 +152,10 @@ class Transaction:
             *values.values(),
         )
         if status != "UPDATE 1":
-            raise Unavailable(f"{fence.name} is not at version {version - 1}: another program changed it")
+            raise Unavailable(
+                f"{fence.name} has no row at version {version - 1}: "
+                "another program changed it, or it was never inserted"
+            )
         self._stored.add(fence)
         # A value offered earlier no longer describes this version.
         self._effects.fills = {e: value for e, value in self._effects.fills.items() if fence not in e.fences}
@@ -206,6 +211,8 @@ class Transaction:
         """For `writes.py`: write the events and the receipt. False for a repeat, which must not commit."""
         if self.replay() is not None:
             return False
+        if self._asked_for - self._effects.reserved.keys():
+            raise FencesUnavailable("a reservation failed, and the body went on without it")
         if unstored := self._effects.reserved.keys() - self._stored:
             raise ProtocolViolation(f"reserved but never stored: {sorted(fence.name for fence in unstored)}")
         logs, request = self._effects.events, self._request
@@ -232,7 +239,7 @@ class Transaction:
         try:
             replid, tokens = await self._fences.reserve(epoch.id, effects.attempt, versions)
         except RedisUnavailable as error:
-            self._epochs.note_reservation(str(error))
+            self._epochs.note_reservation(error)
             raise FencesUnavailable(str(error)) from error
         if replid != epoch.replid:
             raise FencesUnavailable("the Redis that answered is not the one the cluster uses")

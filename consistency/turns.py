@@ -37,7 +37,8 @@ class Turns:
             async with AsyncExitStack() as held:
                 try:
                     async with asyncio.timeout(self._patience):
-                        await held.enter_async_context(line.lock)
+                        if owner is not None:
+                            await held.enter_async_context(line.lock)
                         await held.enter_async_context(self._writers)
                 except TimeoutError:
                     raise Overloaded("the write waited too long for its turn") from None

@@ -80,7 +80,9 @@ class Entry(NamedTuple, Generic[V]):
 
     @property
     def name(self) -> str:
-        return join_key(f"{self.view.name}.{self.view.format}", self.key)
+        # Versions compare place by place, so a release that changes the sources must not share entries.
+        sources = "+".join(domain.name for domain in self.view.sources)
+        return join_key(f"{self.view.name}.{self.view.format}.{sources}", self.key)
 
     @property
     def fences(self) -> list[Fence]:

@@ -67,6 +67,8 @@ class Writer:
             raise ProtocolViolation("transactions do not nest: pass the open one along instead")
         ordered = lock_order(shared, exclusive)
         locks = [lock for _, lock in ordered]
+        if request and not any(lock.exclusive for lock in locks):
+            raise ProtocolViolation("a request needs an exclusive lock, which puts its repeats in line")
         effects = Effects(secrets.token_hex(8))
         attempt = _Attempt(
             effects, Trace(locks, request.scope, request.id, effects.attempt) if request else None

@@ -63,7 +63,7 @@ CREATE FUNCTION consistency_key(item jsonb, columns text[]) RETURNS text[] LANGU
 $$;
 
 -- Arguments: the domain, its version column ('' in a table that only feeds it), then the key columns.
-CREATE FUNCTION consistency_note_change() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION consistency_note_change() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     old_key text[] := CASE WHEN TG_OP <> 'INSERT' THEN consistency_key(to_jsonb(OLD), TG_ARGV[2:]) END;
     new_key text[] := CASE WHEN TG_OP <> 'DELETE' THEN consistency_key(to_jsonb(NEW), TG_ARGV[2:]) END;
