@@ -1,0 +1,213 @@
+"""One interleaving for each rule about epochs. Each shows a stale read once the rule is gone."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import asyncpg
+import pytest
+
+from consistency import FencesUnavailable, Timing, Transaction, epochs
+from consistency.epoch_rules import Epoch, Step, Watch, drained_at, next_step, observe
+from consistency.epochs import EpochKeeper
+from consistency.fences import FenceStore
+from consistency.local_cache import LocalCache
+from consistency.repair import Repairer
+from examples.coupons.shop import COUPON, OFFER, offer
+from tests.consistency.tools import CODE, HOUR, STILL, Gate, before_commit, through
+from tests.support.mutation import both_ways, without
+
+DRAIN = HOUR + 1
+BEGIN_DRAINING = "UPDATE consistency_epoch SET draining = true"
+
+
+@pytest.fixture
+def bypass(psql, skip_ahead):
+    """Has one node take the cluster out of Redis, and hear nothing more."""
+
+    async def bypass(node):
+        await psql.execute(BEGIN_DRAINING)
+        await node.poll()
+        skip_ahead(DRAIN)
+        await node.poll()
+        assert node.epoch.replid is None
+
+    return bypass
+
+
+async def enter(node):
+    await node.poll()
+    assert node.caching
+
+
+@both_ways
+async def test_a_slow_node_finishes_a_drain_that_is_long_over(broken, monkeypatch, pair, psql, skip_ahead):
+    if broken:
+        without(monkeypatch, (epochs, "_SWAP"), "draining = $3", "draining = $3 OR true")
+    a, b = pair
+    await psql.execute(BEGIN_DRAINING)
+    await a.poll()
+    await b.poll()
+    skip_ahead(DRAIN)
+    slow = await Gate(epochs, "swap").stop(a.poll())
+    await b.poll()
+    await enter(b)
+    await b.title()
+    await slow.finish()
+    await a.rename("new")
+    assert await b.title() == ("old" if broken else "new")
+
+
+@pytest.mark.parametrize(
+    "mutation",
+    [
+        None,
+        (EpochKeeper._after, "_new_id()", "self._watch.epoch.id"),
+        (
+            FenceStore._run,
+            "        try:",
+            "        keys = [key.removeprefix(epoch) for key in keys]\n        try:",
+        ),
+    ],
+    ids=["as_shipped", "epoch_reused", "keys_without_epoch"],
+)
+async def test_the_same_redis_is_entered_again(mutation, monkeypatch, start, start_redis, bypass):
+    if mutation:
+        without(monkeypatch, *mutation)
+    node = await start(start_redis().url)
+    await offer(node, CODE, "old", 3)
+    await node.title()
+    await bypass(node)
+    await node.rename("new")
+    await enter(node)
+    assert await node.title() == ("old" if mutation else "new")
+
+
+@both_ways
+async def test_l1_holds_a_future_that_a_restore_undid(broken, monkeypatch, start_pair, psql):
+    if broken:
+        without(monkeypatch, LocalCache.get, "(epoch, entry)", "entry")
+        without(monkeypatch, LocalCache.set_if_version_at_least, "[epoch, offered.entry]", "[offered.entry]")
+    a, b = await start_pair()
+    await a.rename("lost")
+    await b.title()
+    stream = b.stream
+    await psql.execute(
+        "SET session_replication_role = replica; UPDATE coupons SET title = 'old', version = 1"
+    )
+    await epochs.start_afresh(a.database, replace(STILL, lease=0, drain_margin=0))
+    await enter(b)
+    assert b.stream != stream
+    assert [await b.title(), await b.title()] == ["old", "lost" if broken else "old"]
+
+
+@both_ways
+async def test_a_reader_is_frozen_past_its_lease(broken, monkeypatch, pair, bypass):
+    if broken:
+        without(monkeypatch, EpochKeeper.lease, " and steady() < self._polled_at + self._timing.lease", "")
+    a, b = pair
+    await bypass(a)
+    await a.rename("new")
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_the_reply_to_a_poll_is_slow(broken, monkeypatch, pair, bypass):
+    if broken:
+        without(monkeypatch, EpochKeeper._read_row, "self._polled_at = sent", "self._polled_at = received")
+    a, b = pair
+    slow = await Gate(asyncpg.Connection, "fetch", after=True).stop(b.poll())
+    await bypass(a)
+    await a.rename("new")
+    await slow.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_drain_outlasts_every_lease(broken, monkeypatch, pair, psql, skip_ahead):
+    if broken:
+        without(monkeypatch, drained_at, " + timing.lease", "")
+    a, b = pair
+    await psql.execute(BEGIN_DRAINING)
+    await a.poll()
+    skip_ahead(HOUR / 2)
+    await a.poll()
+    with suppress(FencesUnavailable):
+        await a.rename("new")
+    assert await b.title() == "old"
+    assert await psql.fetchval("SELECT title FROM coupons") == ("new" if broken else "old")
+
+
+@both_ways
+async def test_an_epoch_begins_while_a_writer_waits_for_its_lock(broken, monkeypatch, pair, bypass):
+    if broken:  # The writer goes by what it knew beforehand.
+        known = 'Epoch(row["id"], row["replid"], row["draining"])'
+        without(monkeypatch, Transaction.look, known, "self._epochs._watch.epoch")
+    a, b = pair
+    await bypass(a)
+    writer = await Gate(a.database, "begin").stop(a.rename("new"))
+    await enter(b)
+    await b.title()
+    await writer.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_an_epoch_begins_between_a_writers_locks(broken, monkeypatch, pair, bypass):
+    if broken:
+        without(monkeypatch, Transaction.look, "epoch = Epoch(", "epoch = self._effects.epoch or Epoch(")
+    a, b = pair
+    await bypass(a)
+    async with a.transaction(exclusive=[OFFER("autumn")]) as transaction:
+        await enter(b)
+        await b.title()
+        await transaction.lock([OFFER(CODE)])
+        await transaction.store(COUPON(CODE), title="new")
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_writer_reaches_a_second_master(
+    broken, monkeypatch, start_pair, start_redis, redis, proxy_to
+):
+    if broken:
+        without(monkeypatch, Transaction._make_pending, "replid != epoch.replid", "False")
+    proxy = await proxy_to(redis)
+    a, b = await start_pair(through(proxy, redis.url), redis.url)
+    proxy.target_port = start_redis().port
+    await a.link.close()
+    with suppress(FencesUnavailable):
+        await a.rename("new")
+    assert await b.title() == "old"
+    assert await a.database.fetchval("SELECT title FROM coupons") == ("new" if broken else "old")
+
+
+@both_ways
+async def test_a_writer_is_frozen_past_its_lease_and_into_a_new_epoch(broken, monkeypatch, pair, bypass):
+    if broken:
+        without(monkeypatch, Repairer.pass_barrier, "if key in opened]", "]")
+    a, b = pair
+    frozen = await before_commit(a).stop(a.rename("new"))
+    await bypass(b)
+    await enter(b)
+    assert await b.title() == "old"
+    await frozen.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+def test_redis_is_entered_only_after_all_nodes_have_agreed_for_a_while():
+    timing, row = Timing(), Epoch("e", None, draining=False)
+    watch = observe(Watch(row, 0), row, ["r", None], 1)
+    assert next_step(watch, "r", 100, timing) is None
+    watch = observe(watch, row, ["r", "r"], 100)
+    assert [next_step(watch, "r", now, timing) for now in (101.9, 102)] == [None, Step.ENTER]
+
+
+def test_a_redis_that_keeps_failing_must_prove_itself_for_longer():
+    timing, watch, now, waits = Timing(), Watch(Epoch("", None, draining=False), 0), 0, []
+    for lifetime in (1, 1, 1, 1, 1, 1, 61):
+        watch = observe(watch, Epoch(f"in {now}", "r", draining=False), ["r"], now)
+        now += lifetime
+        watch = observe(watch, Epoch(f"out {now}", None, draining=False), ["r"], now)
+        waits.append(next(wait for wait in range(100) if next_step(watch, "r", now + wait, timing)))
+        now += waits[-1]
+    assert waits == [2, 4, 8, 16, 32, 32, 2]

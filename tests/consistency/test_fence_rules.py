@@ -1,0 +1,334 @@
+"""One interleaving for each rule about fences and locks. Each shows its anomaly once the rule is gone."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from consistency import Database, Entry, FencesUnavailable, OutcomeUnknown, Transaction, Unavailable, fences
+from consistency.aftermath import Aftermath
+from consistency.domains import OwnerKind, lock_order
+from consistency.flights import Flights
+from consistency.reads import Reader
+from consistency.repair import Repairer
+from examples.coupons.shop import COUPON, HELD, OFFER, PAGE, VOUCHER, give_back, load_page, offer, redeem
+from tests.consistency.tools import CODE, Gate, ask, before_commit, before_settling, through
+from tests.support.mutation import both_ways, without
+from tests.support.waiting import until
+
+CUSTOMER = OwnerKind("customer", rank=-1)
+TOKEN_CHECK = "get_fence(key) ~= 'p' .. token"
+BARRIER = "passed = await self._repairer.pass_barrier(connection, verdict.pending)"
+LOAD = "loaded = await entry.load(connection)"
+
+
+@pytest.mark.parametrize("kept", ["both", "stamp", "reply", "neither"])
+async def test_redis_restarts_from_an_old_snapshot(kept, monkeypatch, start_pair, start_redis):
+    """The stamp on the value and the check of the reply are each enough."""
+    if kept in ("reply", "neither"):
+        without(monkeypatch, fences._READ, " and string.sub(value, 1, #replid) == replid", "")
+    if kept in ("stamp", "neither"):
+        without(monkeypatch, Reader._consult, "reply.replid != epoch.replid", "False")
+    server = start_redis()
+    a, b = await start_pair(server.url)
+    await ask(server, "SAVE")
+    await a.rename("new")
+    server.kill()
+    server.start()
+    assert await b.title() == "new"  # This only finds the old connection closed.
+    assert await b.title() == ("old" if kept == "neither" else "new")
+
+
+@both_ways
+async def test_a_reader_reaches_another_master(broken, monkeypatch, start_pair, start_redis, redis, proxy_to):
+    if broken:
+        without(monkeypatch, Reader._consult, "reply.replid != epoch.replid", "False")
+    proxy = await proxy_to(redis)
+    a, b = await start_pair(redis.url, through(proxy, redis.url))
+    proxy.target_port = start_redis().port
+    await b.link.close()
+    await b.title()
+    await a.rename("new")
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_reader_reaches_a_lagging_replica(broken, monkeypatch, start_pair, start_redis, proxy_to):
+    if broken:
+        without(monkeypatch, fences._READ, "not string.find(replication, 'role:master', 1, true)", "false")
+    master = start_redis("--repl-diskless-sync-delay", 0, "--repl-diskless-sync", "no")
+    replication, route = await proxy_to(master), await proxy_to(master)
+    replica = start_redis("--replicaof", "127.0.0.1", replication.port)
+
+    async def has_copied(pattern):
+        keys = await ask(replica, "KEYS", pattern)
+        return keys and await ask(replica, "MGET", *keys) == await ask(master, "MGET", *keys)
+
+    await ask(master, "SET", "hello", 1)
+    await until(lambda: has_copied("hello"))
+    a, b = await start_pair(master.url, through(route, master.url))
+    await until(lambda: has_copied("*:fence:*"))
+    replication.black_hole()
+    await a.rename("new")
+    route.target_port = replica.port
+    await b.link.close()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_writer_reads_only_after_it_has_the_lock(broken, monkeypatch, start_pair):
+    if broken:  # The snapshot then dates from the statement that waited for the lock.
+        without(monkeypatch, Database.__init__, "READ COMMITTED", "REPEATABLE READ")
+    a, b = await start_pair()
+
+    async def read_under_lock():
+        async with b.transaction(exclusive=[OFFER(CODE)]) as transaction:
+            return (await load_page(transaction.connection, CODE)).value.title
+
+    first = await before_commit(a).stop(a.rename("new"))
+    second = asyncio.create_task(read_under_lock())
+    await until(a.lock_waiters)
+    await first.finish()
+    assert await second == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_reservation_is_delivered_twice(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, fences._RESERVE, "time[1] .. '.' .. time[2]", "'0'")
+    a, b = pair
+    slow = await before_settling(a).stop(a.rename("middle"))
+    [effects] = slow.arguments
+    assert await b.title() == "middle"
+    await b.rename("new")
+    await a.fences.reserve(effects.epoch.id, effects.attempt, effects.reserved)
+    await slow.finish()
+    assert await b.title() == ("middle" if broken else "new")
+
+
+@both_ways
+async def test_a_reservation_gets_no_reply(broken, monkeypatch, start_pair, redis, proxy_to):
+    if broken:
+        without(
+            monkeypatch, Transaction._make_pending, "raise FencesUnavailable(str(error)) from error", "return"
+        )
+    proxy = await proxy_to(redis)
+    a, b = await start_pair(through(proxy, redis.url), redis.url)
+    proxy.cut_before(b"EVALSHA")
+    with suppress(FencesUnavailable):
+        await a.rename("new")
+    assert await b.title() == "old"
+    assert await a.database.fetchval("SELECT title FROM coupons") == ("new" if broken else "old")
+
+
+@both_ways
+async def test_a_writer_settles_after_the_next_one(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, fences._SETTLE, TOKEN_CHECK, "not get_fence(key)")
+    a, b = pair
+    slow = await before_settling(a).stop(a.rename("middle"))
+    assert await b.title() == "middle"
+    await b.rename("new")
+    await slow.finish()
+    assert await b.title() == ("middle" if broken else "new")
+
+
+@both_ways
+async def test_redis_is_flushed_in_mid_write(broken, monkeypatch, start_pair, start_redis):
+    if broken:
+        without(monkeypatch, fences._SETTLE, TOKEN_CHECK, f"get_fence(key) and {TOKEN_CHECK}")
+    server = start_redis()
+    a, b = await start_pair(server.url)
+    slow = await before_settling(a).stop(a.rename("middle"))
+    assert await b.title() == "middle"
+    await b.rename("new")
+    await ask(server, "FLUSHALL")
+    await slow.finish()
+    assert await b.title() == ("middle" if broken else "new")
+
+
+@both_ways
+async def test_an_abort_follows_a_commit(broken, monkeypatch, start_pair, postgres, shop_url, proxy_to):
+    if broken:
+        without(monkeypatch, fences._ABORT, "'DEL', KEYS[i]", "'SET', KEYS[i], replid .. 'c1'")
+    proxy = await proxy_to(postgres)
+    a, b = await start_pair(url=through(proxy, shop_url))
+    proxy.cut_after(b"COMMIT\0")
+    with pytest.raises(OutcomeUnknown):
+        await a.rename("new")
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+@pytest.mark.parametrize("repairer", ["read", "sweep"])
+async def test_repair_meets_a_live_writer(broken, repairer, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, Repairer.pass_barrier, "if key in opened]", "]")
+    a, b = pair
+    writer = await before_commit(a).stop(a.rename("new"))
+    await (b.title() if repairer == "read" else b.sweep())
+    await writer.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_writer_ends_between_the_steps_of_a_repair(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, Reader._load, f"{BARRIER}\n            {LOAD}", f"{LOAD}; {BARRIER}")
+    a, b = pair
+    committing, settling = before_commit(a), before_settling(a)
+    await committing.stop(a.rename("new"))
+    repair = await Gate(b.repairer, "pass_barrier").stop(b.title())
+    await settling.stop(committing.finish())
+    await repair.finish()
+    await settling.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_slow_seeder_after_key_loss(broken, monkeypatch, pair):
+    if broken:  # The token is fetched last, and not first.
+        token = "(await self._fences.read(epoch, [s.fence])).fences[s.fence]"
+        late = f"[s._replace(pending={token}) for s in settlements]"
+        without(monkeypatch, Repairer.settle, "(epoch, settlements, fills)", f"(epoch, {late}, fills)")
+    a, b = pair
+    await a.lose_fence()
+    seeder = await Gate(b.repairer, "settle").stop(b.title())
+    await a.rename("new")
+    await a.lose_fence()
+    await seeder.finish()
+    assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_customer_leaves_and_rejoins(broken, monkeypatch, pair):
+    if broken:
+        delete = "await transaction.connection.execute('DELETE FROM vouchers')"
+        without(monkeypatch, give_back, "held=False)", f"held=False); {delete}")
+    a, b = pair
+    await redeem(a, CODE, "ann", "1")
+    assert (await b.read(HELD(CODE, "ann"))).value
+    await give_back(a, CODE, "ann")
+    await a.lose_fence(VOUCHER(CODE, "ann"))
+    await a.read(HELD(CODE, "ann"))  # Seeds it again, from the row or from its absence.
+    left = await b.read(HELD(CODE, "ann"))
+    await redeem(a, CODE, "ann", "2")
+    rejoined = await b.read(HELD(CODE, "ann"))
+    assert (left.value, rejoined.versions) == ((True, (1,)) if broken else (False, (3,)))
+
+
+@both_ways
+async def test_a_value_and_its_version_come_from_one_snapshot(broken, monkeypatch, pair):
+    if broken:
+        load = "await self.view.load(connection, *self.key)"
+        without(monkeypatch, Entry.load, load, f"Versioned(({load}).value, ({load}).versions)")
+    a, b = pair
+    await a.rename("middle")
+    reader = await Gate(PAGE, "load", after=True).stop(b.title())
+    await a.rename("new")
+    await reader.finish()
+    assert await b.title() == ("middle" if broken else "new")
+
+
+@both_ways
+async def test_only_committed_values_are_cached(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, Aftermath.rolled_back, "self._abort(effects)", "self._settle(effects)")
+    a, b = pair
+    with pytest.raises(ZeroDivisionError):
+        await a.redeem_then(lambda _: 1 / 0)
+    assert (await b.read(PAGE(CODE))).value.remaining == (2 if broken else 3)
+
+
+@both_ways
+async def test_a_read_does_not_share_a_load_that_began_before_it(broken, monkeypatch, start):
+    if broken:
+        without(monkeypatch, Flights._fly, ".pop(key, None)", ".get(key)")
+        without(monkeypatch, Flights._fly, "in flight.passengers", "in self._boarding.pop(key).passengers")
+    node = await start(None)
+    await offer(node, CODE, "old", 3)
+    early = await Gate(PAGE, "load", after=True).stop(node.title())
+    await node.rename("new")
+    late = asyncio.create_task(node.title())
+    await until(lambda: node.metric("cache_db_fallback_total") == 2)
+    assert await early.finish() == "old"
+    assert await late == ("old" if broken else "new")
+
+
+@both_ways
+async def test_content_newer_than_its_fence_has_its_guards_read_again(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, Reader.read, "not all(verdicts[entry].exact for entry in content)", "False")
+    a, b = pair
+    page, right = PAGE(CODE), HELD(CODE, "ann")
+    await redeem(a, CODE, "ann", "1")
+    await a.rename("for holders")
+    await b.read(right)
+    reader = await Gate(b.fences, "read", after=True).stop(b.read_many([page], guards=[right]))
+    await give_back(a, CODE, "ann")
+    await a.rename("secret")
+    readings = await reader.finish()
+    assert (readings[page].value.title, readings[right].value) == ("secret", broken)
+
+
+@both_ways
+async def test_content_that_is_also_a_guard_is_guarded_by_the_others(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, Reader.read, "if not look_again:", "if True:")
+    a, b = pair
+    page, right = PAGE(CODE), HELD(CODE, "ann")
+    await redeem(a, CODE, "ann", "1")
+    await a.rename("for holders")
+    await b.read(right)
+    first = await Gate(b.repairer, "settle").stop(b.read_many([page], guards=[right, page]))
+    await a.rename("still for holders")
+    second = await Gate(b.fences, "read", after=True).stop(first.finish())
+    await give_back(a, CODE, "ann")
+    await a.rename("secret")
+    readings = await second.finish()
+    assert (readings[page].value.title, readings[right].value) == ("secret", broken)
+
+
+@both_ways
+async def test_a_revocation_waits_for_the_actors_shared_lock(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, lock_order, "dict.fromkeys(shared, False)", "{}")
+    a, b = pair
+    commits = []
+
+    async def commit(node, name, **locks):
+        async with node.transaction(**locks) as transaction:
+            commits.append((name, await transaction.connection.fetchval("SELECT count(*) FROM vouchers")))
+            if name == "command":
+                await transaction.connection.execute("INSERT INTO vouchers VALUES ($1, 'ann')", CODE)
+
+    acting = commit(a, "command", shared=[CUSTOMER("ann")], exclusive=[OFFER(CODE)])
+    command = await before_commit(a).stop(acting)
+    ban = asyncio.create_task(commit(b, "ban", exclusive=[CUSTOMER("ann")]))
+    await until(lambda: ban.done() or a.lock_waiters())
+    await command.finish()
+    await ban
+    # A ban that did not see the command was followed by a commit under the rights that it took away.
+    assert commits == [("command", 0), ("ban", 0 if broken else 1)]
+
+
+@both_ways
+async def test_locks_in_one_order_never_deadlock(broken, monkeypatch, start, shop_url):
+    if broken:
+        without(monkeypatch, lock_order, "sorted(modes)", "modes")
+    holder, a, b = [await start(None, url=f"{shop_url}?deadlock_timeout=20") for _ in range(3)]
+    owners = [CUSTOMER("ann"), COUPON(CODE).owner]
+
+    async def lock(node, owners):
+        async with node.transaction(exclusive=owners):
+            pass
+
+    async def both_wait():
+        return await holder.lock_waiters() == 2
+
+    held = await before_commit(holder).stop(lock(holder, owners))
+    writes = asyncio.gather(lock(a, owners), lock(b, owners[::-1]), return_exceptions=True)
+    await until(both_wait)
+    await held.finish()
+    failures = [error for error in await writes if error]
+    assert [isinstance(e, Unavailable) and "Deadlock" in str(e) for e in failures] == [True] * broken
