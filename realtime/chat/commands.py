@@ -1,29 +1,17 @@
-"""The chat's resource and commands."""
+"""Sending and deleting messages."""
 
 from typing import Annotated
 
 import msgspec
 
 from realtime.chat import store
-from realtime.chat.events import LONGEST_MESSAGE, ChatEvent, ChatMessage
+from realtime.chat.events import LONGEST_MESSAGE, ChatMessage
 from realtime.core.commands import Context, command
-from realtime.core.decoding import Fields, require_text
+from realtime.core.decoding import Fields, Id, require_text
+from realtime.core.errors import Code, Refusal
 from realtime.core.ids import new_id
 from realtime.core.people import Person
-from realtime.core.permissions import Permission
-from realtime.core.resources import Events, declare
-
-declare(
-    Events(
-        name=store.TOPIC,
-        needs=Permission.CHAT_READ,
-        data=ChatEvent,
-        replay=store.replay,
-        latest=store.load_latest,
-        latest_data=store.LatestMessages,
-        about="What was said, in order.",
-    )
-)
+from realtime.core.permissions import MEMBER, Need, Permission
 
 
 class Say(Fields, frozen=True):
@@ -37,6 +25,10 @@ class Said(msgspec.Struct, frozen=True):
     id: str
 
 
+class DeleteMessage(Fields, frozen=True):
+    message: Id
+
+
 @command("chat.send", needs=Permission.CHAT_SEND)
 async def send(context: Context, fields: Say) -> Said:
     """Say something to the room."""
@@ -44,3 +36,15 @@ async def send(context: Context, fields: Say) -> Said:
     message = ChatMessage(new_id(), author, fields.text, round(context.transaction.now * 1000))
     await store.post(context.transaction, context.room, message)
     return Said(message.id)
+
+
+@command("chat.delete", needs=MEMBER)
+async def delete(context: Context, fields: DeleteMessage) -> None:
+    """Delete a message for everyone, for good. Without `chat.moderate`, only your own."""
+    found = await store.find_message(context.connection, context.room, fields.message)
+    if found is None:
+        raise Refusal(Code.NOT_FOUND, "That message is not in this room's chat. It may be too old.")
+    if isinstance(found.event, ChatMessage):
+        if found.event.user.id != context.actor.user:
+            context.actor.require(Need.of(Permission.CHAT_MODERATE))
+        await store.erase(context.transaction, context.room, found.seq, found.event)

@@ -1,62 +1,62 @@
-"""Chat history. It shares its numbers with the room's log, so a replay joins live events without a gap."""
+"""Writing the chat. It shares its numbers with the room's log, so a replay joins live events exactly."""
+
+from typing import NamedTuple
 
 import msgspec
 
-from consistency import Connection, Event, Transaction, Versioned
-from realtime.chat.events import ChatEvent, ChatMessage
+from consistency import Connection, Transaction
+from realtime.chat.events import ChatDeletion, ChatEvent, ChatMessage, ChatTombstone
 from realtime.core.domains import ROOM
-from realtime.core.resources import Replay
 
 TOPIC = "chat"
-RECENT = 100
-LONGEST_REPLAY = 1000
+PRUNE_INTERVAL = 128
+"""A room asks to be pruned once in this many events of its log, so idle rooms are never looked at."""
 
-_NEWEST = """
-SELECT seq, prev, data::text FROM chat_events WHERE room_id = $1 AND seq >= $2 ORDER BY seq DESC LIMIT $3
-"""
-_LATEST_MESSAGES = f"""
-SELECT coalesce((SELECT max(seq) FROM chat_events WHERE room_id = $1), 0) AS version, ARRAY(
-    SELECT data::text FROM chat_events WHERE room_id = $1 AND kind = 'message'
-    ORDER BY seq DESC LIMIT {RECENT}
-) AS items
-"""
+_POST = "INSERT INTO chat_events (room_id, seq, prev, kind, id, data) VALUES ($1, $2, $3, $4, $5, $6)"
+_POST_AND_MARK = f"WITH marked AS (INSERT INTO chat_grown VALUES ($1) ON CONFLICT DO NOTHING) {_POST}"
 
 
-class LatestMessages(msgspec.Struct, frozen=True):
-    items: list[ChatMessage]
+class Found(NamedTuple):
+    seq: int
+    event: ChatMessage | ChatTombstone
 
 
 async def post(transaction: Transaction, room: str, event: ChatEvent) -> None:
     data = msgspec.json.encode(event)
     logged = transaction.append(ROOM(room), TOPIC, data)
+    due = logged.seq // PRUNE_INTERVAL != logged.prev // PRUNE_INTERVAL
     await transaction.connection.execute(
-        "INSERT INTO chat_events (room_id, seq, prev, kind, data) VALUES ($1, $2, $3, $4, $5)",
+        _POST_AND_MARK if due else _POST,
         room,
         logged.seq,
         logged.prev,
         event.__struct_config__.tag,
+        event.id if isinstance(event, ChatMessage) else None,
         data.decode(),
     )
 
 
-async def _newest(connection: Connection, room: str, start: int, limit: int) -> list[Event]:
-    rows = await connection.fetch(_NEWEST, room, start, limit)
-    return [Event(seq, TOPIC, prev, data.encode()) for seq, prev, data in reversed(rows)]
+async def find_message(connection: Connection, room: str, message: str) -> Found | None:
+    row = await connection.fetchrow(
+        "SELECT seq, data::text FROM chat_events WHERE room_id = $1 AND id = $2 ORDER BY seq DESC LIMIT 1",
+        room,
+        message,
+    )
+    if row is None:
+        return None
+    return Found(row["seq"], msgspec.json.decode(row["data"], type=ChatMessage | ChatTombstone))
 
 
-async def replay(connection: Connection, room: str, after: int | None) -> Replay:
-    if after is not None:
-        # The cursor's own event is included, to tell a client that is up to date from one past the end.
-        events = await _newest(connection, room, after, LONGEST_REPLAY)
-        if events[0].prev <= after if events else after == 0:
-            return Replay(
-                False, [event for event in events if event.seq > after], events[-1].seq if events else 0
-            )
-    events = await _newest(connection, room, 0, RECENT)
-    return Replay(after is not None, events, events[-1].seq if events else 0)
-
-
-async def load_latest(connection: Connection, room: str) -> Versioned[LatestMessages]:
-    [row] = await connection.fetch(_LATEST_MESSAGES, room)
-    items = [msgspec.json.decode(data, type=ChatMessage) for data in reversed(row["items"])]
-    return Versioned(LatestMessages(items), (row["version"],))
+async def erase(transaction: Transaction, room: str, seq: int, message: ChatMessage) -> None:
+    """Overwrite both copies of a message, keeping its place in the chain, and tell those who have it."""
+    tombstone = ChatTombstone(message.id, message.at)
+    data = msgspec.json.encode(tombstone)
+    await transaction.connection.execute(
+        "UPDATE chat_events SET kind = $3, data = $4 WHERE room_id = $1 AND seq = $2",
+        room,
+        seq,
+        tombstone.__struct_config__.tag,
+        data.decode(),
+    )
+    await transaction.redact(ROOM(room), seq, data)
+    await post(transaction, room, ChatDeletion(message.id, round(transaction.now * 1000)))

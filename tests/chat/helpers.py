@@ -1,0 +1,42 @@
+from itertools import pairwise
+
+from realtime.chat import store
+from realtime.chat.events import ChatMessage, ChatNote
+from realtime.core.domains import ROOM
+from realtime.core.people import Person
+
+SOMEONE = Person("someone", "Someone")
+
+
+def messages(count, start=0):
+    return [ChatMessage(f"id{n}", SOMEONE, f"m{n}", n) for n in range(start, start + count)]
+
+
+def seeks(count):
+    return [ChatNote(SOMEONE, "seek", n, n) for n in range(count)]
+
+
+async def post(node, room, events):
+    """Fills a chat quickly, in one transaction."""
+    async with node.coordinator.transaction(exclusive=[ROOM(room.id)]) as transaction:
+        for event in events:
+            await store.post(transaction, room.id, event)
+
+
+async def replayed(client, room, **cursor):
+    socket = await client.connect(room)
+    await socket.observe("chat", **cursor)
+    return socket
+
+
+def assert_whole_chain(socket):
+    events = socket.of("event", "chat")
+    assert [later["prev"] for later in events[1:]] == [earlier["seq"] for earlier, _ in pairwise(events)]
+
+
+def kinds(socket):
+    return [frame["data"]["kind"] for frame in socket.of("event", "chat")]
+
+
+async def page(client, room, **query):
+    return await client.request("GET", f"/api/rooms/{room.id}/chat/history", params=query)
