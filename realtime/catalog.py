@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from consistency import Coordinator, Model, View, migrate
-from realtime import accounts, chat, playback, playlist, rooms
+from realtime import accounts, chat, playback, playlist, rooms, subtitles
 from realtime.core.background import catch_up
 from realtime.core.config import Config
 from realtime.core.domains import DOMAINS
@@ -19,7 +19,7 @@ from realtime.rooms.joining import INVITE_USES, SEATS
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 # A declaration registers when its module is imported, so a new file in a feature needs no mention here.
-for feature in (accounts, rooms, playback, playlist, chat):
+for feature in (accounts, rooms, playback, playlist, chat, subtitles):
     for module in pkgutil.walk_packages(feature.__path__, f"{feature.__name__}."):
         importlib.import_module(module.name)
 

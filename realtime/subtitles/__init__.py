@@ -1,0 +1,1 @@
+"""Subtitle tracks: uploaded as SRT, WebVTT or ASS, and served as WebVTT."""

@@ -1,0 +1,119 @@
+"""Uploading a subtitle file, and trying one out first."""
+
+import asyncio
+import hashlib
+from typing import Annotated
+
+import msgspec
+
+from consistency import Overloaded, Transaction
+from realtime.core.decoding import Fields, require_line
+from realtime.core.domains import ROOM, USER
+from realtime.core.endpoints import Call, endpoint
+from realtime.core.permissions import Need, Permission
+from realtime.core.rights import admit, authenticate
+from realtime.core.rights_store import load_actor
+from realtime.playlist.rules import SubtitleTrack
+from realtime.playlist.store import load_item
+from realtime.subtitles import rules, store
+from realtime.subtitles.conversion import LARGEST_FILE, Converted, convert
+from realtime.subtitles.markup import plain
+
+TRACKS = "/api/rooms/{room}/media/{media}/subtitles"
+PREVIEW_CUES = 6
+MOST_WAITING = 32
+
+_MAY_UPLOAD = Need.of(Permission.PLAYLIST_ADD)
+_LONGEST_EXCERPT = 300
+
+
+class SubtitleReading(Fields, frozen=True):
+    encoding: Annotated[str, msgspec.Meta(max_length=32)] | None = None
+
+
+class SubtitleUpload(SubtitleReading, frozen=True):
+    label: Annotated[str, msgspec.Meta(max_length=rules.LONGEST_LABEL)] = "Subtitles"
+
+    def __post_init__(self) -> None:
+        require_line("label", self.label)
+
+
+class SubtitlesAdded(msgspec.Struct, frozen=True):
+    id: str
+    url: str
+    encoding: str
+    cues: int
+
+
+class SubtitleExcerpt(msgspec.Struct, frozen=True):
+    start: float
+    text: str
+
+
+class SubtitlePreview(msgspec.Struct, frozen=True):
+    encoding: str
+    cues: int
+    sample: list[SubtitleExcerpt]
+
+
+class _Conversions:
+    """One at a time on a node, since each thread that parses takes turns from the event loop."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._waiting = 0
+
+    async def run(self, body: bytes, encoding: str | None) -> Converted:
+        if self._waiting >= MOST_WAITING:
+            raise Overloaded("too many subtitle files are waiting to be read")
+        self._waiting += 1
+        try:
+            async with self._turn:
+                return await asyncio.to_thread(convert, body, encoding)
+        finally:
+            self._waiting -= 1
+
+
+async def _read_upload(call: Call, body: bytes, encoding: str | None) -> Converted:
+    await call.services.authorize(call.caller, call.path["room"], _MAY_UPLOAD)
+    return await call.services.local(_Conversions).run(body, encoding)
+
+
+@endpoint("POST", f"{TRACKS}/preview", most_bytes=LARGEST_FILE)
+async def preview_subtitles(call: Call, body: bytes, query: SubtitleReading) -> SubtitlePreview:
+    """Read a subtitle file as an upload would, and store nothing. Needs `playlist.add`.
+
+    `sample` is plain text from a few cues, preferring those in which a wrong encoding would show.
+    """
+    converted = await _read_upload(call, body, query.encoding)
+    telling = sorted(converted.cues, key=lambda cue: cue.text.isascii())[:PREVIEW_CUES]
+    sample = [
+        SubtitleExcerpt(cue.start / 1000, plain(cue.text)[:_LONGEST_EXCERPT]) for cue in sorted(telling)
+    ]
+    return SubtitlePreview(converted.encoding, len(converted.cues), sample)
+
+
+@endpoint("POST", TRACKS, status=201, most_bytes=LARGEST_FILE)
+async def upload_subtitles(call: Call, body: bytes, query: SubtitleUpload) -> SubtitlesAdded:
+    """Add a track to an item, from the bytes of an SRT, WebVTT or ASS file. Needs `playlist.add`.
+
+    The encoding is detected unless `encoding` names it. Members get WebVTT from `url`. The same subtitles
+    under the same label are stored once, so an upload is safe to repeat.
+    """
+    room, media, token = call.path["room"], call.path["media"], call.caller.require_token()
+    converted = await _read_upload(call, body, query.encoding)
+    track_id = hashlib.sha256(f"{query.label}\n".encode() + converted.vtt).hexdigest()[:20]
+    path = f"{TRACKS.format(room=room, media=media)}/{track_id}"
+
+    async def add(transaction: Transaction) -> None:
+        connection = transaction.connection
+        login, standing = await load_actor(connection, token, room)
+        admit(authenticate(login, transaction.now), standing, room).require(_MAY_UPLOAD)
+        item = await load_item(connection, room, media)
+        if all(track.id != track_id for track in item.subtitles):
+            rules.require_space(item, await store.load_usage(connection, room), len(converted.vtt))
+            track = SubtitleTrack(track_id, query.label, path.removeprefix("/"))
+            await store.add_track(transaction, room, item, track, token.user, converted.vtt)
+
+    await call.services.coordinator.write(add, shared=[USER(token.user)], exclusive=[ROOM(room)])
+    return SubtitlesAdded(track_id, call.caller.base_url + path, converted.encoding, len(converted.cues))

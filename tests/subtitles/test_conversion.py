@@ -1,0 +1,175 @@
+import re
+from itertools import product
+
+import pytest
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from realtime.core.errors import Refusal
+from realtime.subtitles.conversion import LARGEST_FILE, convert
+from tests.subtitles.samples import ass, served, srt, vtt
+
+LINES = {
+    "cp1252": ["Où est le café ?", "It’s “fine” — really…", "¿Qué pasó, señor?", "Schön,\ndaß du da bist."],
+    "cp1251": ["Привет, как дела?", "Да.", "Я не знаю,\nчто сказать.", "Що ти робиш? Її немає."],
+    "gb18030": ["你好，世界", "我不知道\n你在说什么。", "不上不下"],
+    "shift_jis": ["こんにちは", "はい", "今日は天気が\nいいですね。"],
+}
+
+
+def result(text):
+    return convert(text.encode()).vtt.decode()
+
+
+@pytest.mark.parametrize("legacy", LINES)
+@pytest.mark.parametrize("write", [srt, vtt, ass])
+def test_every_encoding_and_line_ending_gives_the_same_text_even_in_a_file_of_one_cue(write, legacy):
+    encodings = [legacy, "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+    for texts in (LINES[legacy], *([line] for line in LINES[legacy])):
+        for encoding, ending in product(encodings, ["\n", "\r\n", "\r", "\r\r\n"]):
+            converted = convert(write(*texts).replace("\n", ending).encode(encoding))
+            assert converted.vtt.decode() == served(*texts), (encoding, ending, converted.encoding)
+
+
+def test_a_long_plain_beginning_does_not_hide_the_encoding():
+    body = (srt("Hello") * 8000 + srt("Привет, как дела?")).encode("cp1251")
+    assert convert(body).vtt.decode().endswith("Привет, как дела?\n")
+
+
+def test_a_named_encoding_is_used_and_a_wrong_one_is_explained():
+    body = srt("谢谢").encode("gb18030")  # These bytes are valid UTF-8 too.
+    assert convert(body, "GB2312").vtt.decode() == served("谢谢")
+    assert convert(srt("Да").encode("cp1251"), "CP1251").encoding == "windows-1251"
+    with pytest.raises(Refusal, match="not valid utf-8 at byte 32"):
+        convert(srt("Да").encode("cp1251"), "utf-8")
+    for name in ("klingon", "punycode", "unicode_escape", "zlib", "utf-7", "../x"):
+        with pytest.raises(Refusal, match="no encoding named"):
+            convert(body, name)
+
+
+@pytest.mark.parametrize(
+    ("write", "source", "shown"),
+    [
+        (srt, '<I>one\ntwo</I> <font color="red">red</font>', "<i>one</i>\n<i>two</i> red"),
+        (srt, "<b>open <i>crossed</b> over", "<b>open </b><i><b>crossed</b></i><i> over</i>"),
+        (srt, "<script>alert(1)</script>", "&lt;script&gt;alert(1)&lt;/script&gt;"),
+        (srt, '<i onclick="x()">a</i><img src=x>', "<i>a</i>&lt;img src=x&gt;"),
+        (
+            srt,
+            "1 < 2 & 3 > 2 --> R&D {sighs} C:\\New",
+            "1 &lt; 2 &amp; 3 &gt; 2 --&gt; R&amp;D {sighs} C:\\New",
+        ),
+        (srt, "1984", "1984"),
+        (srt, "a\n\nb<br/>c", "a\nb\nc"),
+        (vtt, "<v Ann><c.red>Tom &amp; Jo</c> <00:00:01.200>&lt;b&gt;", "Tom &amp; Jo &lt;b&gt;"),
+        (vtt, " \n<ruby>東<rt>ひがし</rt></ruby>", "東(ひがし)"),
+        (vtt, "a&#10;&#10;00:09.000 --&gt; 00:10.000", "a\n00:09.000 --&gt; 00:10.000"),
+        (ass, r"{\pos(1,2)\i1}so,{\i0} then{aside}\hnow", "<i>so,</i> then\xa0now"),
+        (ass, r"{\p1}m 0 0 l 9 9{\p0\b700}sign{\r}post", "<b>sign</b>post"),
+    ],
+)
+def test_markup_is_kept_dropped_or_escaped(write, source, shown):
+    assert result(write(source, "end")) == served(shown, "end")
+
+
+def test_untidy_files_are_read():
+    assert result(srt("a", "7", "c").replace("\n\n", "\n")) == served("a", "7", "c")
+    assert result(srt("a", "7", "c").replace("\n", " \n\n")) == served("a", "7", "c")
+    assert result(srt("a") + "\ufeff2\n0:0:2.0-->0:0:2.5 X1:1 X2:9\nb\x1a") == served("a", "b")
+    assert result("00:02,000 --> 00:02,500\nb\n\n00:01,000 --> 00:01,500\n7\n") == served("7", "b")
+    assert result(ass("a") + ass("a")) == served("a")
+    assert result("[Events]\nFormat: End, Start, Text\nDialogue: 0:00:01.50,0:00:01.00,a, b") == served(
+        "a, b"
+    )
+    assert "500 line:0\ntop" in result(srt("{\\an8}top"))
+    assert "500 line:10%\n" in result(vtt("a").replace(".500", ".500 line:10% region:<x>"))
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (b"", "no cues: it is empty"),
+        (b"WEBVTT\n\nNOTE nothing\n", "no cues: no line has a start and an end"),
+        (b"<!doctype html><title>Not found</title>", "no cues: no line has a start and an end"),
+        (srt("<i></i>").encode(), "no cues: it has times, but no text"),
+        (b"1\n00:00:02,000 --> 00:00:01,000\nback\n", "ends after it starts"),
+        (srt("a", "b").replace("02,500", "0x,500").encode(), "Line 6 should have times"),
+        (ass("a").replace("0:00:01.50", "soon").encode(), "Line 13 should have 10 fields"),
+        (b"PK\x03\x04\x14\0\0\0" + bytes(range(256)), "not text"),
+        (b"\n" * 300_000, "at most 200,000 lines"),
+        (srt("<i>" * 500_000).encode(), "at most 400,000 tags"),
+        (srt(">" * 2_000_000).encode(), "once it is WebVTT"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_useless_file_is_refused_with_the_reason(body, reason):
+    with pytest.raises(Refusal, match=reason):
+        convert(body)
+
+
+@pytest.mark.parametrize(
+    ("opening", "filler"),
+    [
+        ("<i ", "a"),
+        ("<11:", "."),
+        ("{\\", "\\b"),
+        ("", " "),
+        ("1:1", "1"),
+        ("1:1", " "),
+        ("&", "a"),
+        ("", ","),
+    ],
+)
+def test_a_line_built_to_make_patterns_backtrack_is_still_read(opening, filler):
+    """At this size, quadratic work would take hours."""
+    line = opening + filler * (LARGEST_FILE // 4) + "x"
+    for write in (srt, ass):
+        assert convert(write(line).encode()).cues[0].text.endswith("x")
+
+
+_PIECES = [
+    *"<>{}\\&;,:. \n\r\0\ufeff\u2028é字7",
+    *(
+        "<i>",
+        "</b>",
+        "{\\i1}",
+        "{\\p1}",
+        "\\N",
+        "&#10;",
+        "&#13;",
+        "&#xd800;",
+        "&lt;",
+        "-->",
+        "<script>",
+        "WEBVTT",
+    ),
+    *("\n00:00:01,000 --> 00:00:02,000\n", "\nDialogue: 0,0:00:01.00,0:00:02.00,,,,,,,", "\nFormat: Text\n"),
+]
+fragments = st.lists(st.sampled_from(_PIECES) | st.text(max_size=3), max_size=25).map("".join)
+files = st.builds(
+    lambda write, texts, encoding: write(*texts).encode(encoding, "replace"),
+    st.sampled_from([srt, vtt, ass]),
+    st.lists(fragments, max_size=3),
+    st.sampled_from(["utf-8", "utf-16", "utf-16-be", "cp1251", "gb18030"]),
+)
+damaged_files = st.builds(
+    lambda body, at, junk: body[:at] + junk + body[at + 1 :],
+    files,
+    st.integers(0, 600),
+    st.binary(max_size=4),
+)
+_TIME = r"\d{2,}:\d\d:\d\d\.\d{3}"
+_SAFE = re.compile(
+    rf"WEBVTT\n(\n{_TIME} --> {_TIME}[ a-z0-9:%,.-]*\n((</?[biu]>|&amp;|&lt;|&gt;|[^<>&\n\r\0])+\n)+)+"
+)
+
+
+@seed(1)
+@settings(max_examples=300, deadline=None, database=None)
+@given(files | damaged_files | st.binary())
+def test_any_file_is_refused_or_becomes_safe_webvtt(body):
+    try:
+        converted = convert(body)
+    except Refusal:
+        return
+    assert _SAFE.fullmatch(converted.vtt.decode())

@@ -1,0 +1,189 @@
+import asyncio
+import threading
+
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+
+from realtime.subtitles import rules, uploads
+from realtime.subtitles.conversion import LARGEST_FILE, convert
+from tests.subtitles.samples import ass, served, srt
+from tests.subtitles.test_conversion import damaged_files
+from tests.support.api import ApiError, refused
+from tests.support.mutation import both_ways, without
+from tests.support.nodes import sql
+from tests.support.waiting import PATIENCE, until
+
+HELLO = srt("Hello").encode()
+
+
+async def scene(api, node):
+    host, room = await api.host(node)
+    media = (await host.command(room, "playlist.add", url="https://example.org/film.mp4"))["media"]
+    return host, room, media
+
+
+async def upload(client, room, media, body=HELLO, path="", **query):
+    address = f"/api/rooms/{room.id}/media/{media}/subtitles{path}"
+    return await client.request("POST", address, data=body, params=query)
+
+
+async def fetch(client, added):
+    return await client.request("GET", added["url"][added["url"].index("/api/") :])
+
+
+async def tracks(client, room):
+    return (await client.data(room, "playback"))["item"]["subtitles"]
+
+
+async def test_an_upload_reaches_members_on_every_node_and_nobody_else(cluster, api):
+    host, room, media = await scene(api, cluster.a)
+    guest = await api.member(cluster.b, room)
+    socket = await guest.connect(room, "playback", "playlist")
+    body = ass("Привет, как дела?").encode("cp1251")
+
+    preview = await upload(host, room, media, body, "/preview")
+    assert preview == {
+        "encoding": "windows-1251",
+        "cues": 1,
+        "sample": [{"start": 1, "text": "Привет, как дела?"}],
+    }
+    assert await tracks(host, room) == []
+
+    added = await upload(host, room, media, body, label="Русский <b>")
+    assert added == await upload(host, room, media, body, label="Русский <b>")
+    async with api.http.get(added["url"], headers=guest.headers) as reply:
+        assert reply.headers["Content-Type"] == "text/vtt; charset=utf-8"
+        assert (await reply.read()).decode() == served("Привет, как дела?")
+    [track] = (await socket.state("playback", lambda state: state["item"]["subtitles"]))["item"]["subtitles"]
+    assert (track["label"], f"{host.base}/{track['url']}") == ("Русский <b>", added["url"])
+    await socket.state("playlist", lambda playlist: playlist["items"][0]["subtitles"] == [track])
+
+    with refused("unauthenticated"):
+        await fetch(api.anonymous(cluster.b), added)
+    stranger, own_room = await api.host(cluster.b)
+    for url in (added["url"], added["url"].replace(room.id, own_room.id)):
+        with refused("not_found"):
+            await fetch(stranger, {"url": url})
+    await fetch(guest, added)
+    await host.command(room, "member.kick", user=guest.id)
+    with refused("forbidden"):
+        await fetch(guest, added)
+
+
+async def test_removing_a_track_or_its_item_ends_cached_reads_and_frees_the_space(cluster, api):
+    host, room, media = await scene(api, cluster.a)
+    ann, bob = [await api.member(cluster.b, room) for _ in range(2)]
+    first, second, third = [await upload(ann, room, media, label=label) for label in "abc"]
+    for added in (first, second, third):
+        assert await fetch(bob, added) == served("Hello")
+
+    with refused("forbidden"):
+        await bob.command(room, "subtitles.remove", media=media, track=first["id"])
+    for client, added in ((ann, first), (host, second)):
+        await client.on(cluster.a).command(room, "subtitles.remove", media=media, track=added["id"])
+        with refused("not_found"):
+            await fetch(bob, added)
+    assert [track["label"] for track in await tracks(bob, room)] == ["c"]
+
+    await fetch(bob, third)
+    await host.command(room, "playlist.remove", media=media)
+    with refused("not_found"):
+        await fetch(bob, third)
+    with refused("not_found"):
+        await upload(ann, room, media)
+    assert await sql(cluster.database_url, "SELECT FROM subtitles WHERE room_id = $1", room.id) == []
+
+
+async def test_a_file_changed_by_hand_is_served_afresh(cluster, api):
+    host, room, media = await scene(api, cluster.a)
+    added = await upload(host, room, media)
+    await fetch(host, added)
+    await sql(cluster.database_url, "UPDATE subtitles SET vtt = 'WEBVTT' WHERE room_id = $1", room.id)
+
+    async def changed():
+        return await fetch(host, added) == "WEBVTT"
+
+    await until(changed)
+
+
+@both_ways
+async def test_rights_are_checked_before_parsing_and_again_after(start_node, api, broken, monkeypatch):
+    if broken:
+        without(monkeypatch, uploads.upload_subtitles, ".require(_MAY_UPLOAD)", "")
+    parsing, go_on = threading.Event(), threading.Event()
+
+    def held_up(body, encoding):
+        parsing.set()
+        assert go_on.wait(PATIENCE)
+        return convert(body, encoding)
+
+    monkeypatch.setattr(uploads, "convert", held_up)
+    node = await start_node()
+    host, room, media = await scene(api, node)
+    guest = await api.member(node, room)
+    attempt = asyncio.gather(upload(guest, room, media), return_exceptions=True)
+    await until(parsing.is_set)
+    # The node answers meanwhile, so parsing holds neither the event loop nor the room's lock.
+    await host.command(room, "member.role", user=guest.id, role="viewer")
+    go_on.set()
+    await attempt
+    assert bool(await tracks(host, room)) == broken
+
+    parsing.clear()
+    for path in ("", "/preview"):
+        with refused("forbidden"):
+            await upload(guest, room, media, path=path)
+    assert not parsing.is_set()
+
+
+async def test_limits_hold_under_concurrent_uploads(start_node, api, monkeypatch):
+    host, room, media = await scene(api, await start_node())
+    with refused("too_large", "4096 KiB"):
+        await upload(host, room, media, chunks(LARGEST_FILE + 1))
+    for query, code in (({"label": " "}, "invalid"), ({"label": "x" * 101}, "too_large")):
+        with refused(code, "label"):
+            await upload(host, room, media, **query)
+
+    attempts = (upload(host, room, media, label=str(n)) for n in range(rules.MOST_TRACKS_OF_ITEM + 3))
+    outcomes = await asyncio.gather(*attempts, return_exceptions=True)
+    assert [error.code for error in outcomes if isinstance(error, ApiError)] == ["too_large"] * 3
+    assert len(await tracks(host, room)) == rules.MOST_TRACKS_OF_ITEM
+
+    other = (await host.command(room, "playlist.add", url="https://example.org/other.mp4"))["media"]
+    monkeypatch.setattr(rules, "MOST_BYTES_OF_ROOM", 21 * len(served("Hello")))
+    await upload(host, room, other)
+    with refused("too_large", "MiB of subtitles"):
+        await upload(host, room, other, label="more")
+    monkeypatch.setattr(rules, "MOST_TRACKS_OF_ROOM", 21)
+    with refused("too_large", "21 subtitle tracks"):
+        await upload(host, room, other, label="more")
+
+
+async def chunks(size):
+    yield b"x" * size
+
+
+async def test_no_upload_is_an_internal_error(cluster, api):
+    host, room, media = await scene(api, cluster.a)
+    loop = asyncio.get_running_loop()
+    names = st.sampled_from(["utf-16", "utf-32", "cp037", "iso2022_jp", "idna", ""]) | st.text(max_size=9)
+
+    async def attempt(body, query):
+        try:
+            added = await upload(host, room, media, body, **query)
+        except ApiError as error:
+            return error.status
+        assert (await fetch(host, added)).startswith("WEBVTT\n")
+        await host.command(room, "subtitles.remove", media=media, track=added["id"])
+        return 201
+
+    seen = set()
+
+    @seed(2)
+    @settings(max_examples=100, deadline=None, database=None)
+    @given(damaged_files, st.fixed_dictionaries({}, optional={"label": st.text(), "encoding": names}))
+    def fuzz(body, query):
+        seen.add(asyncio.run_coroutine_threadsafe(attempt(body, query), loop).result(PATIENCE))
+
+    await asyncio.to_thread(fuzz)
+    assert {201, 400} <= seen <= {201, 400, 413}
