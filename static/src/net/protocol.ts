@@ -58,6 +58,11 @@ export type ChatDeletion = {
   at: number;
 };
 
+export type ChatEntry = {
+  seq: number;
+  data: ChatMessage | ChatNote | ChatDeletion | ChatTombstone;
+};
+
 export type ChatMessage = {
   kind: "message";
   id: string;
@@ -74,6 +79,16 @@ export type ChatNote = {
   at: number;
 };
 
+export type ChatPage = {
+  items: Array<ChatEntry>;
+  more: boolean;
+};
+
+export type ChatPageQuery = {
+  before?: number | null;
+  limit?: number;
+};
+
 export type ChatTombstone = {
   kind: "deleted";
   id: string;
@@ -85,6 +100,10 @@ export type Code = "conflict" | "forbidden" | "full" | "internal" | "invalid" | 
 export type CreatedRoom = {
   room: RoomId;
   invite: InviteLink;
+};
+
+export type DeleteMessage = {
+  message: string;
 };
 
 export type EndedFrame = {
@@ -282,6 +301,20 @@ export type Presence = {
   items: Array<Person>;
 };
 
+export type React = {
+  reaction: "clap" | "fire" | "laugh" | "love" | "sad" | "wow";
+};
+
+export type Reaction = {
+  user: Person;
+  reaction: "clap" | "fire" | "laugh" | "love" | "sad" | "wow";
+};
+
+export type RemoveSubtitles = {
+  media: string;
+  track: string;
+};
+
 export type ResetFrame = {
   type: "reset";
   resource: string;
@@ -386,10 +419,41 @@ export type StateFrame = {
 
 export type Status = "banned" | "kicked" | "left" | "member" | "none" | "waiting";
 
+export type SubtitleExcerpt = {
+  start: number;
+  text: string;
+};
+
+export type SubtitlePreview = {
+  encoding: string;
+  cues: number;
+  sample: Array<SubtitleExcerpt>;
+};
+
+export type SubtitleReading = {
+  encoding?: string | null;
+};
+
 export type SubtitleTrack = {
   id: string;
   label: string;
   url: string;
+};
+
+export type SubtitleUpload = {
+  encoding?: string | null;
+  label?: string;
+};
+
+export type SubtitleUploaders = {
+  added_by: Partial<Record<string, string>>;
+};
+
+export type SubtitlesAdded = {
+  id: string;
+  url: string;
+  encoding: string;
+  cues: number;
 };
 
 export type Unobserve = {
@@ -414,6 +478,8 @@ export type WaitingItem = {
 export type Commands = {
   "bot.create": NewBot;
   "bot.revoke": OneUser;
+  "chat.delete": DeleteMessage;
+  "chat.react": React;
   "chat.send": Say;
   "invite.approval": SetApproval;
   "invite.create": NewInvite;
@@ -437,11 +503,14 @@ export type Commands = {
   "room.delete": Fields;
   "room.transfer": OneUser;
   "settings.update": UpdateSettings;
+  "subtitles.remove": RemoveSubtitles;
 };
 
 export type Results = {
   "bot.create": BotToken;
   "bot.revoke": Record<string, never>;
+  "chat.delete": Record<string, never>;
+  "chat.react": Record<string, never>;
   "chat.send": Said;
   "invite.approval": Record<string, never>;
   "invite.create": InviteLink;
@@ -465,6 +534,7 @@ export type Results = {
   "room.delete": Record<string, never>;
   "room.transfer": Record<string, never>;
   "settings.update": Record<string, never>;
+  "subtitles.remove": Record<string, never>;
 };
 
 export type Resources = {
@@ -484,6 +554,7 @@ export type EventResources = {
 };
 
 export type SignalResources = {
+  reactions: Reaction;
 };
 
 export type ServerFrame = AckFrame | ErrorFrame | StateFrame | EventFrame | SignalFrame | ResetFrame | EndedFrame;
