@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.proxy import Proxy
@@ -15,6 +16,12 @@ REFUSE_EVEN_MUTED = """{
     HTMLMediaElement.prototype.play = function () {
         return clicked ? play.call(this) : Promise.reject(new DOMException("", "NotAllowedError"));
     };
+}"""
+SEEK_BADLY = """{
+    const {get, set} = Object.getOwnPropertyDescriptor(HTMLMediaElement.prototype, "currentTime");
+    Object.defineProperty(HTMLMediaElement.prototype, "currentTime", {
+        get, set(position) { setTimeout(() => set.call(this, position - 0.7), 2000) },
+    });
 }"""
 
 
@@ -48,6 +55,18 @@ async def test_a_late_joiner_whose_video_is_slow_moves_nobody(cluster, visit, me
     assert (await host.video()).position > 1349
 
 
+async def test_a_player_that_seeks_slowly_and_lands_short_settles_within_three_seeks(cluster, visit, media):
+    host = await visit(cluster.a)
+    await host.page.add_init_script(SEEK_BADLY + COUNT_SEEKS)
+    [film] = await host.create_room(media.url("long.webm"))
+    await host.command("playback.seek", media=film, position=600)
+    await host.command("playback.play", media=film)
+    await host.show()
+    await host.sees("In sync")
+    assert (await host.video()).position > 600
+    assert await host.peek("seeks") <= 3
+
+
 async def test_choosing_b_at_20_00_of_a_starts_b_at_0(cluster, visit, media):
     host, guest = await visit(cluster.a), await visit(cluster.b)
     [a, b] = await host.open_room(media.url("long.webm?a"), media.url("long.webm?b"))
@@ -65,6 +84,8 @@ async def test_choosing_b_at_20_00_of_a_starts_b_at_0(cluster, visit, media):
     await guest.say("That was all")
     await host.sees("That was all")
     assert guest.playback_commands == []
+    with pytest.raises(AssertionError, match="conflict"):
+        await guest.command("playback.seek", media=a, position=1205)
     assert (await host.read("playback"))["position"] == 0
     for viewer in (host, guest):
         video = await viewer.until_video(lambda video: video.source.endswith("?b") and not video.paused)

@@ -9,8 +9,8 @@ from uuid import uuid4
 from playwright.async_api import expect
 
 from tests.support.chromium import find_chromium
+from tests.support.waiting import PATIENCE
 
-PATIENCE = 30
 LAN_HOST = "matinee.test"  # Loopback by another name: to the browser, plain http on a LAN.
 
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>

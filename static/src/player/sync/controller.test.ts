@@ -20,6 +20,7 @@ for (const rate of RATES) {
 
   const flawed: Record<string, Flaws> = {
     "takes 2 s to seek": { seekTime: 2 },
+    "takes 2 s to seek and does not say so": { seekTime: 2, silent: true },
     "lands 0.7 s short": { lands: (aim) => aim - 0.7 },
     "lands 0.7 s long": { lands: (aim) => aim + 0.7 },
     "is slow and lands short": { seekTime: 2, lands: (aim) => aim - 0.7 },

@@ -31,6 +31,8 @@ export interface Memory {
   /** Seeks since the room last moved or the player last settled. */
   seeks: number;
   soughtAt: number;
+  /** How late the player was when the last seek began. */
+  soughtFor: number;
   /** How far ahead of the room to aim a seek. */
   lead: number;
   /** The speed correction in force, as a fraction of the room's speed. */
@@ -43,6 +45,7 @@ export const FRESH: Memory = {
   phase: "following",
   seeks: 0,
   soughtAt: 0,
+  soughtFor: 0,
   lead: 0,
   nudge: 0,
   trend: { late: 0, at: 0 },
@@ -53,6 +56,7 @@ const SEEK_RATION = 3;
 /** Once the ration is spent, only a gross error earns a seek, and only now and then. */
 const GROSS_ERROR = 2;
 const RATION_REST = 15;
+const ANSWER_WITHIN = 3;
 const SETTLED_AFTER = 5;
 /** A first seek skips no more than this: it may be quick, and someone chose that very spot. */
 const FIRST_LEAD_LIMIT = 0.25;
@@ -105,6 +109,9 @@ function finish(memory: Memory, goal: Goal, player: Reading): Decision {
 function follow(previous: Memory, goal: Goal, player: Reading, now: number): Decision {
   const { rate } = goal;
   const late = (goal.position - player.position) / rate;
+  if (unanswered(previous, late, now)) {
+    return { memory: previous, orders: { play: player.position < player.duration, rate } };
+  }
   let memory = previous.phase === "landing" ? landed(previous, late) : previous;
 
   if (memory.phase === "holding") {
@@ -114,8 +121,9 @@ function follow(previous: Memory, goal: Goal, player: Reading, now: number): Dec
   if (deservesSeek(memory, late, now)) {
     const lead = memory.seeks === 0 ? Math.min(memory.lead, FIRST_LEAD_LIMIT) : memory.lead;
     const seek = Math.min(goal.position + lead * rate, player.duration);
+    const seeks = memory.seeks + 1;
     return {
-      memory: { ...memory, phase: "landing", seeks: memory.seeks + 1, soughtAt: now, lead },
+      memory: { ...memory, phase: "landing", seeks, soughtAt: now, soughtFor: late, lead },
       orders: { play: seek < player.duration, rate, seek },
     };
   }
@@ -127,6 +135,12 @@ function follow(previous: Memory, goal: Goal, player: Reading, now: number): Dec
     // Told to play at its end, a player would go back to 0.
     orders: { play: player.position < player.duration, rate: rate * (1 + nudge) },
   };
+}
+
+/** Some players carry on as before for a while, with no sign that they are seeking. */
+function unanswered({ phase, soughtAt, soughtFor }: Memory, late: number, now: number): boolean {
+  const unmoved = Math.abs(late - soughtFor) < SEEK_BEYOND / 2;
+  return phase === "landing" && unmoved && now - soughtAt < ANSWER_WITHIN;
 }
 
 function landed(memory: Memory, late: number): Memory {

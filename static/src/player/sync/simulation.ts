@@ -7,6 +7,8 @@ const TICK = 0.05;
 export interface Flaws {
   /** Seconds that a seek takes. */
   seekTime?: number;
+  /** While it seeks, it plays on as if nothing had been asked. */
+  silent?: boolean;
   /** Where a seek really lands. */
   lands?: (aim: number) => number;
   /** Its true speed over the one asked for. */
@@ -31,7 +33,7 @@ export class Simulation {
   readonly #flaws: Required<Flaws>;
 
   constructor(flaws: Flaws = {}) {
-    const sound = { seekTime: 0.1, pace: 1, steerable: true, duration: 7200 };
+    const sound = { seekTime: 0.1, silent: false, pace: 1, steerable: true, duration: 7200 };
     this.#flaws = { ...sound, lands: (aim) => aim, noise: () => 0, ...flaws };
   }
 
@@ -59,15 +61,19 @@ export class Simulation {
     return this;
   }
 
+  get #busy(): boolean {
+    return !this.#flaws.silent && this.now < this.#busyUntil;
+  }
+
   #tick(): void {
-    const { duration, steerable, seekTime, lands, pace, noise } = this.#flaws;
+    const { duration, steerable, seekTime, lands, pace, noise, silent } = this.#flaws;
     if (this.#landing !== undefined && this.now >= this.#busyUntil) {
       this.position = Math.min(Math.max(0, this.#landing), duration);
       this.#landing = undefined;
     }
     const { paused } = this;
     const position = this.position + noise(this.now);
-    const reading = { position, duration, paused, steerable, busy: this.now < this.#busyUntil };
+    const reading = { position, duration, paused, steerable, busy: this.#busy };
     const goal = goalAt(this.#room, this.now * 1000);
     const { memory, orders } = steer(this.#memory, goal, reading, this.now);
     this.#memory = memory;
@@ -75,7 +81,7 @@ export class Simulation {
     if (orders.seek !== undefined) {
       this.seeks.push(orders.seek);
       // Like a browser, it reports the aim until it has landed.
-      this.position = orders.seek;
+      if (!silent) this.position = orders.seek;
       this.#landing = lands(orders.seek);
       this.#busyUntil = this.now + seekTime;
     }
@@ -84,7 +90,7 @@ export class Simulation {
       this.restarts++;
     }
     this.paused = !orders.play;
-    if (this.paused || this.now < this.#busyUntil) return;
+    if (this.paused || this.#busy) return;
     this.position = Math.min(duration, this.position + TICK * orders.rate * pace);
     this.paused = this.position >= duration;
   }
