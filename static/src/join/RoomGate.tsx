@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
-import { DoorClosed, Hourglass, WifiOff } from "lucide-preact";
-import { useEffect } from "preact/hooks";
+import { DoorClosed, WifiOff } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
 import { fetchRoom } from "../net/http.ts";
 import type { RoomDoor } from "../net/protocol.ts";
 import { Ended } from "../room/Ended.tsx";
@@ -10,6 +10,7 @@ import { Loading, Notice, Page } from "../ui/Page.tsx";
 import { useSubmit } from "../ui/useSubmit.ts";
 import { JoinForm } from "./JoinForm.tsx";
 import { loadSession } from "./session.ts";
+import { WaitingPage } from "./WaitingPage.tsx";
 
 const POLL_MS = 2_000;
 
@@ -17,6 +18,7 @@ const POLL_MS = 2_000;
 export function RoomGate({ id, invite }: { id: string; invite: string | undefined }) {
   const summary = useSignal<RoomDoor | null | undefined>(undefined);
   const askingAgain = useSignal(false);
+  const hasWaited = useRef(false);
   const { onSubmit: refresh, error } = useSubmit(async () => {
     [summary.value] = await Promise.all([fetchRoom(id, invite), loadSession()]);
   });
@@ -40,20 +42,34 @@ export function RoomGate({ id, invite }: { id: string; invite: string | undefine
   }
   if (room === null) {
     const text = invite
-      ? "The invite has expired or been withdrawn, or the room is gone. Ask for a new link."
+      ? "The invite has expired, been used up or been withdrawn, or the room is gone. Ask for a new link."
       : "It is private, or it no longer exists. Ask someone inside for an invite link.";
     return <Notice icon={DoorClosed} title="This room cannot be opened" text={text} />;
   }
   if (room.status === "member") return <Room id={id} />;
   if (room.status === "banned") return <Ended ending="banned" />;
   if (room.status === "waiting") {
-    const text = "Keep this page open. You will go in as soon as a host approves.";
-    return <Notice icon={Hourglass} title="Waiting to be let in" text={text} />;
+    hasWaited.current = true;
+    const withdrawn = () => {
+      hasWaited.current = false;
+      summary.value = undefined;
+      void refresh();
+    };
+    return <WaitingPage room={id} onWithdrawn={withdrawn} />;
   }
+  // The server withholds the name from those who have no way in just now.
+  if (!room.name) return <Ended ending={room.status === "kicked" ? "removed" : "left"} />;
   if (room.status === "kicked" && !askingAgain.value) {
     const askAgain = () => {
       askingAgain.value = true;
     };
+    if (hasWaited.current) {
+      return (
+        <Notice icon={DoorClosed} title="You were not let in" text="A host turned you down.">
+          <Button onClick={askAgain}>Ask again</Button>
+        </Notice>
+      );
+    }
     return (
       <Ended ending="removed">
         <Button onClick={askAgain}>Ask to come back</Button>

@@ -1,89 +1,118 @@
-import "./people.css";
 import { useSignal } from "@preact/signals";
-import { UserX } from "lucide-preact";
-import type { MemberItem, Role } from "../net/protocol.ts";
+import { Ellipsis } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import type { MemberItem, PersonItem } from "../net/protocol.ts";
 import { useRoom } from "../room/context.ts";
-import { Avatar } from "../ui/Avatar.tsx";
-import { IconButton } from "../ui/Button.tsx";
-import { Confirm } from "../ui/Dialog.tsx";
-import { toastError } from "../ui/Toasts.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { FormError } from "../ui/Field.tsx";
+import { PersonDialog } from "./PersonDialog.tsx";
+import { PersonRow } from "./PersonRow.tsx";
+import { mayManage, ROLE_NAMES } from "./roles.ts";
+import { usePages } from "./usePages.ts";
 
-/** Lowest first. */
-const ROLES: Role[] = ["viewer", "member", "moderator", "owner"];
-const ROLE_NAMES = { viewer: "Viewer", member: "Member", moderator: "Moderator", owner: "Owner" };
+const SEARCH_FROM = 12;
+const TYPING_PAUSE_MS = 250;
 
+type Manage = (member: MemberItem) => void;
+
+/** The first members are live. The rest, and searches, are read over HTTP. */
 export function PeoplePanel() {
-  const members = useRoom().observe("members").value;
+  const room = useRoom();
+  const members = room.observe("members").value;
+  const presence = room.observe("presence").value;
+  const typed = useSignal("");
+  const search = useSignal("");
+  const paging = useSignal(false);
+  const managing = useSignal<MemberItem | undefined>(undefined);
+  useEffect(() => {
+    const timer = setTimeout(() => (search.value = typed.value.trim()), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed.value]);
   if (!members) return null;
-  const unlisted = members.count - members.items.length;
+
+  const connected = new Set(presence?.items.map(({ id }) => id));
+  const manage: Manage = (member) => (managing.value = member);
   return (
     <div class="panel-list">
-      <ul aria-label="Members">
-        {members.items.map((member) => (
-          <Person key={member.id} member={member} />
-        ))}
-      </ul>
-      {unlisted > 0 && <p class="person muted small">and {unlisted} more</p>}
+      <div class="people-head">
+        {(members.count >= SEARCH_FROM || typed.value) && (
+          <input
+            class="input"
+            type="search"
+            aria-label="Search people"
+            placeholder="Search"
+            maxLength={64}
+            value={typed.value}
+            onInput={(event) => (typed.value = event.currentTarget.value)}
+          />
+        )}
+        <p class="muted small">
+          {presence?.count ?? 0} of {members.count} here now
+        </p>
+      </div>
+      {search.value || (paging.value && members.count > members.items.length) ? (
+        <Paged search={search.value} revision={managing.value} manage={manage} />
+      ) : (
+        <>
+          <MemberList
+            members={members.items.map((item) => ({ ...item, connected: connected.has(item.id) }))}
+            manage={manage}
+          />
+          {members.count > members.items.length && (
+            <Button onClick={() => (paging.value = true)}>Show more</Button>
+          )}
+        </>
+      )}
+      {managing.value && (
+        <PersonDialog person={managing.value} onClose={() => (managing.value = undefined)} />
+      )}
     </div>
   );
 }
 
-function Person({ member }: { member: MemberItem }) {
-  const room = useRoom();
-  const me = room.observe("me").value;
-  const below = ROLES.slice(0, ROLES.indexOf(me?.role ?? "viewer"));
+function Paged(props: { search: string; revision: unknown; manage: Manage }) {
+  const { items, more, error } = usePages<PersonItem>({
+    path: `rooms/${useRoom().id}/people`,
+    query: { search: props.search },
+    cursor: "after",
+    revision: props.revision,
+    atFirst: 2,
+  });
   return (
-    <li class="person">
-      <Avatar user={member} />
-      <span class="truncate grow">
-        <bdi>{member.name}</bdi>
-        {member.id === me?.user && <span class="muted"> (you)</span>}
-      </span>
-      {room.can("members.manage") && below.includes(member.role) ? (
-        <Manage member={member} roles={below} />
-      ) : (
-        <span class="muted small">{ROLE_NAMES[member.role]}</span>
-      )}
-    </li>
+    <>
+      <MemberList members={items ?? []} manage={props.manage} />
+      {items?.length === 0 && <p class="person muted">Nobody here has that name.</p>}
+      <FormError message={error} />
+      {more && <Button onClick={more}>Show more</Button>}
+    </>
   );
 }
 
-function Manage({ member, roles }: { member: MemberItem; roles: Role[] }) {
+function MemberList(props: { members: (MemberItem & { connected: boolean })[]; manage: Manage }) {
   const room = useRoom();
-  const confirming = useSignal(false);
-  const confirm = (asking: boolean) => () => {
-    confirming.value = asking;
-  };
-  const changeRole = (select: HTMLSelectElement) =>
-    room.command("member.role", { user: member.id, role: select.value as Role }).catch((error) => {
-      select.value = member.role;
-      toastError(error);
-    });
+  const me = room.observe("me").value?.user;
+  const describe = ({ id, role, bot, muted }: MemberItem) =>
+    [bot ? "Bot" : ROLE_NAMES[role], muted && "muted", id === me && "you"]
+      .filter(Boolean)
+      .join(" · ");
   return (
-    <span class="row">
-      <select
-        class="input person-role"
-        aria-label={`Role of ${member.name}`}
-        value={member.role}
-        onChange={(event) => changeRole(event.currentTarget)}
-      >
-        {roles.map((role) => (
-          <option key={role} value={role}>
-            {ROLE_NAMES[role]}
-          </option>
-        ))}
-      </select>
-      <IconButton label={`Remove ${member.name}`} icon={UserX} onClick={confirm(true)} />
-      {confirming.value && (
-        <Confirm
-          title={`Remove ${member.name}?`}
-          action="Remove"
-          onConfirm={() => room.command("member.kick", { user: member.id }).catch(toastError)}
-          onClose={confirm(false)}
+    <ul aria-label="Members">
+      {props.members.map((member) => (
+        <PersonRow
+          key={member.id}
+          person={member}
+          note={describe(member)}
+          connected={member.connected}
         >
-          They leave at once. From then on, anyone who uses their invite link needs approval.
-        </Confirm>
-      )}
-    </span>
+          {mayManage(room, member.role) && (
+            <IconButton
+              label={`Manage ${member.name}`}
+              icon={Ellipsis}
+              onClick={() => props.manage(member)}
+            />
+          )}
+        </PersonRow>
+      ))}
+    </ul>
   );
 }

@@ -1,7 +1,10 @@
 import { Users } from "lucide-preact";
+import { InviteButton } from "../invites/InviteButton.tsx";
 import type { Plugs } from "../room/plugs.ts";
-import { InviteButton } from "./InviteButton.tsx";
+import { SettingsButton } from "../settings/SettingsButton.tsx";
+import { LeaveButton } from "./LeaveButton.tsx";
 import { PeoplePanel } from "./PeoplePanel.tsx";
+import { WaitingButton } from "./WaitingButton.tsx";
 
 export const peoplePlugs: Plugs = {
   tabs: (room) => [
@@ -12,5 +15,12 @@ export const peoplePlugs: Plugs = {
       count: room.observe("members").value?.count,
     },
   ],
-  HeaderActions: InviteButton,
+  HeaderActions: () => (
+    <>
+      <WaitingButton />
+      <InviteButton />
+      <SettingsButton />
+      <LeaveButton />
+    </>
+  ),
 };

@@ -1,0 +1,14 @@
+import type { InviteItem } from "../net/protocol.ts";
+
+/** Why an invite no longer works, if it does not. */
+export function whyDead(invite: InviteItem, now: number): string | undefined {
+  if (invite.expires_at !== null && invite.expires_at <= now) return "Expired";
+  return invite.uses !== null && invite.used >= invite.uses ? "Used up" : undefined;
+}
+
+/** The newest link that lets anyone in at any time. One that a removed person knows needs approval. */
+export function generalInvite(invites: InviteItem[]): InviteItem | undefined {
+  return invites.findLast(
+    ({ uses, expires_at, label, approval }) => !uses && !expires_at && !label && !approval,
+  );
+}

@@ -1,0 +1,27 @@
+import "./people.css";
+import type { ComponentChildren } from "preact";
+import type { Person } from "../net/protocol.ts";
+import { Avatar } from "../ui/Avatar.tsx";
+
+export function PersonRow(props: {
+  person: Person;
+  note?: ComponentChildren;
+  connected?: boolean;
+  children?: ComponentChildren;
+}) {
+  return (
+    <li class="person">
+      <span class="person-face" data-connected={props.connected}>
+        <Avatar user={props.person} />
+      </span>
+      <div class="grow">
+        <p class="truncate">
+          <bdi>{props.person.name}</bdi>
+          {props.connected && <span class="visually-hidden"> (connected)</span>}
+        </p>
+        <p class="muted small">{props.note}</p>
+      </div>
+      {props.children}
+    </li>
+  );
+}

@@ -1,0 +1,39 @@
+// Roles and permissions in words, and who outranks whom.
+import type { Permission, Role } from "../net/protocol.ts";
+import type { RoomStore } from "../net/store.ts";
+
+/** Lowest first. */
+export const ROLE_NAMES: Record<Role, string> = {
+  viewer: "Viewer",
+  member: "Member",
+  moderator: "Moderator",
+  owner: "Owner",
+};
+export const ROLES = Object.keys(ROLE_NAMES) as Role[];
+
+export const PERMISSION_NAMES: Record<Permission, string> = {
+  "chat.read": "Read the chat",
+  "chat.send": "Write in the chat",
+  "playlist.read": "See the playlist",
+  "members.read": "See who is here",
+  "playback.control": "Play, pause and seek",
+  "playlist.add": "Add videos",
+  "playlist.manage": "Arrange the playlist",
+  "chat.moderate": "Delete messages",
+  "members.manage": "Manage people",
+  "invites.manage": "Manage invites",
+  "settings.manage": "Change settings",
+};
+export const PERMISSIONS = Object.keys(PERMISSION_NAMES) as Permission[];
+
+export function rolesBelowMine(room: RoomStore): Role[] {
+  return ROLES.slice(0, ROLES.indexOf(room.observe("me").value?.role ?? "viewer"));
+}
+
+export function mayManage(room: RoomStore, role: Role): boolean {
+  return room.can("members.manage") && rolesBelowMine(room).includes(role);
+}
+
+export function toggled(list: readonly Permission[], one: Permission, on: boolean): Permission[] {
+  return PERMISSIONS.filter((each) => (each === one ? on : list.includes(each)));
+}

@@ -1,0 +1,67 @@
+import pytest
+from playwright.async_api import expect
+
+
+async def knock(visitor, host, name, password=None):
+    """Opens the host's first link, as someone who has never been on this server."""
+    await visitor.page.goto(f"{visitor.base}/r/{host.room}#invite={host.invite}")
+    await visitor.page.get_by_role("textbox", name="Your name").fill(name)
+    if password:
+        await visitor.page.get_by_label("Room password").fill(password)
+    await visitor.button("Join").click()
+
+
+async def is_inside(visitor):
+    await expect(visitor.page.get_by_role("textbox", name="Message")).to_be_visible()
+
+
+@pytest.mark.parametrize("password", [None, "rosebud"])
+async def test_an_invite_works_in_an_empty_browser(cluster, visit, password):
+    host, guest = await visit(cluster.a), await visit(cluster.b)
+    await host.create_room(settings={"password": password})
+    await knock(guest, host, "<i>ليلى</i>", password)
+    await is_inside(guest)
+    await guest.page.reload()
+    await guest.tab("People")
+    await guest.sees("<i>ليلى</i>")
+
+    await guest.button("Leave the room").click()
+    await guest.button("Leave").click()
+    await guest.sees("You left this room")
+
+
+async def test_a_kicked_guest_loses_both_tabs_and_stays_out(cluster, visit):
+    host, guest, private = await visit(cluster.a), await visit(cluster.a), await visit(cluster.b)
+    await host.open_room()
+    await knock(guest, host, "Eve")
+    await is_inside(guest)
+    other_tab = await guest.page.context.new_page()
+    await other_tab.goto(f"{cluster.b.url}/r/{host.room}")  # Cookies ignore the port.
+    await expect(other_tab.get_by_role("textbox", name="Message")).to_be_visible()
+
+    await host.tab("People")
+    await host.sees("2 of 2 here now")
+    await host.button("Manage Eve").click()
+    await host.button("Remove").click()
+    await host.page.get_by_role("dialog", name="Remove Eve?").get_by_role("button", name="Remove").click()
+
+    for page in (guest.page, other_tab):
+        await expect(page.get_by_text("You were removed from this room")).to_be_visible()
+        await page.reload()
+        await expect(page.get_by_text("You were removed from this room")).to_be_visible()
+    await host.sees("1 of 1 here now")
+    await knock(private, host, "Not Eve")
+    await private.sees("Waiting to be let in")
+
+    await host.button("1 waiting").click()
+    await host.button("Turn down Not Eve").click()
+    await private.sees("You were not let in")
+    await guest.button("Ask to come back").click()
+    await guest.button("Join").click()
+    await guest.button("Stop waiting").click()
+    await guest.button("Ask to come back").click()
+    await guest.button("Join").click()
+    await host.button("1 waiting").click()
+    await host.sees("Was removed before")
+    await host.button("Let in Eve").click()
+    await is_inside(guest)
