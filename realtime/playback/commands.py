@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from consistency import Transaction
+from realtime.chat.events import PlaybackAction
+from realtime.chat.notes import note_playback
 from realtime.core.background import when_changed_by_hand
 from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id
@@ -13,9 +16,12 @@ from realtime.core.domains import PLAYBACK
 from realtime.core.permissions import MEMBER, Permission
 from realtime.core.resources import State, declare
 from realtime.playback import rules
-from realtime.playback.rules import FARTHEST, FASTEST, SLOWEST, Playback
-from realtime.playback.store import PLAYBACK_VIEW, load_playback, milliseconds, save_playback
+from realtime.playback.progress import item_beside, save_playback
+from realtime.playback.rules import FARTHEST, FASTEST, LONGEST_WAIT, SLOWEST, Playback, Repeat
+from realtime.playback.store import PLAYBACK_VIEW, load_playback, milliseconds
 from realtime.playlist.store import load_item
+
+Rule = Callable[[Playback, int], Playback]
 
 declare(
     State(
@@ -40,48 +46,96 @@ class SetRate(ForItem, frozen=True):
     rate: Annotated[float, msgspec.Meta(ge=SLOWEST, le=FASTEST)]
 
 
-async def _control(context: Context, media: str, rule: Callable[[Playback, int], Playback]) -> None:
+class PlaybackOptions(Fields, frozen=True):
+    repeat: Repeat | None = None
+    max_wait: Annotated[int, msgspec.Meta(ge=0, le=LONGEST_WAIT)] | None = None
+
+
+class ReadyCheck(msgspec.Struct, frozen=True):
+    cue: int
+
+
+async def _apply(
+    context: Context, rule: Rule, meant_for: str | None = None, note: PlaybackAction | None = None
+) -> Playback:
     old = await load_playback(context.connection, context.room)
-    rules.require_current(old.value, media)
-    await save_playback(
-        context.transaction, context.room, old, rule(old.value, milliseconds(context.transaction))
-    )
+    if meant_for is not None:
+        rules.require_current(old.value, meant_for)
+    new = rule(old.value, milliseconds(context.transaction))
+    await save_playback(context.transaction, context.room, old, new)
+    if note and new.media and new != old.value:
+        await note_playback(context.transaction, context.room, context.actor, note, new.position)
+    return new
+
+
+async def _step(context: Context, media: str, step: int) -> None:
+    state = (await load_playback(context.connection, context.room)).value
+    item = await item_beside(context.connection, context.room, state, step)
+    if item is None and step < 0:
+        item = state.item
+    await _apply(context, lambda state, now: rules.select(state, item, now), media, note="select")
 
 
 @command("playback.select", needs=Permission.PLAYBACK_CONTROL)
 async def select(context: Context, fields: ForItem) -> None:
     """Make an item current, at 0. The room keeps its rate, and whether it is playing."""
     item = await load_item(context.connection, context.room, fields.media)
-    old = await load_playback(context.connection, context.room)
-    selected = rules.select(old.value, item, milliseconds(context.transaction))
-    await save_playback(context.transaction, context.room, old, selected)
+    await _apply(context, lambda state, now: rules.select(state, item, now), note="select")
+
+
+@command("playback.next", needs=Permission.PLAYBACK_CONTROL)
+async def select_next(context: Context, fields: ForItem) -> None:
+    """Go on from the current item, `media`. After the last, nothing is current unless the list repeats."""
+    await _step(context, fields.media, 1)
+
+
+@command("playback.previous", needs=Permission.PLAYBACK_CONTROL)
+async def select_previous(context: Context, fields: ForItem) -> None:
+    """Go back from the current item, `media`. The first one starts over, unless the list repeats."""
+    await _step(context, fields.media, -1)
 
 
 @command("playback.play", needs=Permission.PLAYBACK_CONTROL)
 async def play(context: Context, fields: ForItem) -> None:
-    """Play the current item from where it is."""
-    await _control(context, fields.media, lambda state, now: rules.set_playing(state, now, playing=True))
+    """Play the current item from where it is. If the room is waiting, go on without those who are late."""
+    await _apply(context, rules.play, fields.media, note="play")
 
 
 @command("playback.pause", needs=Permission.PLAYBACK_CONTROL)
 async def pause(context: Context, fields: ForItem) -> None:
-    """Pause the current item where it is."""
-    await _control(context, fields.media, lambda state, now: rules.set_playing(state, now, playing=False))
+    """Pause the current item where it is, and call off any wait or ready check."""
+    await _apply(context, rules.pause, fields.media, note="pause")
 
 
 @command("playback.seek", needs=Permission.PLAYBACK_CONTROL)
 async def seek(context: Context, fields: Seek) -> None:
     """Go to a position in the current item, in seconds."""
-    await _control(context, fields.media, lambda state, now: rules.seek(state, fields.position, now))
+    await _apply(
+        context, lambda state, now: rules.seek(state, fields.position, now), fields.media, note="seek"
+    )
 
 
 @command("playback.rate", needs=Permission.PLAYBACK_CONTROL)
 async def set_rate(context: Context, fields: SetRate) -> None:
     """Change the room's speed."""
-    await _control(context, fields.media, lambda state, now: rules.set_rate(state, fields.rate, now))
+    await _apply(context, lambda state, now: rules.set_rate(state, fields.rate, now), fields.media)
+
+
+@command("playback.ready_check", needs=Permission.PLAYBACK_CONTROL)
+async def check_ready(context: Context, fields: ForItem) -> ReadyCheck:
+    """Pause, and ask all who have a player to confirm. Once they have, or time is up, count down and play."""
+    return ReadyCheck((await _apply(context, rules.check_ready, fields.media)).cue)
+
+
+@command("playback.options", needs=Permission.PLAYBACK_CONTROL)
+async def set_options(context: Context, fields: PlaybackOptions) -> None:
+    """Set what repeats, or how many seconds the room waits for players to buffer (0: it does not wait)."""
+    given = {name: value for name, value in msgspec.structs.asdict(fields).items() if value is not None}
+    await _apply(context, lambda state, _: replace(state, **given))
 
 
 @when_changed_by_hand(PLAYBACK)
 async def _announce_playback(transaction: Transaction, room: str) -> None:
     playback = await load_playback(transaction.connection, room)
-    await save_playback(transaction, room, playback, playback.value)
+    state = playback.value
+    await save_playback(transaction, room, playback, replace(state, wait=None) if state.playing else state)

@@ -1,4 +1,10 @@
-"""Playback as the server owns it: a position, a rate and a time. Times are Unix milliseconds."""
+"""Playback as the server owns it: a position, a rate and a time. Times are Unix milliseconds.
+
+Whatever would start the room from a new place only puts it in a wait. `release` then ends that wait if
+nobody is to be waited for, in the same transaction, so a room without players never shows one.
+"""
+
+from enum import StrEnum
 
 import msgspec
 from msgspec.structs import replace
@@ -8,6 +14,28 @@ from realtime.playlist.rules import Item
 
 SLOWEST, FASTEST = 0.25, 4.0
 FARTHEST = 30 * 24 * 3600.0
+DEFAULT_WAIT, LONGEST_WAIT = 10, 30
+READY_CHECK_SECONDS = 30
+COUNTDOWN_SECONDS = 3
+
+
+class Repeat(StrEnum):
+    OFF = "off"
+    ALL = "all"
+    ONE = "one"
+
+
+class WaitKind(StrEnum):
+    BUFFERING = "buffering"
+    READY_CHECK = "ready_check"
+    COUNTDOWN = "countdown"
+
+
+class Wait(msgspec.Struct, frozen=True):
+    """The room stands still, and goes on by itself at the cluster's time `until`, or sooner."""
+
+    kind: WaitKind
+    until: int
 
 
 class Playback(msgspec.Struct, frozen=True):
@@ -19,6 +47,15 @@ class Playback(msgspec.Struct, frozen=True):
     rate: float = 1.0
     at: int = 0
     item: Item | None = None
+    cue: int = 0
+    """Rises with each new item, seek and ready check. Players name it in their reports."""
+    wait: Wait | None = None
+    """`playing` is false for as long as this is set."""
+    ended: bool = False
+    """The last item has played to its end."""
+    repeat: Repeat = Repeat.OFF
+    max_wait: int = DEFAULT_WAIT
+    """How many seconds the room waits for players to buffer."""
 
 
 def position_at(state: Playback, now: int) -> float:
@@ -31,18 +68,68 @@ def require_current(state: Playback, media: str) -> None:
         raise Refusal(Code.CONFLICT, "That was meant for an item that is no longer the current one.")
 
 
-def select(state: Playback, item: Item | None, now: int) -> Playback:
-    """Start another item from 0. With none, there is nothing to play."""
-    return Playback(item.id if item else None, state.playing and item is not None, 0.0, state.rate, now, item)
+def is_buffering(state: Playback) -> bool:
+    return state.wait is not None and state.wait.kind is WaitKind.BUFFERING
 
 
-def set_playing(state: Playback, now: int, *, playing: bool) -> Playback:
-    return replace(state, playing=playing, position=position_at(state, now), at=now)
+def pause(state: Playback, now: int) -> Playback:
+    """This also calls off any wait."""
+    return replace(state, playing=False, wait=None, position=position_at(state, now), at=now)
+
+
+def play(state: Playback, now: int) -> Playback:
+    """In a wait, go on without those who are late. After the end, start over."""
+    if state.wait:
+        return _end_wait(state, now)
+    if state.playing:
+        return state
+    return _wait(seek(state, 0.0, now) if state.ended else state, WaitKind.BUFFERING, state.max_wait, now)
 
 
 def seek(state: Playback, position: float, now: int) -> Playback:
-    return replace(state, position=position, at=now)
+    moved = replace(pause(state, now), position=position, cue=state.cue + 1, ended=False)
+    if state.playing or is_buffering(state):
+        return _wait(moved, WaitKind.BUFFERING, state.max_wait, now)
+    return moved
+
+
+def select(state: Playback, item: Item | None, now: int) -> Playback:
+    """Start another item from 0. With none, there is nothing to play."""
+    if item is None:
+        return replace(seek(pause(state, now), 0.0, now), media=None, item=None)
+    return replace(seek(state, 0.0, now), media=item.id, item=item)
 
 
 def set_rate(state: Playback, rate: float, now: int) -> Playback:
     return replace(state, rate=rate, position=position_at(state, now), at=now)
+
+
+def check_ready(state: Playback, now: int) -> Playback:
+    still = pause(state, now)
+    cued = seek(still, 0.0 if state.ended else still.position, now)
+    return _wait(cued, WaitKind.READY_CHECK, READY_CHECK_SECONDS, now)
+
+
+def release(state: Playback, awaited: int, now: int) -> Playback:
+    """End a wait that has run out, or in which no player is `awaited` any more."""
+    if state.wait is None:
+        return state
+    everyone_is_there = not awaited and state.wait.kind is not WaitKind.COUNTDOWN
+    return _end_wait(state, now) if everyone_is_there or now >= state.wait.until else state
+
+
+def finish(state: Playback, length: float, following: Item | None, now: int, *, watched: bool) -> Playback:
+    """The item is over. The next one is left paused in an empty room, so that nobody misses it."""
+    if following is None:
+        return replace(pause(state, now), position=length, ended=True)
+    return select(state if watched else pause(state, now), following, now)
+
+
+def _wait(state: Playback, kind: WaitKind, seconds: int, now: int) -> Playback:
+    return replace(pause(state, now), wait=Wait(kind, now + seconds * 1000))
+
+
+def _end_wait(state: Playback, now: int) -> Playback:
+    if state.wait and state.wait.kind is WaitKind.READY_CHECK:
+        return _wait(state, WaitKind.COUNTDOWN, COUNTDOWN_SECONDS, now)
+    return replace(state, playing=True, wait=None, at=now)

@@ -3,19 +3,27 @@
 import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from urllib.parse import unquote, urlsplit
+from random import Random
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import msgspec
 
 from realtime.core.errors import Code, Refusal
 
 MOST_ITEMS = 1000
+MOST_TEXT_BYTES = 2**20
 LONGEST_URL = 4096
 LONGEST_TITLE = 300
 
 # Each viewer's own copy of a file, named by its size and a fingerprint.
 _LOCAL_FILE = re.compile(r"local:[0-9]{1,15}:[0-9a-f]{8,64}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_SECRET_NAME = re.compile(
+    r"(x-\w+-)?(pass(word|wd|key)?|pwd|secret|auth|(access|auth|api)?[-_]?token|(api|access)[-_]?key)",
+    re.IGNORECASE,
+)
+# IPTV providers put the subscriber's name and password in the path.
+_ACCOUNT_IN_PATH = re.compile(r"/(live|movie|series)/[^/]+/[^/]+/\d+\.\w+")
 
 
 class SubtitleTrack(msgspec.Struct, frozen=True):
@@ -33,42 +41,68 @@ class Item(msgspec.Struct, frozen=True):
     subtitles: list[SubtitleTrack] = []
 
 
-def check_url(url: str) -> None:
+def is_playable_url(url: str) -> bool:
     """Only browsers ever fetch it, so a private address is fine."""
     if _LOCAL_FILE.fullmatch(url):
-        return
+        return True
     try:
         parts = urlsplit(url)
-        usable = (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and " " not in parts.netloc
-        )
+        whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        usable = False
-    if not usable or url != url.strip() or _CONTROL.search(url):
+        return False
+    return whole and " " not in parts.netloc and url == url.strip() and not _CONTROL.search(url)
+
+
+def check_url(url: str) -> None:
+    if not is_playable_url(url):
         raise Refusal(
             Code.INVALID, "`url` must be a whole http:// or https:// address, such as a link to an MP4."
         )
+
+
+def credentials_warning(urls: Sequence[str]) -> str | None:
+    count = sum(map(_has_credentials, urls))
+    if not count:
+        return None
+    subject = "This link seems" if len(urls) == 1 else f"{count} of these links seem{'s' * (count == 1)}"
+    return f"{subject} to hold a password or key. Everyone in the room will be able to see it."
+
+
+def _has_credentials(url: str) -> bool:
+    parts = urlsplit(url)
+    return (
+        "@" in parts.netloc
+        or any(_SECRET_NAME.fullmatch(name) for name, _ in parse_qsl(parts.query))
+        or bool(_ACCOUNT_IN_PATH.fullmatch(parts.path))
+    )
+
+
+def as_title(text: str) -> str:
+    """One line that fits, from text that nobody typed as a title. Empty if it would show nothing."""
+    title = _CONTROL.sub(" ", text).strip()[:LONGEST_TITLE].rstrip()
+    return title if any(char.isprintable() and not char.isspace() for char in title) else ""
 
 
 def default_title(url: str) -> str:
     if _LOCAL_FILE.fullmatch(url):
         return "Local file"
     parts = urlsplit(url)
-    name = _CONTROL.sub(" ", unquote(PurePosixPath(parts.path).name)).strip()
-    return (name or parts.hostname or url)[:LONGEST_TITLE]
+    return as_title(unquote(PurePosixPath(parts.path).name)) or as_title(parts.hostname or "") or "Video"
 
 
 def no_such_item() -> Refusal:
     return Refusal(Code.NOT_FOUND, "That item is not on this room's playlist. It may have been removed.")
 
 
-def appended(order: Sequence[str], media: str) -> list[str]:
-    if len(order) >= MOST_ITEMS:
+def require_space(items: int, text_bytes: int) -> None:
+    """For the list as it would be. Each change sends it whole to everyone, hence the limit on its text."""
+    if items > MOST_ITEMS:
         raise Refusal(Code.TOO_LARGE, f"A playlist holds at most {MOST_ITEMS} items. Remove some first.")
-    return [*order, media]
+    if text_bytes > MOST_TEXT_BYTES:
+        raise Refusal(
+            Code.TOO_LARGE,
+            f"A playlist holds at most {MOST_TEXT_BYTES // 1024} KiB of links and titles. Remove some first.",
+        )
 
 
 def moved(order: Sequence[str], media: str, before: str | None) -> list[str]:
@@ -81,6 +115,15 @@ def moved(order: Sequence[str], media: str, before: str | None) -> list[str]:
     return rest
 
 
-def successor(order: Sequence[str], media: str) -> str | None:
-    following = order[order.index(media) + 1 :] if media in order else ()
-    return following[0] if following else None
+def shuffled(order: Sequence[str], current: str | None, chance: Random) -> list[str]:
+    """The current item goes first, so that all the others are still to come."""
+    rest = [item for item in order if item != current]
+    chance.shuffle(rest)
+    return [item for item in order if item == current] + rest
+
+
+def neighbour(order: Sequence[str], media: str | None, step: int, *, wrap: bool) -> str | None:
+    if media not in order:
+        return None
+    place = order.index(media) + step
+    return order[place % len(order)] if wrap or 0 <= place < len(order) else None

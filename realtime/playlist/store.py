@@ -1,5 +1,7 @@
 """The SQL for playlists and their items."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from consistency import Connection, Transaction, Versioned
@@ -16,6 +18,9 @@ SELECT version, coalesce((
     JOIN media ON media.room_id = $1 AND media.id = listed.id AND NOT deleted
 ), '[]') AS items
 FROM playlists WHERE room_id = $1
+"""
+_TEXT_BYTES = """
+SELECT coalesce(sum(octet_length(url) + octet_length(title)), 0) FROM media WHERE room_id = $1 AND NOT deleted
 """
 
 
@@ -48,17 +53,28 @@ async def load_item(connection: Connection, room: str, media: str) -> Item:
     raise no_such_item()
 
 
-async def insert_item(transaction: Transaction, room: str, item: Item) -> None:
-    await transaction.reserve({MEDIA(room, item.id): 0})
-    await transaction.connection.execute(
+async def load_text_bytes(connection: Connection, room: str) -> int:
+    size: int = await connection.fetchval(_TEXT_BYTES, room)
+    return size
+
+
+async def insert_items(transaction: Transaction, room: str, items: Sequence[Item]) -> None:
+    await transaction.reserve({MEDIA(room, item.id): 0 for item in items})
+    await transaction.connection.executemany(
         "INSERT INTO media (room_id, id, url, title, added_by) VALUES ($1, $2, $3, $4, $5)",
-        room,
-        item.id,
-        item.url,
-        item.title,
-        item.added_by,
+        [(room, item.id, item.url, item.title, item.added_by) for item in items],
     )
-    await transaction.store(MEDIA(room, item.id))
+    for item in items:
+        await transaction.store(MEDIA(room, item.id))
+
+
+async def delete_items(transaction: Transaction, room: str, ids: Sequence[str]) -> None:
+    """The rows stay as tombstones, without their links, which may hold passwords."""
+    query = "SELECT id, version FROM media WHERE room_id = $1 AND id = ANY($2) AND NOT deleted"
+    rows = await transaction.connection.fetch(query, room, ids)
+    await transaction.reserve({MEDIA(room, row["id"]): row["version"] for row in rows})
+    for row in rows:
+        await transaction.store(MEDIA(room, row["id"]), deleted=True, url="", title="")
 
 
 async def save_order(transaction: Transaction, room: str, order: list[str]) -> None:

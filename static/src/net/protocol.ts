@@ -11,8 +11,18 @@ export type AddItem = {
   title?: string | null;
 };
 
+export type AddItems = {
+  items: Array<AddItem>;
+};
+
 export type Added = {
   media: string;
+  warning: string | null;
+};
+
+export type AddedMany = {
+  media: Array<string>;
+  warning: string | null;
 };
 
 export type AuditEntry = {
@@ -135,6 +145,19 @@ export type ForItem = {
   media: string;
 };
 
+export type ImportOptions = {
+  preview?: boolean;
+  id?: string | null;
+};
+
+export type Imported = {
+  entries: Array<ListEntry>;
+  media: Array<string>;
+  skipped: Array<SkippedLine>;
+  skipped_count: number;
+  warning: string | null;
+};
+
 export type InviteItem = {
   id: string;
   code: string;
@@ -179,6 +202,11 @@ export type Knock = {
 
 export type LatestMessages = {
   items: Array<ChatMessage>;
+};
+
+export type ListEntry = {
+  url: string;
+  title: string;
 };
 
 export type Me = {
@@ -290,7 +318,27 @@ export type Playback = {
   rate: number;
   at: number;
   item: Item | null;
+  cue: number;
+  wait: Wait | null;
+  ended: boolean;
+  repeat: Repeat;
+  max_wait: number;
 };
+
+export type PlaybackOptions = {
+  repeat?: Repeat | null;
+  max_wait?: number | null;
+};
+
+export type PlayerReport = {
+  cue: number;
+  status: PlayerStatus;
+  duration?: number | null;
+  live?: boolean;
+  confirmed?: boolean;
+};
+
+export type PlayerStatus = "loading" | "ready" | "unable";
 
 export type Playlist = {
   items: Array<Item>;
@@ -310,10 +358,23 @@ export type Reaction = {
   reaction: "clap" | "fire" | "laugh" | "love" | "sad" | "wow";
 };
 
+export type Readiness = {
+  cue: number;
+  players: number;
+  ready: number;
+  late: Array<Person>;
+};
+
+export type ReadyCheck = {
+  cue: number;
+};
+
 export type RemoveSubtitles = {
   media: string;
   track: string;
 };
+
+export type Repeat = "all" | "off" | "one";
 
 export type ResetFrame = {
   type: "reset";
@@ -409,6 +470,23 @@ export type SignedIn = {
   token: string;
 };
 
+export type SkipTally = {
+  media: string | null;
+  votes: number;
+  needed: number;
+};
+
+export type SkipVote = {
+  media: string;
+  skip?: boolean;
+};
+
+export type SkippedLine = {
+  line: number;
+  text: string;
+  reason: string;
+};
+
 export type StateFrame = {
   type: "state";
   resource: string;
@@ -464,6 +542,13 @@ export type UpdateSettings = {
   settings: SettingsChange;
 };
 
+export type Wait = {
+  kind: WaitKind;
+  until: number;
+};
+
+export type WaitKind = "buffering" | "countdown" | "ready_check";
+
 export type Waiting = {
   count: number;
   items: Array<WaitingItem>;
@@ -492,14 +577,22 @@ export type Commands = {
   "member.permissions": SetOverrides;
   "member.role": SetRole;
   "member.unban": OneUser;
+  "playback.next": ForItem;
+  "playback.options": PlaybackOptions;
   "playback.pause": ForItem;
   "playback.play": ForItem;
+  "playback.previous": ForItem;
   "playback.rate": SetRate;
+  "playback.ready_check": ForItem;
   "playback.seek": Seek;
   "playback.select": ForItem;
+  "playback.vote_skip": SkipVote;
   "playlist.add": AddItem;
+  "playlist.add_many": AddItems;
+  "playlist.clear": Fields;
   "playlist.move": MoveItem;
   "playlist.remove": OneItem;
+  "playlist.shuffle": Fields;
   "room.delete": Fields;
   "room.transfer": OneUser;
   "settings.update": UpdateSettings;
@@ -523,14 +616,22 @@ export type Results = {
   "member.permissions": Record<string, never>;
   "member.role": Record<string, never>;
   "member.unban": Record<string, never>;
+  "playback.next": Record<string, never>;
+  "playback.options": Record<string, never>;
   "playback.pause": Record<string, never>;
   "playback.play": Record<string, never>;
+  "playback.previous": Record<string, never>;
   "playback.rate": Record<string, never>;
+  "playback.ready_check": ReadyCheck;
   "playback.seek": Record<string, never>;
   "playback.select": Record<string, never>;
+  "playback.vote_skip": Record<string, never>;
   "playlist.add": Added;
+  "playlist.add_many": AddedMany;
+  "playlist.clear": Record<string, never>;
   "playlist.move": Record<string, never>;
   "playlist.remove": Record<string, never>;
+  "playlist.shuffle": Record<string, never>;
   "room.delete": Record<string, never>;
   "room.transfer": Record<string, never>;
   "settings.update": Record<string, never>;
@@ -545,7 +646,9 @@ export type Resources = {
   playback: Playback;
   playlist: Playlist;
   presence: Presence;
+  readiness: Readiness;
   settings: Settings;
+  skips: SkipTally;
   waiting: Waiting;
 };
 

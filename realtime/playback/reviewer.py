@@ -1,0 +1,124 @@
+"""Each node's part in moving rooms on: it reviews a room when its alarm is due or its players have news.
+
+One query reads the alarms of all rooms, so a room with nothing about to happen costs no statement.
+"""
+
+import asyncio
+from collections import Counter
+from functools import partial
+
+from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.domains import ROOM
+from realtime.core.services import Services
+from realtime.playback.progress import review
+
+_TICK = 0.025
+_POLL = 0.5
+_MOST_AT_ONCE = 8
+_RETRY_PAUSE = 1.0
+# A review reads all of a room's players, so a pause that grows with the room keeps the cost linear.
+_PAUSE, _PAUSE_PER_PLAYER = 0.1, 0.0002
+_FORGET_AFTER = 24 * 3600
+
+# A report made after the socket closed came with another socket.
+_DEPART = """
+UPDATE players SET present = false
+FROM unnest($1::text[], $2::text[], $3::float8[]) AS gone (room, person, at)
+WHERE room_id = room AND user_id = person AND present AND reported_at <= gone.at
+RETURNING room_id
+"""
+
+
+class Reviewer:
+    """Times are the cluster's, in seconds."""
+
+    def __init__(self) -> None:
+        self.sockets: Counter[tuple[str, str]] = Counter()
+        self.departures: dict[tuple[str, str], float] = {}
+        self.alarms: dict[str, float] = {}
+        self.prompted: set[str] = set()
+        self.running: dict[str, asyncio.Task[None]] = {}
+        self._resting: dict[str, float] = {}
+
+    def start_reviews(self, services: Services) -> None:
+        now = services.coordinator.now()
+        self._resting = {room: until for room, until in self._resting.items() if until > now}
+        due = [room for room, at in self.alarms.items() if at <= now]
+        for room in (*due, *self.prompted):
+            if len(self.running) >= _MOST_AT_ONCE:
+                break
+            if room not in self.running and room not in self._resting:
+                self.prompted.discard(room)
+                if self.alarms.get(room, now) <= now:
+                    self.alarms.pop(room, None)
+                self.running[room] = asyncio.create_task(self._review(services, room))
+
+    def collect(self) -> None:
+        """Raises the error of a failed review, for the job to log and count."""
+        ended = [self.running.pop(room) for room, task in list(self.running.items()) if task.done()]
+        if errors := [error for task in ended if (error := task.exception())]:
+            raise errors[0]
+
+    async def _review(self, services: Services, room: str) -> None:
+        coordinator = services.coordinator
+        try:
+            state, census = await coordinator.write(partial(review, room=room), exclusive=[ROOM(room)])
+        except Exception:
+            self.prompted.add(room)
+            self._resting[room] = coordinator.now() + _RETRY_PAUSE
+            raise
+        self._resting[room] = coordinator.now() + _PAUSE + census.present * _PAUSE_PER_PLAYER
+        if state.wait:
+            coordinator.signal(ROOM(room), "readiness")
+
+
+@when_socket_comes_or_goes
+def _count_socket(services: Services, room: str, user: str, change: int) -> None:
+    reviewer = services.local(Reviewer)
+    reviewer.sockets[room, user] += change
+    if reviewer.sockets[room, user]:
+        reviewer.departures.pop((room, user), None)
+    else:
+        del reviewer.sockets[room, user]
+        reviewer.departures[room, user] = services.coordinator.now()
+
+
+@job("playback-departures", every=0.1, at_stop=True)
+async def _record_departures(services: Services) -> None:
+    reviewer = services.local(Reviewer)
+    if gone := sorted((room, user, at) for (room, user), at in reviewer.departures.items()):
+        rows = await services.coordinator.database.fetch(_DEPART, *zip(*gone, strict=True))
+        reviewer.prompted.update(row["room_id"] for row in rows)
+        for room, user, at in gone:
+            if reviewer.departures.get((room, user)) == at:
+                del reviewer.departures[room, user]
+
+
+@job("playback-alarms", every=_POLL)
+async def _read_alarms(services: Services) -> None:
+    horizon = round((services.coordinator.now() + 3 * _POLL) * 1000)
+    query = "SELECT room_id, due FROM playback_alarms WHERE due < $1 ORDER BY due"
+    rows = await services.coordinator.database.fetch(query, horizon)
+    # A moment late, so that PostgreSQL's clock agrees that the time has come.
+    services.local(Reviewer).alarms = {row["room_id"]: row["due"] / 1000 + 0.005 for row in rows}
+
+
+@job("playback-reviews", every=_TICK)
+async def _run_reviews(services: Services) -> None:
+    reviewer = services.local(Reviewer)
+    reviewer.start_reviews(services)
+    reviewer.collect()
+
+
+@job("playback-last-reviews", every=3600, at_stop=True)
+async def _finish_reviews(services: Services) -> None:
+    reviewer = services.local(Reviewer)
+    reviewer.start_reviews(services)
+    if reviewer.running:
+        await asyncio.wait(reviewer.running.values())
+
+
+@job("playback-forget-players", every=600)
+async def _forget_players(services: Services) -> None:
+    query = "DELETE FROM players WHERE reported_at < $1 AND (NOT present OR left_behind)"
+    await services.coordinator.database.fetch(query, services.coordinator.now() - _FORGET_AFTER)

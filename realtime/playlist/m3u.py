@@ -1,0 +1,111 @@
+"""Reads and writes M3U lists. A plain list of links, one to a line, is an M3U list too."""
+
+import re
+from collections.abc import Iterable
+
+import chardet
+import msgspec
+
+from realtime.core.errors import Code, Refusal
+from realtime.playlist.rules import LONGEST_URL, MOST_ITEMS, Item, as_title, default_title, is_playable_url
+
+MOST_SKIPS_SHOWN = 20
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_HLS_TAG = re.compile(
+    r"#EXT-X-(TARGETDURATION|STREAM-INF|MEDIA-SEQUENCE|I-FRAME-STREAM-INF)\b", re.IGNORECASE
+)
+_INFO_TAG = re.compile(r"#\s?EXTINF\b", re.IGNORECASE)
+# The title follows the first comma that is not inside an attribute's quoted value.
+_BEFORE_TITLE = re.compile(r"""(?:="[^"]*"(?=[\s,]|[\w-]+=|$)|='[^']*'(?=[\s,]|$)|[^,])*+,?""")
+_NAME_ATTRIBUTE = re.compile(r'\btvg-name="([^"]*)"')
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]{1,20})://", re.IGNORECASE)
+
+
+class ListEntry(msgspec.Struct, frozen=True):
+    url: str
+    title: str
+
+
+class SkippedLine(msgspec.Struct, frozen=True):
+    line: int
+    text: str
+    reason: str
+
+
+class ParsedList(msgspec.Struct):
+    entries: list[ListEntry] = []
+    skipped: list[SkippedLine] = []
+    """The first few."""
+    skipped_count: int = 0
+
+
+def decode(data: bytes) -> str:
+    # Links are full of what passes for the escapes of these two encodings, in which nobody saves a list.
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=["utf-7", "hz"]
+    )
+    if found["encoding"] is None:
+        raise Refusal(Code.INVALID, "This is not a text file. Choose an M3U playlist, or a list of links.")
+    return data.decode(found["encoding"], errors="replace")
+
+
+def parse(text: str) -> ParsedList:
+    """Refuses a list that gives no item at all, with the reason."""
+    parsed, title = ParsedList(), ""
+    for number, raw in enumerate(_LINE_END.split(text), 1):
+        line = raw.strip().lstrip("\ufeff")  # Lists that were joined together have a mark at each seam.
+        if _HLS_TAG.match(line):
+            raise Refusal(
+                Code.INVALID,
+                "This is an HLS manifest, which describes one stream, not a list of videos. "
+                "Add the link to it as a single item.",
+            )
+        if _INFO_TAG.match(line):
+            title = _title_in(line)
+        elif line and not line.startswith("#"):
+            _take(parsed, number, line, title)
+            title = ""
+    if parsed.entries:
+        return parsed
+    if not parsed.skipped:
+        raise Refusal(
+            Code.INVALID, "There are no links in this. Put one http:// or https:// link on each line."
+        )
+    first = parsed.skipped[0]
+    where = f"No line can be added. Line {first.line}: " if parsed.skipped_count > 1 else ""
+    raise Refusal(Code.INVALID, f"{where}\u201c{first.text}\u201d {first.reason}.")
+
+
+def write(items: Iterable[Item]) -> str:
+    return "#EXTM3U\n" + "".join(f"#EXTINF:-1,{item.title}\n{item.url}\n" for item in items)
+
+
+def _title_in(info: str) -> str:
+    before = _BEFORE_TITLE.match(info)
+    name = _NAME_ATTRIBUTE.search(info)
+    return as_title(info[before.end() if before else 0 :]) or as_title(name[1] if name else "")
+
+
+def _take(parsed: ParsedList, number: int, url: str, title: str) -> None:
+    if len(url) <= LONGEST_URL and is_playable_url(url):
+        if len(parsed.entries) == MOST_ITEMS:
+            raise Refusal(
+                Code.TOO_LARGE, f"This list has more than the {MOST_ITEMS} items that a playlist holds."
+            )
+        parsed.entries.append(ListEntry(url, title or default_title(url)))
+        return
+    parsed.skipped_count += 1
+    if len(parsed.skipped) < MOST_SKIPS_SHOWN:
+        parsed.skipped.append(SkippedLine(number, as_title(url[:80]), _what_is_wrong(url)))
+
+
+def _what_is_wrong(url: str) -> str:
+    scheme = match[1].lower() if (match := _SCHEME.match(url)) else None
+    if len(url) > LONGEST_URL:
+        return f"is longer than {LONGEST_URL} characters"
+    if scheme == "file" or url.startswith(("/", "\\", "./", "../")) or url[1:3] in (":\\", ":/"):
+        return "is a file on someone's computer, not a link"
+    if scheme not in (None, "http", "https"):
+        return f"uses {scheme}://, which browsers cannot play"
+    return "is not a whole http:// or https:// link"

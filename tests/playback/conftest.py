@@ -1,0 +1,8 @@
+import pytest
+
+from tests.playback.scene import Scene
+
+
+@pytest.fixture
+async def scene(cluster, api):
+    return await Scene.open(api, cluster.a, cluster.b)
