@@ -10,7 +10,10 @@ export interface Goal {
 }
 
 /** `now` is cluster time in milliseconds. A start that lies in the future is waited for. */
-export function goalAt(playback: Omit<Playback, "item">, now: number): Goal {
+export function goalAt(
+  playback: Pick<Playback, "playing" | "position" | "rate" | "at">,
+  now: number,
+): Goal {
   const { position, rate, at } = playback;
   const playing = playback.playing && now >= at;
   return {
