@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 
 from consistency.database import Database
 from consistency.domains import Domain, Fence, Owner
+from consistency.errors import FencesUnavailable
 from consistency.metrics import Metrics
 from consistency.transaction import Transaction
 
@@ -12,7 +13,7 @@ OnChange = Callable[[Transaction, list[Fence]], Awaitable[None]]
 """Called under one owner's lock, before the changed fences advance, to update dependents and add events."""
 
 _OWNERS = """
-SELECT domain, key[1] AS owner FROM consistency_changes WHERE domain = ANY($1)
+SELECT domain, key[1] AS owner FROM consistency_changes WHERE domain = ANY($1) AND key[1] <> ALL($2)
 GROUP BY 1, 2 ORDER BY min(id) LIMIT 100
 """
 # In the transaction that advances the fences, so that the record goes only if they do.
@@ -39,15 +40,18 @@ class Capture:
         self._metrics = metrics
 
     async def sweep(self) -> None:
-        while rows := await self._database.fetch(_OWNERS, list(self._domains)):
-            failure: Exception | None = None
+        # Owners that fail are set aside until the next sweep, so that they cannot starve the others.
+        failures: dict[str, Exception] = {}
+        while rows := await self._database.fetch(_OWNERS, list(self._domains), list(failures)):
             for owner in {self._domains[row["domain"]].owner(row["owner"]) for row in rows}:
                 try:
                     await self._catch_up(owner)
+                except FencesUnavailable:
+                    raise
                 except Exception as error:
-                    failure = error
-            if failure:
-                raise failure
+                    failures[owner.id] = error
+        if failures:
+            raise next(iter(failures.values()))
 
     async def _catch_up(self, owner: Owner) -> None:
         names = [name for name, domain in self._domains.items() if domain.owner.name == owner.kind]

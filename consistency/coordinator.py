@@ -116,12 +116,12 @@ class Coordinator:
             for database in (self.database, self._control):
                 await database.open()
                 stack.callback(database.close)
+            await startup.check_migrated(self._control)
             if self._link:
                 stack.push_async_callback(self._link.address.close)
                 stack.push_async_callback(self._link.close)
                 await startup.check_redis(self._link)
             stack.push_async_callback(self._stop)
-            await startup.check_migrated(self._control)
             await self._epochs.poll()
             await self._start_workers()
             if not self._epochs.writable:  # The cluster last used a Redis that is gone.

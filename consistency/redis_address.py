@@ -25,6 +25,8 @@ class RedisAddress:
         try:
             if urlsplit(url).scheme.endswith("+sentinel"):
                 url = self._use_sentinel(url, timeout)
+            if not url.startswith("unix:"):
+                int(urlsplit(url).path.strip("/") or 0)  # The driver takes any other path for database 0.
             # A silent re-send would run a script twice. The callers keep their own time limits.
             self._pool = ConnectionPool.from_url(
                 url, protocol=2, retry=Retry(NoBackoff(), 0), socket_timeout=None

@@ -98,7 +98,7 @@ async def check_redis(link: RedisLink) -> None:
     """Refuse a Redis that can never work. One that is merely down is bypassed until it returns."""
     try:
         await link.address.locate()
-        info: bytes = await link.call("INFO", "cluster", "replication")
+        info: bytes = await link.call("INFO", "server", "cluster", "replication")
     except RedisUnavailable as error:
         if isinstance(error.reason, AuthenticationError):
             raise ConfigurationError("Redis refused the user or password: correct the Redis URL.") from error
@@ -107,5 +107,7 @@ async def check_redis(link: RedisLink) -> None:
         return
     if b"cluster_enabled:1" in info:
         raise ConfigurationError("Redis Cluster is not supported: use a single Redis, or one with Sentinel.")
+    if b"_mode:sentinel" in info:
+        raise ConfigurationError("This Redis is a Sentinel: use redis+sentinel://HOST:PORT/SERVICE.")
     if b"role:master" not in info and not link.address.follows_sentinel:
         raise ConfigurationError("This Redis is a replica: use the master's URL, or a redis+sentinel:// URL.")
