@@ -1,0 +1,152 @@
+"""Logs, the bus under them, and retention."""
+
+import asyncio
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import pytest
+
+from consistency import LogLost, Signal, epochs, retention
+from examples.coupons.shop import OFFER, redeem
+from tests.consistency.tools import BRISK, CODE, HOUR, STILL, before_settling
+from tests.support.waiting import until
+
+LOG = OFFER(CODE)
+
+
+async def append(node, *topics, payload=b""):
+    async with node.transaction(exclusive=[LOG]) as transaction:
+        return [transaction.append(LOG, topic, payload) for topic in topics]
+
+
+@asynccontextmanager
+async def observing(node):
+    """A list that fills as the follower is woken."""
+    seen, woken = [], asyncio.Event()
+
+    async def pump():
+        while await woken.wait():
+            woken.clear()
+            events = await follower.peek()
+            seen.extend(events + follower.take_signals())
+            follower.advance(events)
+
+    async with node.follow(LOG, woken.set) as follower, asyncio.TaskGroup() as tasks:
+        pumping = tasks.create_task(pump())
+        yield seen
+        pumping.cancel()
+
+
+async def test_a_node_dies_between_commit_and_publish(pair, start):
+    a, b = pair
+    observer = await start(timing=replace(BRISK, lease=HOUR))
+    async with observing(observer) as seen:
+        dead = await before_settling(a).stop(redeem(a, CODE, "ann", "1"))
+        await until(lambda: seen)
+        await dead.finish()  # Even if it was only slow, and its message comes after all.
+        await a.bus.send()
+        await redeem(b, CODE, "bob", "1")
+        await until(lambda: seen[-1].payload == b"bob")
+    assert [(event.seq, event.payload) for event in seen] == [(1, b"ann"), (2, b"bob")]
+
+
+async def test_concurrent_writers_make_one_order_without_gaps(start):
+    nodes = [await start(timing=BRISK) for _ in range(2)]
+    async with observing(nodes[0]) as first, observing(nodes[1]) as second:
+        batches = await asyncio.gather(*(append(nodes[n % 2], *"aba" * 10) for n in range(20)))
+        await until(lambda: len(first) >= 600 <= len(second))
+    assert first == second == sorted((event for batch in batches for event in batch), key=lambda e: e.seq)
+    assert [event.seq for event in first] == list(range(1, 601))
+    for topic in "ab":
+        own = [event for event in first if event.topic == topic]
+        assert [event.prev for event in own] == [0] + [event.seq for event in own[:-1]]
+
+
+@pytest.mark.parametrize("transport", ["redis", "notify"])
+async def test_the_bus_alone_brings_events_and_signals(start, redis, psql, transport):
+    url = redis.url if transport == "redis" else None
+    a, b = [await start(url, timing=replace(BRISK, lease=HOUR)) for _ in range(2)]
+    [heads] = [job for job in b.workers._scheduler if job.get_name() == "heads"]
+    await heads.close()
+    async with observing(b) as seen:
+        await until(lambda: a.signal(LOG, "hello", b"\xff") or seen)
+        assert seen[0] == Signal("hello", b"\xff")
+        for payload in (b"small", b"too large for NOTIFY" * 1000):
+            [event] = await append(a, "news", payload=payload)
+            await until(lambda event=event: event in seen)
+    sent = "consistency_bus_messages_total"
+    assert a.metric(sent, transport=transport, result="sent") == a.metric(sent) > 0
+
+
+async def test_notifications_resume_after_their_connection_is_lost(start, psql):
+    a, b = [await start(None, timing=BRISK) for _ in range(2)]
+    async with observing(b) as seen:
+        await until(lambda: a.signal(LOG, "before") or seen)
+        listeners = "FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
+        assert await psql.fetch(f"SELECT pg_terminate_backend(pid, 30000) {listeners}")
+        await until(lambda: a.signal(LOG, "after") or Signal("after") in seen)
+
+
+async def test_a_batch_comes_again_until_it_is_taken_and_can_be_redacted(pair):
+    a, b = pair
+    async with b.follow(LOG, lambda: None) as follower:
+        await append(a, "chat", payload=b"rude")
+        async with a.transaction(exclusive=[LOG]) as transaction:
+            await transaction.redact(LOG, 1, b"")
+        await b.logs.check_heads()
+        [event] = await follower.peek()
+        assert (event.payload, await follower.peek()) == (b"", [event])
+        follower.advance([event])
+        assert await follower.peek() == []
+
+
+@pytest.mark.parametrize("cause", ["pruned", "rewound", "new_stream"])
+async def test_a_follower_is_told_when_its_place_is_gone(pair, psql, cause):
+    a, b = pair
+    await append(a, "one")
+    async with b.follow(LOG, lambda: None) as follower:
+        await append(a, "two", "three")
+        if cause == "pruned":
+            await psql.execute("DELETE FROM consistency_log WHERE seq = 2")
+        elif cause == "rewound":
+            await psql.execute("DELETE FROM consistency_log_heads")
+        else:
+            await epochs.start_afresh(a.database, replace(STILL, lease=0, drain_margin=0))
+        await b.logs.check_heads()
+        with pytest.raises(LogLost):
+            await follower.peek()
+
+
+async def test_retention_prunes_only_what_is_old_in_small_steps(pair, psql, monkeypatch):
+    a, _ = pair
+    await redeem(a, CODE, "ann", "1")
+    await psql.execute("""
+        INSERT INTO consistency_log SELECT 'old', n, '', 0, '', now() - interval '61 minutes'
+        FROM generate_series(1, 2500) AS n;
+        INSERT INTO consistency_receipts SELECT 'old', n, '', '', '', now() - n * interval '1 hour'
+        FROM unnest('{24, 26}'::int[]) AS n;
+        INSERT INTO consistency_rates VALUES ('full', now()), ('in use', now() + interval '1 hour');
+        INSERT INTO consistency_nodes VALUES ('long dead', NULL, now() - interval '1 day');
+    """)
+    steps, fetchval = [], a.database.fetchval
+
+    async def noting(*arguments):
+        steps.append(await fetchval(*arguments))
+        return steps[-1]
+
+    monkeypatch.setattr(a.database, "fetchval", noting)
+    await retention.prune(a.database, STILL)
+    assert steps == [1000, 1000, 500, 1, 1, 1]
+    left = [await a.count(f"consistency_{table}") for table in ("log", "receipts", "rates", "nodes")]
+    assert left == [1, 2, 1, 2]
+
+
+async def test_the_numbering_outlives_the_pruning_worker(start):
+    node = await start(timing=replace(STILL, prune=0.02, log_retention=0))
+
+    async def is_empty():
+        return not await node.count("consistency_log")
+
+    await append(node, "one")
+    await until(is_empty)
+    assert [(event.seq, event.prev) for event in await append(node, "one")] == [(2, 1)]
