@@ -82,7 +82,7 @@ function InviteRow({ invite, copy }: { invite: InviteItem; copy: CopyCode }) {
   const name = invite.label || `Link ${invite.code.slice(0, 4)}…`;
   const facts = [
     dead,
-    uses === null ? `${used} joined` : `${used} of ${uses} joined`,
+    uses === null ? `used by ${used}` : `used by ${used} of ${uses}`,
     !dead && expires_at !== null && `until ${formatMoment(expires_at)}`,
   ];
   const setApproval = (approval: boolean) =>

@@ -1,0 +1,152 @@
+"""Random sequences of commands against the pure rules: nobody gains what the actor lacks."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from itertools import product
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from realtime.core.errors import Refusal
+from realtime.core.permissions import EVERYTHING, Permission, Role, any_of
+from realtime.core.rights import Rights, Status
+from realtime.rooms import bot_rules, settings_rules
+from realtime.rooms import member_rules as rules
+from realtime.rooms.join_rules import Door, arrival
+from realtime.rooms.member_rules import Member
+from realtime.rooms.settings_rules import Settings, SettingsChange, every_list
+from tests.support.mutation import without
+
+# Few permissions, so that random steps often meet.
+FEW = [Permission.CHAT_SEND, Permission.PLAYLIST_ADD, Permission.MEMBERS_MANAGE, Permission.SETTINGS_MANAGE]
+some = st.frozensets(st.sampled_from(FEW))
+lesser_roles = st.sampled_from([Role.VIEWER, Role.MEMBER, Role.MODERATOR])
+pairs = [(actor, target) for actor in "abc" for target in ("a", "b", "c", "owner")]
+steps = st.tuples(
+    st.sampled_from(["role", "overrides", "mute", "kick", "list", "newcomers", "return", "bot"]),
+    *(st.sampled_from(Role), some, some),
+)
+
+
+@dataclass
+class World:
+    settings: Settings
+    members: dict
+
+    def permissions(self):
+        return {
+            user: member.permissions(self.settings.lists) if member.status is Status.MEMBER else frozenset()
+            for user, member in self.members.items()
+        }
+
+    def for_anyone(self):
+        return self.settings.permissions_of(self.settings.newcomer_role)
+
+    def change_settings(self, actor, change):
+        actor.require(any_of(Permission.SETTINGS_MANAGE))
+        settings_rules.check_change(actor, self.settings, change)
+        self.settings = msgspec.structs.replace(
+            self.settings,
+            role_permissions=every_list(settings_rules.lists_to_store(self.settings, change)),
+            newcomer_role=Role(change.newcomer_role or self.settings.newcomer_role),
+        )
+
+    def apply(self, actor, kind, user, role, these, those):
+        target, lists = self.members[user], self.settings.lists
+        if kind == "list":
+            return self.change_settings(actor, SettingsChange(role_permissions={role: these}))
+        if kind == "newcomers":
+            return self.change_settings(actor, SettingsChange(newcomer_role=rules.lowest(role, Role.MEMBER)))
+        actor.require(any_of(Permission.MEMBERS_MANAGE))
+        if kind == "bot":
+            bot = bot_rules.new_bot(actor, self.members[actor.user], "bot", these)
+            assert these <= actor.permissions
+            assert bot_rules.backs(self.members[actor.user], bot.role, these, lists)
+        elif kind == "role":
+            self.members[user] = rules.with_role(actor, target, role, lists)
+        elif kind == "overrides":
+            self.members[user] = rules.with_overrides(actor, target, these, those, lists)
+        elif kind == "mute":
+            self.members[user] = rules.with_muting(actor, target, lists, muted=len(these) > 1)
+        else:
+            rules.require_above(actor, target)
+            self.members[user] = rules.departed(target, Status.KICKED)
+        return None
+
+    def leave_and_return(self, user):
+        outside = rules.departed(self.members[user], Status.LEFT)
+        waiting = arrival(Door(self.settings, None, 0, outside, None), None)
+        self.members[user] = rules.approved(waiting, self.settings.newcomer_role)
+
+
+@st.composite
+def worlds(draw):
+    lists = every_list({role: draw(some) for role in (Role.VIEWER, Role.MEMBER, Role.MODERATOR)})
+    newcomers = draw(st.sampled_from([Role.VIEWER, Role.MEMBER]))
+    members = {"owner": Member("owner", Status.MEMBER, Role.OWNER)}
+    for user in "abc":
+        members[user] = Member(user, Status.MEMBER, draw(lesser_roles), draw(some), draw(some))
+    # Most steps need a host, so there is always one, who lacks something.
+    members["a"] = replace(members["a"], granted=frozenset(FEW), revoked=draw(some) - {*FEW[2:]})
+    return World(Settings("Room", "invite", False, False, 10, newcomers, lists, False), members)
+
+
+def held_below_the_owner(world):
+    held = [permissions for user, permissions in world.permissions().items() if user != "owner"]
+    return world.for_anyone().union(*held)
+
+
+@settings(
+    derandomize=True,
+    database=None,
+    max_examples=120,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.too_slow],
+    report_multiple_bugs=False,
+)
+@given(worlds(), st.lists(steps, min_size=6, max_size=6))
+def check_sequences(world, sequence):
+    ceiling = held_below_the_owner(world)
+    # Everyone tries each step on everyone.
+    for (kind, *arguments), (name, target) in product(sequence, pairs):
+        before, rows = world.permissions(), dict(world.members)
+        actor = Rights(name, name, rows[name].role, before[name])
+        if kind == "return":
+            world.leave_and_return(name)
+            assert world.members[name].revoked == rows[name].revoked
+        elif rows[name].status is Status.MEMBER:
+            with contextlib.suppress(Refusal):
+                world.apply(actor, kind, target, *arguments)
+            for user, now in world.permissions().items():
+                assert now - before[user] <= actor.permissions
+                if rows[user].status is Status.MEMBER and rows[user].role.rank >= actor.role.rank:
+                    assert (world.members[user], now) == (rows[user], before[user])
+                elif world.members[user].role is not rows[user].role:
+                    assert world.members[user].role.rank < actor.role.rank
+        # Not even all of them together can reach further without the owner.
+        assert held_below_the_owner(world) <= ceiling
+        assert world.permissions()["owner"] == EVERYTHING
+
+
+def test_no_sequence_of_commands_gains_anyone_what_they_lack():
+    check_sequences()
+
+
+@pytest.mark.parametrize(
+    ("rule", "text", "replacement"),
+    [
+        (rules.require_grantable, "gained - actor.permissions", "None"),
+        (rules.require_above, ">= actor.role.rank", "> actor.role.rank"),
+        (rules.with_role, "role.rank >= actor.role.rank", "False"),
+        (rules.with_overrides, " | (changed.permissions(room) - target.permissions(room))", ""),
+        (settings_rules.check_change, "permissions != settings.permissions_of(role) and", "False and"),
+    ],
+    ids=["granting", "rank", "promoting", "unrevoking", "own role"],
+)
+def test_the_search_notices_a_missing_rule(monkeypatch, rule, text, replacement):
+    without(monkeypatch, rule, text, replacement)
+    with pytest.raises(AssertionError):
+        check_sequences()
