@@ -1,25 +1,31 @@
-"""Signing in as a guest, asking who one is, and signing out."""
+"""Getting a login, asking who one is, and signing out."""
 
 import msgspec
 
 from consistency import Transaction
+from realtime.accounts import store
+from realtime.accounts.departures import merge_guest
+from realtime.accounts.rules import (
+    Credentials,
+    NewCredentials,
+    NewName,
+    may_create_rooms,
+    require_person,
+    username_key,
+)
+from realtime.core import limits
 from realtime.core.access import change_user
 from realtime.core.background import when_changed_by_hand
-from realtime.core.decoding import Fields, require_line
 from realtime.core.domains import USER, USER_SECURITY
 from realtime.core.endpoints import Call, endpoint
-from realtime.core.errors import Refusal
+from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token, new_id
-from realtime.core.people import Person, PersonName
-from realtime.core.rights import authenticate
-from realtime.core.rights_store import load_login
+from realtime.core.people import Person
+from realtime.core.rights import Login
 
 
-class NewGuest(Fields, frozen=True):
-    name: PersonName
-
-    def __post_init__(self) -> None:
-        require_line("name", self.name)
+class SignIn(Credentials, frozen=True):
+    bring_rooms: bool = False
 
 
 class SignedIn(msgspec.Struct, frozen=True):
@@ -27,38 +33,142 @@ class SignedIn(msgspec.Struct, frozen=True):
     token: str
 
 
+class Account(msgspec.Struct, frozen=True):
+    username: str
+    admin: bool
+
+
+class Allowed(msgspec.Struct, frozen=True):
+    """What the operator's settings let this caller do."""
+
+    be_guest: bool
+    sign_up: bool
+    create_rooms: bool
+
+
 class Session(msgspec.Struct, frozen=True):
     user: Person | None
+    account: Account | None
+    may: Allowed
 
 
-@endpoint("POST", "/api/guests", status=201)
-async def create_guest(call: Call, body: NewGuest) -> SignedIn:
-    """Become a user who has only a name."""
+async def _present_login(call: Call) -> Login | None:
+    try:
+        login = await call.services.authenticate(call.caller)
+    except Refusal:
+        return None
+    return require_person(login)
+
+
+def _signed_in(call: Call, token: Token, name: str) -> SignedIn:
+    call.browser_token = token
+    return SignedIn(Person(token.user, name), token.text)
+
+
+async def _create_user(call: Call, name: str, **columns: object) -> SignedIn:
     token = Token.new(new_id())
 
     async def create(transaction: Transaction) -> None:
-        await transaction.reserve({USER_SECURITY(token.user): 0})
-        await transaction.connection.execute(
-            "INSERT INTO users (id, name) VALUES ($1, $2)", token.user, body.name
-        )
-        await transaction.connection.execute(
-            "INSERT INTO logins (id, user_id) VALUES ($1, $2)", token.login, token.user
-        )
-        await transaction.store(USER_SECURITY(token.user))
+        await store.insert_user(transaction, token.user, name, **columns)
+        await store.insert_login(transaction, token)
 
     await call.services.coordinator.write(create, exclusive=[USER(token.user)])
-    call.browser_token = token
-    return SignedIn(Person(token.user, body.name), token.text)
+    return _signed_in(call, token, name)
+
+
+async def _give_account_to_guest(call: Call, columns: dict[str, object]) -> SignedIn:
+    token = call.caller.require_token()
+
+    async def upgrade(transaction: Transaction) -> str:
+        login = await store.locked_login(transaction, token)
+        if login.username is not None:
+            raise Refusal(Code.CONFLICT, "You have an account already.")
+        await change_user(transaction, token.user, **columns)
+        return login.name
+
+    name = await call.services.coordinator.write(upgrade, exclusive=[USER(token.user)])
+    return _signed_in(call, token, name)
+
+
+async def _absorb_guest(call: Call, account: Token) -> None:
+    guest = call.caller.require_token()
+
+    async def merge(transaction: Transaction) -> None:
+        await store.locked_login(transaction, account)
+        if (await store.locked_login(transaction, guest)).username is None:
+            await merge_guest(transaction, guest.user, account.user)
+
+    await call.services.coordinator.write(merge, exclusive=[USER(guest.user), USER(account.user)])
+
+
+@endpoint("POST", "/api/guests", status=201)
+async def create_guest(call: Call, body: NewName) -> SignedIn:
+    """Become a user who has only a name."""
+    await _present_login(call)
+    if not call.services.config.policy.guests:
+        raise Refusal(Code.FORBIDDEN, "This server takes no guests. Sign in with an account.")
+    await limits.spend(call.services, (limits.NEW_USERS, call.caller.address))
+    return await _create_user(call, body.name)
+
+
+@endpoint("POST", "/api/accounts", status=201)
+async def sign_up(call: Call, body: NewCredentials) -> SignedIn:
+    """Create an account and sign in. A guest who calls this keeps their id, name, token and rooms."""
+    login = await _present_login(call)
+    if not call.services.config.policy.sign_up:
+        raise Refusal(Code.FORBIDDEN, "Signing up is closed on this server. Ask an administrator.")
+    guest = login.user if login and login.username is None else None
+    bucket = (limits.ACCOUNT_CHANGES, guest) if guest else (limits.NEW_USERS, call.caller.address)
+    await limits.spend(call.services, bucket)
+    columns = await store.account_columns(body)
+    with store.refusing_taken_username():
+        if guest:
+            return await _give_account_to_guest(call, columns)
+        return await _create_user(call, body.username, **columns)
+
+
+@endpoint("POST", "/api/sessions", status=201)
+async def sign_in(call: Call, body: SignIn) -> SignedIn:
+    """Sign in to an account. Each sign-in gives a token of its own.
+
+    If a guest calls this with `bring_rooms`, the guest ends, and the account takes over their rooms.
+    """
+    services, address = call.services, call.caller.address
+    present = await _present_login(call)
+    await limits.spend(services, (limits.SIGN_INS, address))
+    seen = await store.load_account(services.coordinator.database, body.username)
+    buckets = limits.guesses_at_account(username_key(body.username), address)
+    right = await limits.check_guess(services, buckets, seen.password_hash if seen else None, body.password)
+    wrong = Refusal(Code.UNAUTHENTICATED, "The username or the password is wrong. Check both.")
+    if seen is None or not right:
+        raise wrong
+    token = Token.new(seen.id)
+
+    async def add(transaction: Transaction) -> str:
+        account = await store.load_user(transaction.connection, token.user)
+        # The password may have been changed while it was being checked.
+        if account is None or account.password_hash != seen.password_hash:
+            raise wrong
+        if account.banned:
+            raise Refusal(Code.FORBIDDEN, "This account is banned from this server. Ask an administrator.")
+        await store.add_login(transaction, token)
+        return account.name
+
+    name = await services.coordinator.write(add, exclusive=[USER(token.user)])
+    if body.bring_rooms and present is not None:
+        await _absorb_guest(call, token)
+    return _signed_in(call, token, name)
 
 
 @endpoint("GET", "/api/sessions/current")
 async def current_session(call: Call) -> Session:
-    """Who the caller is signed in as, if anyone."""
-    try:
-        login = await call.services.authenticate(call.caller)
-    except Refusal:
-        return Session(None)
-    return Session(Person(login.user, login.name))
+    """Who the caller is signed in as, if anyone, and what this server lets them do."""
+    login, policy = await _present_login(call), call.services.config.policy
+    return Session(
+        Person(login.user, login.name) if login else None,
+        Account(login.username, login.admin) if login and login.username else None,
+        Allowed(policy.guests, policy.sign_up, may_create_rooms(policy, login)),
+    )
 
 
 @endpoint("DELETE", "/api/sessions/current", status=204)
@@ -68,11 +178,23 @@ async def sign_out(call: Call) -> None:
     token = call.caller.require_token()
 
     async def revoke(transaction: Transaction) -> None:
-        authenticate(
-            (await load_login(transaction.connection, token.user, token.login)).value, transaction.now
-        )
+        await store.locked_login(transaction, token)
         await change_user(transaction, token.user)
         await transaction.connection.execute("DELETE FROM logins WHERE id = $1", token.login)
+
+    await call.services.coordinator.write(revoke, exclusive=[USER(token.user)])
+    call.browser_token = None
+
+
+@endpoint("DELETE", "/api/sessions", status=204)
+async def sign_out_everywhere(call: Call) -> None:
+    """End every login of this user, this one included."""
+    require_person(await call.services.authenticate(call.caller))
+    token = call.caller.require_token()
+
+    async def revoke(transaction: Transaction) -> None:
+        await store.locked_login(transaction, token)
+        await store.end_logins(transaction, token.user)
 
     await call.services.coordinator.write(revoke, exclusive=[USER(token.user)])
     call.browser_token = None

@@ -2,6 +2,7 @@
 
 import click
 
+from realtime.cli.admin import admin
 from realtime.cli.serve import serve
 
 
@@ -12,3 +13,4 @@ def main() -> None:
 
 
 main.add_command(serve)
+main.add_command(admin)

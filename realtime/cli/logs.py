@@ -8,6 +8,14 @@ import structlog
 from structlog.typing import Processor
 
 
+def _without_quoted_request(record: logging.LogRecord) -> bool:
+    """aiohttp's error for malformed HTTP quotes the line at fault, which may hold a cookie or an invite."""
+    error = record.exc_info[1] if record.exc_info else None
+    if error is not None and type(error).__module__ == "aiohttp.http_exceptions":
+        record.msg, record.args, record.exc_info = f"{record.getMessage()}: {type(error).__name__}", (), None
+    return True
+
+
 def configure_logging(stream: TextIO | None = None) -> None:
     """Readable on a terminal, one JSON object a line elsewhere.
 
@@ -27,6 +35,7 @@ def configure_logging(stream: TextIO | None = None) -> None:
         else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
     )
     handler = logging.StreamHandler(stream)
+    handler.addFilter(_without_quoted_request)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=[*common, structlog.stdlib.ExtraAdder()],

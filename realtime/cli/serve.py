@@ -9,8 +9,10 @@ from realtime.cli import urls
 from realtime.cli.listening import check_free
 from realtime.cli.logs import configure_logging
 from realtime.cli.options import option
+from realtime.cli.policy import networks, policy_options
 from realtime.cli.signals import StopSignals
 from realtime.cli.stores import Stores, store_options
+from realtime.core.policy import Policy
 
 _PORT = click.IntRange(0, 65535)
 _MACOS_DESCRIPTOR_LIMIT = 10240
@@ -27,6 +29,12 @@ _MACOS_DESCRIPTOR_LIMIT = 10240
     "--metrics-port", type=_PORT, metavar="PORT", help="Serve Prometheus metrics at /metrics on this port."
 )
 @option("--no-rate-limits", is_flag=True, help="Turn rate limits off, for load tests.")
+@option(
+    "--trusted-proxies",
+    metavar="ADDRESSES",
+    help="The proxies whose X-Forwarded-For is believed: addresses or networks, with commas between.",
+)
+@policy_options
 def serve(
     stores: Stores,
     host: str,
@@ -34,11 +42,14 @@ def serve(
     public_url: str | None,
     metrics_port: int | None,
     no_rate_limits: bool,
+    trusted_proxies: str | None,
+    policy: Policy,
 ) -> None:
     """Run a Matinee server until Ctrl-C or SIGTERM."""
     signals = StopSignals()
     if public_url is not None:
         public_url = urls.public_url(public_url)
+    proxies = networks(trusted_proxies or "")
     check_free(host, port, "--port")
     if metrics_port:
         if metrics_port == port:
@@ -62,6 +73,8 @@ def serve(
             public_url=public_url,
             metrics_port=metrics_port,
             rate_limits=not no_rate_limits,
+            trusted_proxies=proxies,
+            policy=policy,
         )
         run_node(config, signals)
 

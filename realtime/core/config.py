@@ -1,8 +1,12 @@
 """A node's settings."""
 
 from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network
 
 from consistency import Timing
+from realtime.core.policy import Policy
+
+Network = IPv4Network | IPv6Network
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Config:
     public_url: str | None = None
     metrics_port: int | None = None
     rate_limits: bool = True
+    trusted_proxies: tuple[Network, ...] = ()
+    policy: Policy = field(default_factory=Policy)
     database_wait: float = 20.0
     """How many seconds to wait at start-up for a database that is not up yet."""
     timing: Timing = field(default_factory=Timing)

@@ -19,10 +19,12 @@ class Code(StrEnum):
 
 
 class Refusal(Exception):
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(self, code: Code, message: str, *, retry_after: int = 1) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
+        self.retry_after = retry_after
+        """In seconds, if it is retryable."""
 
     @property
     def retryable(self) -> bool:

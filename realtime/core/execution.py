@@ -8,6 +8,7 @@ import msgspec
 
 from consistency import Request, Transaction
 from realtime.core import audit, sealing
+from realtime.core.activity import Activity
 from realtime.core.commands import COMMANDS, Command, Context
 from realtime.core.decoding import Fields, RequestId, convert
 from realtime.core.domains import ROOM, USER
@@ -58,6 +59,7 @@ async def execute(
             return first
         actor = admit(login, standing, room)
         actor.require(command.need)
+        services.local(Activity).note(token.user, room)
         if first is not None:
             return sealing.unseal(token, first)
         result = await command.handler(Context(services, caller, transaction, room, actor), fields)

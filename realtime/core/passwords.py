@@ -1,6 +1,7 @@
 """Password hashing with argon2, off the event loop and with a bounded queue."""
 
 import asyncio
+import unicodedata
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import BoundedSemaphore
@@ -30,12 +31,20 @@ async def _run(work: Callable[..., T], *arguments: str) -> T:
         _room_in_queue.release()
 
 
+def _normal(password: str) -> str:
+    """Keyboards differ in how they spell an accented letter."""
+    return unicodedata.normalize("NFKC", password)
+
+
 async def hash_password(password: str) -> str:
-    return await _run(_hasher.hash, password)
+    return await _run(_hasher.hash, _normal(password))
 
 
-async def password_matches(password_hash: str, password: str) -> bool:
+async def password_matches(password_hash: str | None, password: str) -> bool:
+    if password_hash is None:
+        await hash_password(password)  # So that an unknown username takes as long as a wrong password.
+        return False
     try:
-        return await _run(_hasher.verify, password_hash, password)
+        return await _run(_hasher.verify, password_hash, _normal(password))
     except VerifyMismatchError:
         return False

@@ -25,6 +25,9 @@ class Login(msgspec.Struct, frozen=True):
     only_room: str | None
     only_permissions: frozenset[Permission] | None
     expires_at: float | None
+    username: str | None = None
+    """Guests and bots have none."""
+    admin: bool = False
 
 
 class Standing(msgspec.Struct, frozen=True):

@@ -14,7 +14,7 @@ from realtime.core.rights import Login, Standing, Status
 
 _LOGINS = """
 SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
-       only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at
+       only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at, username, admin
 FROM users LEFT JOIN logins ON logins.user_id = users.id AND NOT banned AND NOT deleted {which}
 WHERE users.id = {user}
 """
@@ -80,6 +80,8 @@ def _login(row: Record | None) -> Login | None:
         row["only_room"],
         None if only is None else known(only),
         row["expires_at"],
+        row["username"],
+        row["admin"],
     )
 
 

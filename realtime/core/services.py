@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from consistency import Connection, Coordinator, Entry, Readings
+from realtime.core.activity import Activity
 from realtime.core.config import Config
 from realtime.core.ids import Token
 from realtime.core.permissions import Need
@@ -20,6 +21,7 @@ class Caller:
     base_url: str
     """Where this client reaches the server, with no slash at the end."""
     address: str
+    """What rate limits count against: an IPv4 address, or an IPv6 /64."""
 
     def require_token(self) -> Token:
         if self.token is None:
@@ -50,8 +52,10 @@ class Services:
 
     async def authenticate(self, caller: Caller) -> Login:
         token = caller.require_token()
-        login = await self.coordinator.read(LOGIN(token.user, token.login))
-        return authenticate(login.value, self.coordinator.now())
+        reading = await self.coordinator.read(LOGIN(token.user, token.login))
+        login = authenticate(reading.value, self.coordinator.now())
+        self.local(Activity).note(login.user)
+        return login
 
     async def authorize(
         self, caller: Caller, room: str, need: Need, content: Sequence[Entry[Any]] = ()
@@ -64,6 +68,7 @@ class Services:
             authenticate(readings[login].value, self.coordinator.now()), readings[standing].value, room
         )
         rights.require(need)
+        self.local(Activity).note(token.user, room)
         return Authorized(rights, readings[standing].version, readings)
 
     async def load_for(

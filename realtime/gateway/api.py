@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from consistency import View
+from realtime.core import limits
 from realtime.core.decoding import MOST_BYTES, convert, parse_object
 from realtime.core.endpoints import Call, Document, Endpoint
 from realtime.core.errors import Code, Refusal
@@ -99,6 +100,9 @@ def handler_for(endpoint: Endpoint) -> Handler:
         if endpoint.query:
             arguments["query"] = convert(dict(request.query), endpoint.query, strict=False)
         if endpoint.body is bytes:
+            # Before the body is read, so that strangers and floods cost no memory.
+            login = await call.services.authenticate(caller)
+            await limits.spend(call.services, (limits.UPLOADS, login.user))
             arguments["body"] = await _read_body(request, endpoint.most_bytes)
         elif endpoint.body:
             arguments["body"] = convert(await _read_object(request, endpoint.most_bytes), endpoint.body)

@@ -49,7 +49,12 @@ def _refuse(request: web.Request, error: Exception) -> web.Response:
     elif isinstance(error, ConnectionError):
         error = Refusal(Code.INVALID, "The connection was closed before the reply.")
     refusal = explain(error)
-    return api.json_response(frames.error_json(refusal, request.get(api.REQUEST_ID)), STATUS[refusal.code])
+    response = api.json_response(
+        frames.error_json(refusal, request.get(api.REQUEST_ID)), STATUS[refusal.code]
+    )
+    if refusal.retryable:
+        response.headers[hdrs.RETRY_AFTER] = str(refusal.retry_after)
+    return response
 
 
 @web.middleware

@@ -1,14 +1,19 @@
 """Who sent a request and from where: tokens, the cookie, and the Origin check."""
 
+import functools
 from urllib.parse import urlsplit
 
+import structlog
 from aiohttp import hdrs, web
 
 from realtime.core.config import Config
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token
 from realtime.core.services import Caller
+from realtime.gateway.addresses import client_address, is_proxy
 from realtime.gateway.gateway import GATEWAY
+
+log = structlog.get_logger()
 
 COOKIE = "matinee"
 _COOKIE_SECONDS = 400 * 24 * 3600  # The most that browsers allow.
@@ -44,12 +49,34 @@ def require_own_origin(request: web.Request) -> None:
         )
 
 
+def _scheme(request: web.Request) -> str:
+    proxies = request.app[GATEWAY].services.config.trusted_proxies
+    secure = request.headers.get(hdrs.X_FORWARDED_PROTO) == "https"
+    return "https" if secure and is_proxy(request.remote or "", proxies) else request.scheme
+
+
+@functools.cache
+def _warn_of_unnamed_proxy() -> None:
+    log.warning(
+        "Requests carry X-Forwarded-For, which is ignored, so everyone behind that proxy shares one address's"
+        " rate limits. If the proxy is yours, name it with --trusted-proxies."
+    )
+
+
+def _address(request: web.Request) -> str:
+    config = request.app[GATEWAY].services.config
+    forwarded_for = request.headers.getall(hdrs.X_FORWARDED_FOR, ())
+    if forwarded_for and config.rate_limits and not config.trusted_proxies:
+        _warn_of_unnamed_proxy()
+    return client_address(request.remote or "", forwarded_for, config.trusted_proxies)
+
+
 def _base_url(request: web.Request) -> str:
     if public_url := request.app[GATEWAY].services.config.public_url:
         return public_url.rstrip("/")
-    # Behind a proxy that ends TLS, only the browser knows the scheme.
+    # Behind a proxy that ends TLS, the browser knows the scheme best.
     origin = request.headers.get(hdrs.ORIGIN)
-    base = origin if origin and _is_own(request, origin) else f"{request.scheme}://{request.host}"
+    base = origin if origin and _is_own(request, origin) else f"{_scheme(request)}://{request.host}"
     if not (base.isascii() and base.isprintable()):
         raise Refusal(Code.INVALID, "The Host header is not a host name.")
     return base
@@ -60,8 +87,8 @@ def identify(request: web.Request) -> Caller:
         scheme, _, text = authorization.partition(" ")
         # Any other scheme is meant for a proxy in front, such as one that asks for a site password.
         if scheme.lower() == "bearer":
-            return Caller(Token.parse(text.strip()), _base_url(request), request.remote or "")
-    return Caller(Token.parse(request.cookies.get(COOKIE, "")), _base_url(request), request.remote or "")
+            return Caller(Token.parse(text.strip()), _base_url(request), _address(request))
+    return Caller(Token.parse(request.cookies.get(COOKIE, "")), _base_url(request), _address(request))
 
 
 def set_cookie(request: web.Request, response: web.StreamResponse, token: Token | None) -> None:

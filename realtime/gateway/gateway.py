@@ -8,6 +8,7 @@ from typing import Any
 import structlog
 from aiohttp import web
 
+from realtime.core import limits
 from realtime.core.decoding import check_storable, convert
 from realtime.core.errors import Code, Refusal, as_refusal
 from realtime.core.execution import Envelope, execute, find_command
@@ -28,10 +29,12 @@ class Gateway:
     async def run_command(
         self, caller: Caller, room: str, envelope: Envelope, fields: Mapping[str, Any]
     ) -> bytes:
-        """Returns the ack, as JSON."""
+        """Returns the ack, as JSON. The caller has been authenticated, so the limits spent are their own."""
         command = find_command(envelope.type)
         began, result = time.perf_counter(), "ok"
         try:
+            rate = limits.RATE_OF_COMMAND.get(command.name, limits.COMMANDS)
+            await limits.spend(self.services, (rate, caller.require_token().user))
             decoded = convert(fields, command.fields)
             return frames.ack_json(
                 envelope.id, await execute(self.services, caller, room, command, envelope.id, decoded)

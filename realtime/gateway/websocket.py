@@ -1,20 +1,28 @@
 """Reads a client's frames, one at a time, so that they take effect in the order sent."""
 
+import asyncio
+import itertools
 from typing import Any
 
 import orjson
 from aiohttp import WSMsgType, web
 
+from realtime.core import limits
 from realtime.core.decoding import MOST_BYTES, Count, Fields, Id, convert, parse_object
 from realtime.core.errors import Code, Refusal
 from realtime.core.execution import open_envelope
 from realtime.core.permissions import MEMBER
 from realtime.core.resources import Events, find_resource
-from realtime.gateway import frames
+from realtime.gateway import flooding, frames
 from realtime.gateway.callers import identify, require_own_origin
+from realtime.gateway.frames import Close
 from realtime.gateway.gateway import GATEWAY, Gateway, explain, id_to_echo
 from realtime.gateway.pump import Pump
 from realtime.gateway.sockets import Socket
+
+# Frames that have already arrived are handed over without a pause, which would starve other sockets.
+_FRAMES_PER_TURN = 16
+_SECONDS_TO_READ_THE_CLOSE = 1.0
 
 
 class Unobserve(Fields, frozen=True):
@@ -31,7 +39,9 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
     gateway, room = request.app[GATEWAY], request.match_info["room"]
     require_own_origin(request)
     caller = identify(request)
-    await gateway.services.authorize(caller, room, MEMBER)
+    user = (await gateway.services.authorize(caller, room, MEMBER)).rights.user
+    await limits.spend(gateway.services, (limits.NEW_SOCKETS, user))
+    flooding.require_room_for_socket(gateway.services, user)
     # Compression would cost each socket many times its memory. All writing, closing included, is `Socket`'s.
     reader = web.WebSocketResponse(
         compress=False, max_msg_size=MOST_BYTES + 1, autoclose=False, autoping=False
@@ -47,27 +57,50 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
     socket = Socket(transport, caller)
     try:
         async with gateway.hub.seat(room, socket) as pump:
-            while True:
-                message = await reader.receive()
-                socket.silent_rounds = 0
-                if message.type is WSMsgType.PING:
-                    socket.send(frames.pong(bytes(message.data)))
-                elif message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
-                    if socket.close_code is None:
-                        await _handle_frame(gateway, pump, socket, room, message.data)
-                elif message.type is not WSMsgType.PONG:
-                    break
+            if await _read_frames(gateway, reader, pump, socket, room):
+                socket.close(Close.TOO_SLOW, "You sent too many frames. Reconnect, and send fewer.")
+                # Hanging up with frames unread resets the connection, which could lose that reason.
+                transport.pause_reading()
+                await asyncio.sleep(_SECONDS_TO_READ_THE_CLOSE)
     finally:
         socket.finish()
     return reader
 
 
-async def _handle_frame(gateway: Gateway, pump: Pump, socket: Socket, room: str, data: str | bytes) -> None:
+async def _read_frames(
+    gateway: Gateway, reader: web.WebSocketResponse, pump: Pump, socket: Socket, room: str
+) -> bool:
+    """Until the client leaves, or floods. Returns whether it flooded."""
+    loop, limited = asyncio.get_running_loop(), gateway.services.config.rate_limits
+    allowance, patience = flooding.Allowance(flooding.FRAMES), flooding.Allowance(flooding.REFUSED_FRAMES)
+    for count in itertools.count(1):
+        if count % _FRAMES_PER_TURN == 0:
+            await asyncio.sleep(0)
+        message = await reader.receive()
+        if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.PING, WSMsgType.PONG):
+            break
+        socket.silent_rounds = 0
+        units = 1 + len(message.data) // flooding.BYTES_PER_FRAME
+        allowed = not limited or allowance.take(loop.time(), units)
+        if not allowed and not patience.take(loop.time(), units):
+            return True
+        if message.type is WSMsgType.PING:
+            socket.send(frames.pong(bytes(message.data)))
+        elif message.type is not WSMsgType.PONG and socket.close_code is None:
+            await _handle_frame(gateway, pump, socket, room, message.data, allowed=allowed)
+    return False
+
+
+async def _handle_frame(
+    gateway: Gateway, pump: Pump, socket: Socket, room: str, data: str | bytes, *, allowed: bool
+) -> None:
     frame: dict[str, Any] = {}
     try:
         if not isinstance(data, str):
             raise Refusal(Code.INVALID, "Send JSON in text frames, not binary ones.")
         frame = parse_object(data)
+        if not allowed:
+            raise limits.too_many(flooding.FRAMES.name, 1)
         envelope, fields = open_envelope(frame)
         if envelope.type == "observe":
             wish = convert(fields, Observe)

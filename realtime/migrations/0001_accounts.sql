@@ -7,6 +7,11 @@ CREATE TABLE users (
     version bigint NOT NULL DEFAULT 0,
     kind text NOT NULL DEFAULT 'guest' CHECK (kind IN ('guest', 'account', 'bot')),
     name text NOT NULL,
+    username text,
+    -- The username in the form in which it is compared.
+    username_key text UNIQUE,
+    password_hash text,
+    admin boolean NOT NULL DEFAULT false,
     banned boolean NOT NULL DEFAULT false,
     deleted boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now()
@@ -22,6 +27,12 @@ CREATE TABLE logins (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON logins (user_id);
+
+-- When a user or a room was last in use, to within an hour. Only the clean-up and the operator's lists read it.
+CREATE TABLE last_seen (
+    id text PRIMARY KEY,
+    at timestamptz NOT NULL DEFAULT now()
+);
 
 CALL consistency_capture('users', 'UserAuthSecurity', '{id}', 'version', 'deleted = true');
 CALL consistency_capture('logins', 'UserAuthSecurity', '{user_id}');

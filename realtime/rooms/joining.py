@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from consistency import Claim, SoldOut, Stock, Transaction
+from realtime.accounts.rules import require_person
+from realtime.accounts.store import locked_login
+from realtime.core import limits
 from realtime.core.access import MOST_ROOMS_PER_USER, rooms_of
 from realtime.core.decoding import Fields, RequestId
 from realtime.core.domains import ROOM, USER
@@ -13,9 +16,7 @@ from realtime.core.endpoints import Call, endpoint
 from realtime.core.errors import Code, Refusal
 from realtime.core.execution import request_for
 from realtime.core.ids import new_id
-from realtime.core.passwords import password_matches
-from realtime.core.rights import Login, Status, authenticate, no_such_room
-from realtime.core.rights_store import load_login
+from realtime.core.rights import Status, no_such_room
 from realtime.rooms.invites import use_invite
 from realtime.rooms.join_rules import (
     MOST_WAITING,
@@ -58,11 +59,6 @@ class RoomDoor(msgspec.Struct, frozen=True):
     password: bool
 
 
-def require_unlimited(login: Login) -> None:
-    if login.only_room is not None:
-        raise Refusal(Code.FORBIDDEN, "This token works only inside its own room.")
-
-
 async def require_room_for_another(transaction: Transaction, user: str) -> None:
     if len(await rooms_of(transaction, user)) >= MOST_ROOMS_PER_USER:
         raise Refusal(
@@ -102,7 +98,8 @@ async def _vet(call: Call, door: Door, body: Join) -> list[Claim]:
     if door.password_hash is not None:
         if not body.password:
             raise Refusal(Code.FORBIDDEN, "This room has a password. Enter it to join.")
-        if not await password_matches(door.password_hash, body.password):
+        buckets = limits.guesses_at_room(room, user, call.caller.address)
+        if not await limits.check_guess(call.services, buckets, door.password_hash, body.password):
             raise Refusal(Code.FORBIDDEN, "That is not the room's password. Check it with a host.")
     claims = [INVITE_USES.claim(room, invite.id, holder=user)] if invite and invite.uses is not None else []
     if arrival(door, invite).status is Status.MEMBER:
@@ -135,7 +132,8 @@ async def join(call: Call, body: Join) -> Joined:
     login = await call.services.authenticate(call.caller)
     room, token = call.path["room"], call.caller.require_token()
     if login.only_room != room:
-        require_unlimited(login)
+        require_person(login)
+    await limits.spend(call.services, (limits.JOINS, login.user))
     seen = await _peek(call, token.user, body.invite)
     claims: list[Claim] = []
     turned_away: Refusal | None = None
@@ -148,9 +146,7 @@ async def join(call: Call, body: Join) -> Joined:
         turned_away = refusal
 
     async def enter(transaction: Transaction) -> Joined:
-        authenticate(
-            (await load_login(transaction.connection, token.user, token.login)).value, transaction.now
-        )
+        await locked_login(transaction, token)
         if first := transaction.replay():
             return msgspec.json.decode(first, type=Joined)
         door = await load_door(transaction.connection, room, token.user, body.invite)
@@ -162,7 +158,7 @@ async def join(call: Call, body: Join) -> Joined:
         elif seen.already_in or door.password_hash != seen.password_hash:
             raise Refusal(Code.UNAVAILABLE, "The room changed while you were joining. Try again.")
         else:
-            require_unlimited(login)
+            require_person(login)
             status = await _enter(transaction, room, door)
         joined = Joined("member" if status is Status.MEMBER else "waiting")
         transaction.answer(msgspec.json.encode(joined))

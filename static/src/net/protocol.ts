@@ -1,5 +1,10 @@
 // Generated from the server's declarations by `make protocol`. Do not edit.
 
+export type Account = {
+  username: string;
+  admin: boolean;
+};
+
 export type AckFrame = {
   type: "ack";
   id: string;
@@ -23,6 +28,12 @@ export type Added = {
 export type AddedMany = {
   media: Array<string>;
   warning: string | null;
+};
+
+export type Allowed = {
+  be_guest: boolean;
+  sign_up: boolean;
+  create_rooms: boolean;
 };
 
 export type AuditEntry = {
@@ -60,6 +71,11 @@ export type BotToken = {
 
 export type Bots = {
   items: Array<BotItem>;
+};
+
+export type CensusQuery = {
+  search?: string;
+  limit?: number;
 };
 
 export type ChatDeletion = {
@@ -139,6 +155,11 @@ export type EventFrame = {
   data: unknown;
 };
 
+export type Farewell = {
+  password?: string | null;
+  delete_rooms?: boolean;
+};
+
 export type Fields = Record<string, never>;
 
 export type ForItem = {
@@ -209,6 +230,18 @@ export type ListEntry = {
   title: string;
 };
 
+export type ListedRoom = {
+  id: string;
+  name: string;
+  members: number;
+  password: boolean;
+  approval: boolean;
+};
+
+export type ListedRooms = {
+  items: Array<ListedRoom>;
+};
+
 export type Me = {
   user: string;
   role: Role;
@@ -240,14 +273,26 @@ export type MoveItem = {
   before?: string | null;
 };
 
+export type MyRoom = {
+  id: string;
+  name: string;
+  status: "member" | "waiting";
+  role: Role;
+};
+
+export type MyRooms = {
+  items: Array<MyRoom>;
+};
+
 export type NewBot = {
   name: string;
   permissions: Array<Permission>;
   expires_in?: number | null;
 };
 
-export type NewGuest = {
-  name: string;
+export type NewCredentials = {
+  username: string;
+  password: string;
 };
 
 export type NewInvite = {
@@ -257,10 +302,19 @@ export type NewInvite = {
   approval?: boolean;
 };
 
+export type NewName = {
+  name: string;
+};
+
+export type NewPassword = {
+  new_password: string;
+};
+
 export type NewRoom = {
   name: string;
   settings?: SettingsChange;
   id?: string | null;
+  preset?: "everyone" | "hosts";
 };
 
 export type Observe = {
@@ -280,6 +334,11 @@ export type OneItem = {
 
 export type OneUser = {
   user: string;
+};
+
+export type PasswordChange = {
+  new_password: string;
+  password: string;
 };
 
 export type PeoplePage = {
@@ -394,6 +453,18 @@ export type RoomId = {
   id: string;
 };
 
+export type RoomRecord = {
+  id: string;
+  name: string;
+  members: number;
+  seen_at: number;
+  owner: Person | null;
+};
+
+export type RoomRecords = {
+  items: Array<RoomRecord>;
+};
+
 export type Said = {
   id: string;
 };
@@ -409,6 +480,8 @@ export type Seek = {
 
 export type Session = {
   user: Person | null;
+  account: Account | null;
+  may: Allowed;
 };
 
 export type SetApproval = {
@@ -457,6 +530,12 @@ export type SettingsChange = {
   newcomer_role?: "member" | "viewer";
   role_permissions?: Partial<Record<Role, Array<Permission>>>;
   password?: string | null;
+};
+
+export type SignIn = {
+  username: string;
+  password: string;
+  bring_rooms?: boolean;
 };
 
 export type SignalFrame = {
@@ -540,6 +619,20 @@ export type Unobserve = {
 
 export type UpdateSettings = {
   settings: SettingsChange;
+};
+
+export type UserRecord = {
+  id: string;
+  name: string;
+  username: string | null;
+  kind: "account" | "bot" | "guest";
+  admin: boolean;
+  banned: boolean;
+  seen_at: number;
+};
+
+export type UserRecords = {
+  items: Array<UserRecord>;
 };
 
 export type Wait = {

@@ -1,0 +1,46 @@
+"""Records who is active, and deletes the guests who never came back."""
+
+from functools import partial
+
+from consistency import Transaction
+from realtime.accounts.departures import delete_user
+from realtime.core.activity import Activity
+from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.domains import USER
+from realtime.core.services import Services
+
+_STEP = 1000
+# Owning a room keeps a guest for ever, and a bot stays as long as it has a token.
+_ABANDONED = """
+SELECT id FROM users LEFT JOIN last_seen USING (id)
+WHERE NOT deleted AND greatest(at, created_at) < now() - make_interval(days => $1) AND CASE kind
+    WHEN 'guest' THEN NOT EXISTS (
+        SELECT FROM members JOIN rooms ON rooms.id = room_id
+        WHERE user_id = users.id AND role = 'owner' AND status = 'member' AND NOT rooms.deleted)
+    WHEN 'bot' THEN NOT EXISTS (SELECT FROM logins WHERE user_id = users.id)
+END
+"""
+
+
+@when_socket_comes_or_goes
+def _count_socket(services: Services, room: str, user: str, change: int) -> None:
+    services.local(Activity).count_socket(change, room, user)
+
+
+@job("activity", every=5, at_stop=True)
+async def write_activity(services: Services) -> None:
+    await services.local(Activity).write(services.coordinator.database, services.coordinator.now())
+
+
+async def _delete_if_abandoned(transaction: Transaction, user: str, days: int) -> None:
+    # Asked again under the lock: they may have signed up, or been handed a room, since they were listed.
+    if await transaction.connection.fetchval(f"{_ABANDONED} AND id = $2", days, user):
+        await delete_user(transaction, user)
+
+
+@job("abandoned guests", every=600)
+async def delete_abandoned_guests(services: Services) -> None:
+    coordinator, days = services.coordinator, services.config.policy.guest_days
+    await write_activity(services)
+    for [user] in await coordinator.database.fetch(f"{_ABANDONED} LIMIT {_STEP}", days):
+        await coordinator.write(partial(_delete_if_abandoned, user=user, days=days), exclusive=[USER(user)])

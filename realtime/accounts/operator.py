@@ -1,0 +1,147 @@
+"""What the operator can do, from the command line or as an administrator over HTTP."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from consistency import Coordinator, Owner, Transaction
+from realtime.accounts import store
+from realtime.accounts.departures import ban_user
+from realtime.accounts.rules import NewCredentials, NewPassword, require_admin
+from realtime.core.access import change_user
+from realtime.core.domains import ROOM, USER
+from realtime.core.errors import Code, Refusal
+from realtime.core.ids import Token, new_id
+from realtime.core.passwords import hash_password
+from realtime.core.people import Person
+from realtime.core.permissions import Role
+from realtime.core.rights import Status
+from realtime.rooms.joining import require_room_for_another
+from realtime.rooms.member_rules import departed
+from realtime.rooms.store import load_door, save_member, save_settings
+
+T = TypeVar("T")
+_OWNERS = """
+SELECT user_id, banned OR deleted AS gone FROM members JOIN users ON users.id = user_id
+WHERE room_id = $1 AND role = 'owner' AND status = 'member' AND user_id <> $2
+"""
+
+
+def _no_such_user() -> Refusal:
+    return Refusal(Code.NOT_FOUND, "There is no such user. Give an account's username, or any user's id.")
+
+
+async def _require_room(transaction: Transaction, room: str) -> None:
+    if not await transaction.connection.fetchval("SELECT NOT deleted FROM rooms WHERE id = $1", room):
+        raise Refusal(Code.NOT_FOUND, "There is no such room. Give its id, which follows /r/ in its address.")
+
+
+@dataclass(frozen=True, slots=True)
+class Operator:
+    coordinator: Coordinator
+    admin: Token | None
+    """The administrator's login. None is the command line, which has the database itself."""
+
+    async def find_user(self, id_or_username: str) -> store.UserRow:
+        # Ids come first, so that nobody can stand in for another user by taking their id as a username.
+        database = self.coordinator.database
+        user = await store.load_user(database, id_or_username)
+        if (user := user or await store.load_account(database, id_or_username)) is None:
+            raise _no_such_user()
+        return user
+
+    async def create_account(self, credentials: NewCredentials, *, admin: bool = False) -> Person:
+        user, columns = new_id(), await store.account_columns(credentials)
+
+        async def create(transaction: Transaction) -> None:
+            await store.insert_user(transaction, user, credentials.username, admin=admin, **columns)
+
+        with store.refusing_taken_username():
+            await self._write(create, USER(user))
+        return Person(user, credentials.username)
+
+    async def reset_password(self, user: str, password: NewPassword) -> None:
+        password_hash = await hash_password(password.new_password)
+
+        async def reset(transaction: Transaction) -> None:
+            await self._target(transaction, user, account=True)
+            await store.end_logins(transaction, user, password_hash=password_hash)
+
+        await self._write(reset, USER(user))
+
+    async def set_admin(self, user: str, *, admin: bool) -> None:
+        async def change(transaction: Transaction) -> None:
+            await self._target(transaction, user, account=True)
+            await change_user(transaction, user, admin=admin)
+
+        await self._write(change, USER(user))
+
+    async def ban(self, user: str) -> list[str]:
+        """Returns the rooms that they still own."""
+
+        async def ban(transaction: Transaction) -> list[str]:
+            await self._target(transaction, user)
+            return await ban_user(transaction, user)
+
+        return await self._write(ban, USER(user))
+
+    async def unban(self, user: str) -> None:
+        async def unban(transaction: Transaction) -> None:
+            await self._target(transaction, user)
+            await change_user(transaction, user, banned=False)
+
+        await self._write(unban, USER(user))
+
+    async def close_room(self, room: str) -> None:
+        async def close(transaction: Transaction) -> None:
+            await _require_room(transaction, room)
+            await save_settings(transaction, room, deleted=True)
+
+        await self._write(close, ROOM(room))
+
+    async def hand_over(self, room: str, user: str) -> None:
+        """For a room whose owner is banned, or was a guest who lost their browser's cookie."""
+
+        async def hand_over(transaction: Transaction) -> None:
+            connection = transaction.connection
+            target = await self._target(transaction, user)
+            await _require_room(transaction, room)
+            if target.banned or target.kind == "bot":
+                raise Refusal(Code.CONFLICT, "A bot or a banned user cannot own a room. Choose someone else.")
+            heir = (await load_door(connection, room, user)).member
+            if heir.status not in (Status.MEMBER, Status.WAITING):
+                await require_room_for_another(transaction, user)
+            for former, gone in await connection.fetch(_OWNERS, room, user):
+                old = (await load_door(connection, room, former)).member
+                new = departed(old, Status.KICKED) if gone else replace(old, role=Role.MODERATOR)
+                await save_member(transaction, room, old, new)
+            owner = replace(
+                heir,
+                status=Status.MEMBER,
+                role=Role.OWNER,
+                granted=frozenset(),
+                revoked=frozenset(),
+                needs_approval=False,
+            )
+            await save_member(transaction, room, heir, owner)
+
+        await self._write(hand_over, USER(user), ROOM(room))
+
+    async def _target(self, transaction: Transaction, user: str, *, account: bool = False) -> store.UserRow:
+        target = await store.load_user(transaction.connection, user)
+        if target is None:
+            raise _no_such_user()
+        if target.admin and self.admin:
+            raise Refusal(Code.FORBIDDEN, "Only `matinee admin`, on the server, can act on an administrator.")
+        if account and target.username is None:
+            raise Refusal(Code.CONFLICT, f"That user is a {target.kind}, and this needs an account.")
+        return target
+
+    async def _write(self, body: Callable[[Transaction], Awaitable[T]], *owners: Owner) -> T:
+        async def authorized(transaction: Transaction) -> T:
+            if self.admin:
+                require_admin(await store.locked_login(transaction, self.admin))
+            return await body(transaction)
+
+        shared = [USER(self.admin.user)] if self.admin else []
+        return await self.coordinator.write(authorized, shared=shared, exclusive=owners)

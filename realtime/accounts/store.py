@@ -1,0 +1,98 @@
+"""The SQL for users and their logins. Password hashes are always read from PostgreSQL, never cached."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from asyncpg import UniqueViolationError
+
+from consistency import Connection, Database, Transaction
+from realtime.accounts.rules import NewCredentials, username_key
+from realtime.core.access import change_user
+from realtime.core.domains import USER_SECURITY
+from realtime.core.errors import Code, Refusal
+from realtime.core.ids import Token
+from realtime.core.passwords import hash_password
+from realtime.core.rights import Login, authenticate
+from realtime.core.rights_store import load_login
+
+MOST_LOGINS = 100
+"""For one user. Another sign-in ends the oldest."""
+
+_USER = "SELECT id, kind, name, username, admin, banned, password_hash FROM users WHERE NOT deleted AND "
+_END_OLDEST = """
+DELETE FROM logins WHERE id IN (SELECT id FROM logins WHERE user_id = $1 ORDER BY created_at DESC OFFSET $2)
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class UserRow:
+    id: str
+    kind: str
+    name: str
+    username: str | None
+    admin: bool
+    banned: bool
+    password_hash: str | None = field(repr=False)
+
+
+async def load_user(source: Connection | Database, user: str) -> UserRow | None:
+    rows = await source.fetch(_USER + "id = $1", user)
+    return UserRow(*rows[0]) if rows else None
+
+
+async def load_account(source: Connection | Database, username: str) -> UserRow | None:
+    rows = await source.fetch(_USER + "username_key = $1", username_key(username))
+    return UserRow(*rows[0]) if rows else None
+
+
+async def locked_login(transaction: Transaction, token: Token) -> Login:
+    """The login as it stands under its user's lock. A cached read never authorizes a write."""
+    login = await load_login(transaction.connection, token.user, token.login)
+    return authenticate(login.value, transaction.now)
+
+
+async def account_columns(credentials: NewCredentials) -> dict[str, object]:
+    """Call it before taking any lock, since hashing is slow."""
+    return {
+        "kind": "account",
+        "username": credentials.username,
+        "username_key": username_key(credentials.username),
+        "password_hash": await hash_password(credentials.password),
+    }
+
+
+@contextlib.contextmanager
+def refusing_taken_username() -> Iterator[None]:
+    try:
+        yield
+    except UniqueViolationError:
+        raise Refusal(Code.CONFLICT, "That username is taken. Choose another.") from None
+
+
+async def insert_user(transaction: Transaction, user: str, name: str, **columns: object) -> None:
+    await transaction.reserve({USER_SECURITY(user): 0})
+    await transaction.connection.execute("INSERT INTO users (id, name) VALUES ($1, $2)", user, name)
+    await transaction.store(USER_SECURITY(user), **columns)
+
+
+async def insert_login(transaction: Transaction, token: Token) -> None:
+    """The user's version must be stored in the same transaction."""
+    await transaction.connection.execute(
+        "INSERT INTO logins (id, user_id) VALUES ($1, $2)", token.login, token.user
+    )
+
+
+async def add_login(transaction: Transaction, token: Token) -> None:
+    await insert_login(transaction, token)
+    if await transaction.connection.execute(_END_OLDEST, token.user, MOST_LOGINS) == "DELETE 0":
+        # Nobody lost anything, so the user's rooms need not be troubled.
+        await transaction.store(USER_SECURITY(token.user))
+    else:
+        await change_user(transaction, token.user)
+
+
+async def end_logins(transaction: Transaction, user: str, *, but: str = "", **columns: object) -> list[str]:
+    """Sign a user out everywhere, with any other change to them. Returns their rooms, now locked."""
+    await transaction.connection.execute("DELETE FROM logins WHERE user_id = $1 AND id <> $2", user, but)
+    return await change_user(transaction, user, **columns)

@@ -1,0 +1,238 @@
+"""`matinee admin`. Each command joins the cluster as a node that serves nobody, so all nodes obey at once."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from realtime.cli.stores import Stores, store_options
+
+if TYPE_CHECKING:
+    from realtime.accounts.operator import Operator
+
+T = TypeVar("T")
+_search = click.argument("search", default="")
+_limit = click.option(
+    "--limit",
+    type=click.IntRange(1, 100_000),
+    default=50,
+    show_default=True,
+    help="How many to show at most.",
+)
+
+
+def _run(stores: Stores, work: Callable[["Operator"], Awaitable[T]], *, may_be_first: bool = False) -> T:
+    # Imported late, so that help and mistakes are answered without loading the whole server.
+    from consistency import ConfigurationError
+    from realtime.accounts.operator import Operator
+    from realtime.catalog import open_services
+    from realtime.core.config import Config
+    from realtime.core.decoding import check_storable
+    from realtime.core.errors import as_refusal
+
+    async def operate(config: Config) -> T:
+        check_storable(list(click.get_current_context().params.values()))
+        async with open_services(config) as services:
+            return await work(Operator(services.coordinator, admin=None))
+
+    if stores.database_url is None and not may_be_first and not stores.data_dir.exists():
+        raise click.ClickException(
+            f"There is no Matinee data in {stores.data_dir}: give the --data-dir or URLs that serve has."
+        )
+    with stores.urls() as (database_url, redis_url):
+        try:
+            return asyncio.run(operate(Config(database_url, redis_url, database_wait=0)))
+        except ConfigurationError as error:
+            raise click.ClickException(str(error)) from error
+        except Exception as error:
+            if refusal := as_refusal(error):
+                raise click.ClickException(refusal.message) from error
+            raise
+
+
+def _ask_password() -> str:
+    """Never an option, which the shell's history and the process list would show."""
+    if sys.stdin.isatty():
+        return str(click.prompt("New password", hide_input=True, confirmation_prompt=True))
+    if password := sys.stdin.readline().rstrip("\r\n"):
+        return password
+    raise click.ClickException("No password was given: run this in a terminal, or pipe the password in.")
+
+
+def _day(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).date().isoformat()
+
+
+def _print_table(heading: Sequence[str], rows: Sequence[Sequence[str]], limit: int) -> None:
+    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    for row in (heading, *rows):
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    if len(rows) == limit:
+        click.echo("There may be more: search, or raise --limit.", err=True)
+
+
+@click.group()
+def admin() -> None:
+    """Manage users and rooms, whether or not the server is running.
+
+    Give each command the --data-dir, or both URLs, that `serve` has. USER is a username or a user's id.
+    Passwords are asked for, or read from standard input.
+    """
+
+
+def _create(stores: Stores, username: str, *, is_admin: bool) -> None:
+    from realtime.accounts.rules import NewCredentials
+    from realtime.core.decoding import convert
+
+    fields = {"username": username, "password": _ask_password()}
+    person = _run(
+        stores,
+        lambda operator: operator.create_account(convert(fields, NewCredentials), admin=is_admin),
+        may_be_first=True,
+    )
+    click.echo(f"Created the {'administrator' if is_admin else 'account'} {username}, with id {person.id}.")
+
+
+@admin.command()
+@click.argument("username")
+@store_options
+def create_admin(stores: Stores, username: str) -> None:
+    """Create an administrator's account."""
+    _create(stores, username, is_admin=True)
+
+
+@admin.command()
+@click.argument("username")
+@store_options
+def create_account(stores: Stores, username: str) -> None:
+    """Create an ordinary account."""
+    _create(stores, username, is_admin=False)
+
+
+def _on_user(stores: Stores, user: str, work: Callable[["Operator", str], Awaitable[T]]) -> T:
+    async def find_and_work(operator: "Operator") -> T:
+        return await work(operator, (await operator.find_user(user)).id)
+
+    return _run(stores, find_and_work)
+
+
+@admin.command()
+@click.argument("user")
+@store_options
+def reset_password(stores: Stores, user: str) -> None:
+    """Set a password, and sign the account out everywhere."""
+    from realtime.accounts.rules import NewPassword
+    from realtime.core.decoding import convert
+
+    fields = {"new_password": _ask_password()}
+    _on_user(
+        stores, user, lambda operator, found: operator.reset_password(found, convert(fields, NewPassword))
+    )
+    click.echo(f"{user} has the new password, and is signed out everywhere.")
+
+
+@admin.command()
+@click.argument("user")
+@store_options
+def promote(stores: Stores, user: str) -> None:
+    """Make an account an administrator."""
+    _on_user(stores, user, lambda operator, found: operator.set_admin(found, admin=True))
+    click.echo(f"{user} is an administrator.")
+
+
+@admin.command()
+@click.argument("user")
+@store_options
+def demote(stores: Stores, user: str) -> None:
+    """Make an administrator an ordinary account."""
+    _on_user(stores, user, lambda operator, found: operator.set_admin(found, admin=False))
+    click.echo(f"{user} is not an administrator.")
+
+
+@admin.command()
+@click.argument("user")
+@store_options
+def ban(stores: Stores, user: str) -> None:
+    """Shut a user out of the server and every room."""
+    owned = _on_user(stores, user, lambda operator, found: operator.ban(found))
+    click.echo(f"{user} is banned.")
+    for room in owned:
+        click.echo(f"They still own the room {room}: see close-room and hand-over.")
+
+
+@admin.command()
+@click.argument("user")
+@store_options
+def unban(stores: Stores, user: str) -> None:
+    """Let a banned user use the server again."""
+    _on_user(stores, user, lambda operator, found: operator.unban(found))
+    click.echo(f"{user} is not banned.")
+
+
+@admin.command()
+@click.argument("room")
+@store_options
+def close_room(stores: Stores, room: str) -> None:
+    """Delete the room with this id, for everyone."""
+    _run(stores, lambda operator: operator.close_room(room))
+    click.echo(f"The room {room} is deleted.")
+
+
+@admin.command()
+@click.argument("room")
+@click.argument("user")
+@store_options
+def hand_over(stores: Stores, room: str, user: str) -> None:
+    """Make a user the owner of a room."""
+    _on_user(stores, user, lambda operator, found: operator.hand_over(room, found))
+    click.echo(f"{user} owns the room {room}.")
+
+
+@admin.command()
+@_search
+@click.option("--room", metavar="ROOM", help="Only the members of the room with this id.")
+@_limit
+@store_options
+def users(stores: Stores, search: str, room: str | None, limit: int) -> None:
+    """List users, or find them by name."""
+    from realtime.accounts.census import CensusQuery, find_users
+
+    query = CensusQuery(search, limit)
+    found = _run(stores, lambda operator: find_users(operator.coordinator.database, query, room))
+    rows = [
+        (
+            user.id,
+            ("admin" if user.admin else user.kind) + (", banned" if user.banned else ""),
+            _day(user.seen_at),
+            user.username or "-",
+            user.name,
+        )
+        for user in found
+    ]
+    _print_table(("ID", "KIND", "SEEN", "USERNAME", "NAME"), rows, limit)
+
+
+@admin.command()
+@_search
+@_limit
+@store_options
+def rooms(stores: Stores, search: str, limit: int) -> None:
+    """List rooms, or find them by name or owner's id."""
+    from realtime.accounts.census import CensusQuery, find_rooms
+
+    found = _run(
+        stores, lambda operator: find_rooms(operator.coordinator.database, CensusQuery(search, limit))
+    )
+    rows = [(r.id, str(r.members), _day(r.seen_at), r.owner.id if r.owner else "-", r.name) for r in found]
+    _print_table(("ID", "MEMBERS", "USED", "OWNER", "NAME"), rows, limit)
+
+
+@admin.command()
+@store_options
+def restored(stores: Stores) -> None:
+    """After restoring a backup: distrust every cache."""
+    _run(stores, lambda operator: operator.coordinator.start_afresh())
+    click.echo("Caches are empty, and clients will load their rooms afresh.")

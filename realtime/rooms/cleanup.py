@@ -1,0 +1,69 @@
+"""Deletes unused rooms if the operator has set a retention, and erases what deleted rooms held."""
+
+from functools import partial
+
+from consistency import Transaction
+from realtime.core.activity import Activity
+from realtime.core.background import job
+from realtime.core.domains import DOMAINS, MEDIA, PLAYBACK, PLAYLIST, ROOM, SETTINGS
+from realtime.core.services import Services
+from realtime.rooms.store import save_settings
+
+_STEP = 200
+_UNUSED = """
+SELECT id FROM rooms LEFT JOIN last_seen USING (id)
+WHERE NOT deleted AND greatest(at, created_at) < now() - make_interval(days => $1)
+"""
+# Asked of the catalogue, so that a feature's new table cannot be forgotten.
+_UNVERSIONED_TABLES = """
+SELECT attrelid::regclass::text FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+WHERE attname = 'room_id' AND relkind = 'r' AND relname <> ALL($1)
+  AND (relnamespace, relowner) = (SELECT relnamespace, relowner FROM pg_class WHERE oid = 'rooms'::regclass)
+"""
+
+
+async def _delete_if_unused(transaction: Transaction, room: str, days: int) -> None:
+    if await transaction.connection.fetchval(f"{_UNUSED} AND id = $2", days, room):
+        await save_settings(transaction, room, deleted=True)
+
+
+@job("unused rooms", every=600)
+async def delete_unused_rooms(services: Services) -> None:
+    coordinator, days = services.coordinator, services.config.policy.room_days
+    if days is None:
+        return
+    await services.local(Activity).write(coordinator.database, coordinator.now())
+    for [room] in await coordinator.database.fetch(f"{_UNUSED} LIMIT {_STEP}", days):
+        await coordinator.write(partial(_delete_if_unused, room=room, days=days), exclusive=[ROOM(room)])
+
+
+async def _erase_some(transaction: Transaction, room: str) -> bool:
+    """Returns whether more is left. Versioned rows are emptied and stay, so that no version goes back."""
+    connection = transaction.connection
+    if not await connection.fetchval("SELECT deleted AND name <> '' FROM rooms WHERE id = $1", room):
+        return False
+    items = await connection.fetch(
+        "SELECT id, version FROM media WHERE room_id = $1 AND url <> '' LIMIT $2", room, _STEP
+    )
+    await transaction.reserve({MEDIA(room, item): version for item, version in items})
+    for item, _ in items:
+        await transaction.store(MEDIA(room, item), deleted=True, url="", title="", subtitles="[]")
+    await transaction.store(PLAYLIST(room), items=[])
+    await transaction.store(PLAYBACK(room), media_id=None, playing=False, position=0)
+    if len(items) == _STEP:
+        return True
+    for [table] in await connection.fetch(_UNVERSIONED_TABLES, [domain.table for domain in DOMAINS]):
+        await connection.execute(f"DELETE FROM {table} WHERE room_id = $1", room)
+    await connection.execute("DELETE FROM last_seen WHERE id = $1", room)
+    # No living room has an empty name, so it also marks the work as done.
+    await transaction.store(SETTINGS(room), name="", password_hash=None)
+    return False
+
+
+@job("deleted rooms", every=60)
+async def erase_deleted_rooms(services: Services) -> None:
+    coordinator = services.coordinator
+    unerased = f"SELECT id FROM rooms WHERE deleted AND name <> '' LIMIT {_STEP}"
+    for [room] in await coordinator.database.fetch(unerased):
+        while await coordinator.write(partial(_erase_some, room=room), exclusive=[ROOM(room)]):
+            pass

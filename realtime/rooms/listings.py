@@ -1,0 +1,69 @@
+"""The lists of rooms on the front page."""
+
+from typing import Literal
+
+import msgspec
+
+from consistency import Connection
+from realtime.accounts.rules import require_person
+from realtime.core.endpoints import Call, endpoint
+from realtime.core.permissions import Role
+
+MOST_LISTED = 100
+LISTING_AGE = 5.0
+_MINE = """
+SELECT rooms.id, name, status, role FROM members JOIN rooms ON rooms.id = room_id
+WHERE user_id = $1 AND status IN ('member', 'waiting') AND NOT deleted ORDER BY since DESC
+"""
+_LISTED = f"""
+SELECT id, name, member_count, password_hash IS NOT NULL, approval
+FROM rooms JOIN room_access ON room_id = id WHERE listed AND join_policy = 'open' AND NOT deleted
+ORDER BY member_count DESC, created_at DESC LIMIT {MOST_LISTED}
+"""
+
+
+class MyRoom(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    status: Literal["member", "waiting"]
+    role: Role
+
+
+class MyRooms(msgspec.Struct, frozen=True):
+    items: list[MyRoom]
+
+
+class ListedRoom(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    members: int
+    password: bool
+    approval: bool
+
+
+class ListedRooms(msgspec.Struct, frozen=True):
+    items: list[ListedRoom]
+
+
+@endpoint("GET", "/api/users/me/rooms")
+async def my_rooms(call: Call) -> MyRooms:
+    """The rooms that the caller is in or waiting for, the last joined first."""
+    login = require_person(await call.services.authenticate(call.caller))
+    rows = await call.services.coordinator.database.fetch(_MINE, login.user)
+    await call.services.authenticate(call.caller)  # Content first, rights second.
+    return MyRooms([msgspec.convert(dict(row), MyRoom) for row in rows])
+
+
+async def _load_listed(connection: Connection) -> ListedRooms:
+    return ListedRooms([ListedRoom(*row) for row in await connection.fetch(_LISTED)])
+
+
+@endpoint("GET", "/api/rooms")
+async def listed_rooms(call: Call) -> ListedRooms:
+    """The 100 largest open rooms that ask to be listed, as they were up to 5 seconds ago.
+
+    It needs no sign-in, unless the server takes no guests.
+    """
+    if not call.services.config.policy.guests:
+        await call.services.authenticate(call.caller)
+    return (await call.services.coordinator.read_eventual(_load_listed, max_age=LISTING_AGE)).possibly_stale
