@@ -11,6 +11,7 @@ from consistency.epoch_rules import Epoch, Step, Watch, drained_at, next_step, o
 from consistency.epochs import EpochKeeper
 from consistency.fences import FenceStore
 from consistency.local_cache import LocalCache
+from consistency.redis_address import RedisAddress
 from consistency.repair import Repairer
 from examples.coupons.shop import COUPON, OFFER, offer
 from tests.consistency.tools import CODE, HOUR, STILL, Gate, before_commit, through
@@ -192,6 +193,20 @@ async def test_a_writer_is_frozen_past_its_lease_and_into_a_new_epoch(broken, mo
     assert await b.title() == "old"
     await frozen.finish()
     assert await b.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_two_databases_of_one_redis_are_not_one_redis(broken, monkeypatch, start, redis, bypass):
+    if broken:
+        without(monkeypatch, RedisAddress.identity, "if self._database else", "if False else")
+    a = await start()
+    await bypass(a)
+    b = await start(f"{redis.url}/1")
+    await a.poll()
+    await offer(a, CODE, "old", 3)
+    await a.title()
+    await b.rename("new")
+    assert await a.title() == ("old" if broken else "new")
 
 
 def test_redis_is_entered_only_after_all_nodes_have_agreed_for_a_while():

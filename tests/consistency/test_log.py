@@ -82,7 +82,7 @@ async def test_notifications_resume_after_their_connection_is_lost(start, psql):
     a, b = [await start(None, timing=BRISK) for _ in range(2)]
     async with observing(b) as seen:
         await until(lambda: a.signal(LOG, "before") or seen)
-        listeners = "FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
+        listeners = "FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^(LISTEN|SELECT$)'"
         assert await psql.fetch(f"SELECT pg_terminate_backend(pid, 30000) {listeners}")
         await until(lambda: a.signal(LOG, "after") or Signal("after") in seen)
 

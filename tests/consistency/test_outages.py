@@ -112,8 +112,10 @@ async def test_a_sentinel_failover(start, start_redis):
         first = await traffic.flows_through_the_cache()
         await until(fails_over)
         await traffic.until(lambda: all(n.link.address.master[1] == replica.port for n in traffic.nodes))
-        second = await traffic.flows_through_the_cache(other_than=first.id)
-        assert first.replid != second.replid == (await replication(replica))["master_replid"]
+        promoted = (await replication(replica))["master_replid"]
+        assert promoted != first.replid
+        await traffic.until(lambda: all(node.epoch.replid == promoted for node in traffic.nodes))
+        await traffic.flows_through_the_cache()
         sentinel.kill()
         await traffic.flows_through_the_cache()
 

@@ -8,7 +8,7 @@ import asyncpg
 import pytest
 
 from consistency import OutcomeUnknown, ProtocolViolation, Request, RequestReused, SoldOut, Unavailable
-from consistency.holds import Holds
+from consistency.holds import _END, Holds
 from examples.coupons.shop import COUPON, OFFER, PAGE, Page, give_back, offer, redeem
 from tests.consistency.tools import CODE, STILL, Gate, before_commit, before_settling, through
 from tests.support.mutation import both_ways, without
@@ -153,7 +153,10 @@ async def test_a_swallowed_sql_error_is_no_commit(pair):
     assert (callback.calls, await b.fence(), await b.title()) == (0, None, "old")
 
 
-async def test_compensation_that_is_late_and_doubled_keeps_the_count_right(pair):
+@both_ways
+async def test_compensation_that_is_late_and_doubled_keeps_the_count_right(broken, monkeypatch, pair):
+    if broken:
+        without(monkeypatch, _END, "redis.call('HGET', stock, holder) ~= mark", "false")
     a, b = pair
     late = await Gate(a.writer._holds, "end").stop(a.redeem_then(lambda _: 1 / 0))
     [hold] = late.arguments
@@ -163,10 +166,10 @@ async def test_compensation_that_is_late_and_doubled_keeps_the_count_right(pair)
     assert await a.stock() == (2, 0)
     again = await before_commit(b).stop(redeem(b, CODE, "ann", "2"))
     await a.writer._holds.end(hold, used=False)
-    assert await a.stock() == (1, 1)
+    assert await a.stock() == ((2, 0) if broken else (1, 1))
     await again.finish()
     await a.writer._holds.end(hold, used=False)
-    assert await a.stock() == (1, 0)
+    assert await a.stock() == (3 if broken else 1, 0)
 
 
 @pytest.mark.parametrize("committed", [True, False])

@@ -139,8 +139,11 @@ async def test_writes_without_an_exclusive_lock_do_not_queue(pair):
 
 async def test_a_frozen_writer_loses_its_lock_and_its_write(pair, start):
     _, b = pair
-    sleepy = await start(timing=replace(STILL, idle_in_transaction=1))
+    sleepy = await start(timing=replace(STILL, idle_in_transaction=60))
     frozen = await before_commit(sleepy).stop(sleepy.redeem_then(lambda _: None))
+    _, connection = frozen.arguments
+    assert await connection.fetchval("SHOW idle_in_transaction_session_timeout") == "1min"
+    await connection.execute("SET LOCAL idle_in_transaction_session_timeout = 50")  # In place of waiting.
     assert await b.rename("new") == 2
     with pytest.raises(Unavailable):
         await frozen.finish()
