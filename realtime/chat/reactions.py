@@ -11,7 +11,7 @@ from realtime.core.people import Person
 from realtime.core.permissions import Permission
 from realtime.core.resources import Signals, declare
 
-ReactionName = Literal["love", "laugh", "wow", "sad", "clap", "fire"]
+ReactionName = Literal["love", "laugh", "wow", "sad", "like", "fire"]
 
 
 class Reaction(msgspec.Struct, frozen=True):

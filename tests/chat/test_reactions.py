@@ -11,10 +11,10 @@ async def test_a_reaction_reaches_readers_on_other_nodes_once_and_is_not_kept(cl
 
     for _ in range(2):
         await host.command(room, "chat.react", id="the same", reaction="laugh")
-    await host.command(room, "chat.react", reaction="clap")
-    await watching.wait(lambda: any(f["data"]["reaction"] == "clap" for f in watching.of("signal")))
+    await host.command(room, "chat.react", reaction="like")
+    await watching.wait(lambda: any(f["data"]["reaction"] == "like" for f in watching.of("signal")))
     assert [frame["data"] for frame in watching.of("signal")] == [
-        {"user": {"id": host.id, "name": "Host"}, "reaction": reaction} for reaction in ("laugh", "clap")
+        {"user": {"id": host.id, "name": "Host"}, "reaction": reaction} for reaction in ("laugh", "like")
     ]
 
     await cut_off.call("time")
@@ -23,6 +23,6 @@ async def test_a_reaction_reaches_readers_on_other_nodes_once_and_is_not_kept(cl
     late = await reader.connect(room, "reactions", "chat")
     assert not late.of("signal") + late.of("event")
     with refused("forbidden"):
-        await barred.command(room, "chat.react", reaction="clap")
+        await barred.command(room, "chat.react", reaction="like")
     with refused("invalid"):
         await host.command(room, "chat.react", reaction="<b>")

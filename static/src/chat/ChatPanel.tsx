@@ -1,66 +1,110 @@
 import "./chat.css";
-import { MessageSquare } from "lucide-preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
-import type { ChatMessage } from "../net/protocol.ts";
+import { useSignal } from "@preact/signals";
+import { ArrowDown, MessageSquare } from "lucide-preact";
+import { api } from "../net/http.ts";
+import type { ChatMessage, ChatPage } from "../net/protocol.ts";
 import { useRoom } from "../room/context.ts";
-import { Avatar } from "../ui/Avatar.tsx";
-import { formatTimeOfDay } from "../ui/format.ts";
+import { Button } from "../ui/Button.tsx";
+import { Confirm } from "../ui/Dialog.tsx";
+import { FormError } from "../ui/Field.tsx";
 import { Empty } from "../ui/Page.tsx";
+import { toastError } from "../ui/Toasts.tsx";
+import { useSubmit } from "../ui/useSubmit.ts";
 import { Composer } from "./Composer.tsx";
+import { Deleted, Message, Notes } from "./Rows.tsx";
+import { rowsOf } from "./timeline.ts";
+import { useScroll } from "./useScroll.ts";
 
-/** One person's messages within this time share a heading. */
-const RUN_MS = 3 * 60_000;
+const ARROWS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
 
 export function ChatPanel({ visible }: { visible: boolean }) {
-  const entries = useRoom().events("chat").value;
-  const messages = entries.map(({ data }) => data).filter((event) => event.kind === "message");
-  const log = useRef<HTMLDivElement>(null);
-  // Follow new messages, unless the reader has scrolled up.
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    if (following.current) log.current?.scrollTo(0, log.current.scrollHeight);
-  }, [entries, visible]);
+  const room = useRoom();
+  const feed = room.events("chat");
+  const entries = feed.entries.value;
+  const rows = rowsOf(entries);
+  const { log, following, onScroll, follow } = useScroll(entries, visible);
+  const doomed = useSignal<ChatMessage | undefined>(undefined);
 
+  const me = room.observe("me").value?.user;
+  const mayDelete = ({ user }: ChatMessage) => user.id === me || room.can("chat.moderate");
+  const lastDeletable = rows.findLast((row) => row.kind === "message" && mayDelete(row.message));
+  const ask = (message?: ChatMessage) => () => {
+    doomed.value = message;
+  };
+  const remove = ({ id }: ChatMessage) => {
+    room.command("chat.delete", { message: id }).then(() => log.current?.focus(), toastError);
+  };
+  const earlier = useSubmit(async () => {
+    const before = feed.entries.value[0]?.seq ?? 0;
+    const page = await api<ChatPage>("GET", `rooms/${room.id}/chat/history?before=${before}`);
+    // The button is about to go, and the focus would be lost with it.
+    if (!page.more) log.current?.focus();
+    feed.prepend(page, before);
+  });
+
+  const asked = doomed.value;
   return (
     <>
       <div
         ref={log}
-        class="panel-list"
+        class="panel-list chat-log"
         role="log"
         aria-label="Chat history"
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-          following.current = scrollHeight - scrollTop - clientHeight < 48;
-        }}
+        aria-live={following ? "polite" : "off"}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
+        tabIndex={0}
+        onScroll={onScroll}
+        onKeyDown={moveAmongDeleteButtons}
       >
-        {messages.length === 0 && (
+        {feed.more.value && (
+          <Button tone="quiet" class="chat-earlier" onClick={earlier.onSubmit}>
+            {earlier.busy ? "Loading…" : "Show earlier messages"}
+          </Button>
+        )}
+        <FormError message={earlier.error} />
+        {rows.length === 0 && (
           <Empty icon={MessageSquare} title="No messages yet">
             What you write here reaches everyone in the room.
           </Empty>
         )}
-        {messages.map((message, index) => (
-          <Message key={message.id} message={message} previous={messages[index - 1]} />
-        ))}
+        {rows.map((row) => {
+          if (row.kind === "notes") return <Notes key={row.seq} notes={row.notes} />;
+          if (row.kind === "deleted") return <Deleted key={row.seq} count={row.count} />;
+          const onDelete = mayDelete(row.message) ? ask(row.message) : undefined;
+          return (
+            <Message key={row.seq} {...row} onDelete={onDelete} tabStop={row === lastDeletable} />
+          );
+        })}
       </div>
-      <Composer />
+      <div class="chat-latest" hidden={following}>
+        <Button icon={ArrowDown} onClick={follow}>
+          Latest messages
+        </Button>
+      </div>
+      <Composer onSend={follow} />
+      {asked && (
+        <Confirm
+          title="Delete this message?"
+          action="Delete"
+          onConfirm={() => remove(asked)}
+          onClose={ask()}
+        >
+          It disappears for everyone, and cannot be brought back.
+          <span class="chat-quote" dir="auto">
+            {asked.text}
+          </span>
+        </Confirm>
+      )}
     </>
   );
 }
 
-function Message({ message, previous }: { message: ChatMessage; previous?: ChatMessage }) {
-  const { user, at, text } = message;
-  const continues = previous?.user.id === user.id && at - previous.at < RUN_MS;
-  return (
-    <div class={continues ? "message message-continues" : "message"}>
-      {!continues && <Avatar user={user} />}
-      <div class="message-body">
-        <p class={continues ? "visually-hidden" : "message-heading"}>
-          <bdi class="truncate">{user.name}</bdi>{" "}
-          <time dateTime={new Date(at).toISOString()}>{formatTimeOfDay(at)}</time>
-        </p>
-        <p class="message-text" dir="auto">
-          {text}
-        </p>
-      </div>
-    </div>
-  );
+function moveAmongDeleteButtons(event: KeyboardEvent): void {
+  const step = ARROWS[event.key];
+  if (!step) return;
+  const buttons = [...(event.currentTarget as Element).querySelectorAll("button.message-delete")];
+  const place = buttons.indexOf(event.target as Element);
+  if (place < 0) return;
+  event.preventDefault();
+  (buttons[place + step] as HTMLElement | undefined)?.focus();
 }

@@ -12,7 +12,7 @@ interface Outgoing {
   error?: string;
 }
 
-export function Composer() {
+export function Composer({ onSend }: { onSend(): void }) {
   const room = useRoom();
   const draft = useSignal("");
   const outbox = useSignal<readonly Outgoing[]>([]);
@@ -40,6 +40,7 @@ export function Composer() {
     const text = draft.value.trim();
     draft.value = "";
     if (text) send({ id: randomId(), text });
+    onSend();
   };
 
   if (!room.can("chat.send")) {

@@ -31,3 +31,29 @@ test("a restored database replaces the history", () => {
   feed.receive(event(0, 2, "restored"));
   assert.deepEqual(held(feed), [2]);
 });
+
+const user = { id: "u", name: "Ann" };
+const message = (id: string) => ({ kind: "message", id, user, text: id, at: 0 }) as const;
+const kinds = (feed: Feed) => feed.entries.value.map(({ data }) => data.kind);
+
+test("a deletion removes a held message, and one whose page was still on its way", () => {
+  const feed = new Feed();
+  feed.receive({ ...event(1, 2), data: message("held") });
+  feed.receive({ ...event(2, 3), data: { kind: "deletion", message: "held", at: 0 } });
+  feed.receive({ ...event(3, 4), data: { kind: "deletion", message: "paged", at: 0 } });
+  assert.equal(feed.more.value, true);
+  for (const _ of [1, 2]) {
+    feed.prepend({ items: [{ seq: 1, data: message("paged") }], more: false }, 2);
+  }
+  assert.deepEqual(kinds(feed), ["deleted", "deleted", "deletion", "deletion"]);
+  assert.equal(feed.more.value, false);
+});
+
+test("a flood of notes pushes out no message", () => {
+  const feed = new Feed();
+  feed.receive({ ...event(0, 1), data: message("first") });
+  const data = { kind: "playback", user, action: "seek", position: 1, at: 0 } as const;
+  for (let seq = 2; seq < 900; seq++) feed.receive({ ...event(seq - 1, seq), data });
+  assert.equal(kinds(feed)[0], "message");
+  assert.equal(held(feed).length, 500);
+});

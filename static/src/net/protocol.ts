@@ -409,12 +409,12 @@ export type Presence = {
 };
 
 export type React = {
-  reaction: "clap" | "fire" | "laugh" | "love" | "sad" | "wow";
+  reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow";
 };
 
 export type Reaction = {
   user: Person;
-  reaction: "clap" | "fire" | "laugh" | "love" | "sad" | "wow";
+  reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow";
 };
 
 export type Readiness = {

@@ -4,14 +4,21 @@ import { Clock } from "./clock.ts";
 import type { ApiError } from "./errors.ts";
 import { randomId } from "./ids.ts";
 import { Link } from "./link.ts";
-import { Feed, type FeedEntry, Snapshot } from "./observations.ts";
-import type { Commands, Permission, Resources, Results, ServerFrame } from "./protocol.ts";
+import { Feed, Listeners, Snapshot } from "./observations.ts";
+import type {
+  Commands,
+  Permission,
+  Resources,
+  Results,
+  ServerFrame,
+  SignalResources,
+} from "./protocol.ts";
 import { Requests } from "./requests.ts";
 
 export type ResultOf<Type> = Type extends keyof Results ? Results[Type] : unknown;
 
 interface Observation {
-  held: Snapshot | Feed;
+  held: Snapshot | Feed | Listeners;
   /** While "asking", frames belong to an earlier observation and are dropped. */
   phase: "idle" | "asking" | "live" | "denied";
   /** The id of the latest `observe` frame. */
@@ -51,8 +58,18 @@ export class RoomStore {
   }
 
   /** The latest chat events of every kind, oldest first, kept as `observe` keeps a resource. */
-  events(name: "chat"): ReadonlySignal<readonly FeedEntry[]> {
-    return this.#hold(name, Feed).entries;
+  events(name: "chat"): Feed {
+    return this.#hold(name, Feed);
+  }
+
+  /** Calls `hear` with each signal that we may see, until the returned function is called. */
+  listen<Name extends keyof SignalResources>(
+    name: Name,
+    hear: (data: SignalResources[Name]) => void,
+  ): () => void {
+    const { all } = this.#hold(name, Listeners);
+    all.add(hear);
+    return () => all.delete(hear);
   }
 
   /** Reads a signal, so a component that asks is redrawn when the answer changes. */
@@ -78,7 +95,7 @@ export class RoomStore {
     return this.#requests.send({ ...fields, type, id }, false);
   }
 
-  #hold<Held extends Snapshot | Feed>(name: string, Kind: new () => Held): Held {
+  #hold<Held extends Observation["held"]>(name: string, Kind: new () => Held): Held {
     let observation = this.#observations.get(name);
     if (!observation) {
       observation = { held: new Kind(), phase: "idle" };
@@ -134,6 +151,8 @@ export class RoomStore {
     else if (frame.type === "state" && held instanceof Snapshot) {
       held.receive(frame);
       if (frame.resource === "me") this.#retryDenied();
+    } else if (frame.type === "signal" && held instanceof Listeners) {
+      for (const hear of held.all) hear(frame.data as never);
     } else if (frame.type === "event" && held instanceof Feed && observation.phase === "live") {
       if (held.receive(frame) === "gap") this.#ask(frame.resource, observation);
     }

@@ -3,10 +3,11 @@ import { chatPlugs } from "../chat/plugs.tsx";
 import type { RoomStore } from "../net/store.ts";
 import { peoplePlugs } from "../people/plugs.tsx";
 import { playlistPlugs } from "../playlist/plugs.tsx";
+import { subtitlePlugs } from "../subtitles/plugs.tsx";
 import type { Plugs } from "./plugs.ts";
 import type { Tab } from "./Sidebar.tsx";
 
-const FEATURES: Plugs[] = [chatPlugs, playlistPlugs, peoplePlugs];
+const FEATURES: Plugs[] = [chatPlugs, playlistPlugs, peoplePlugs, subtitlePlugs];
 
 export function tabsFor(room: RoomStore): Tab[] {
   return FEATURES.flatMap((feature) => feature.tabs?.(room) ?? []).filter((tab) => tab !== false);

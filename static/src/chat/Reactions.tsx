@@ -1,0 +1,91 @@
+import "./overlays.css";
+import { useSignal } from "@preact/signals";
+import {
+  Flame,
+  Frown,
+  Heart,
+  Laugh,
+  type LucideIcon,
+  SmilePlus,
+  Sparkles,
+  ThumbsUp,
+} from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { randomId } from "../net/ids.ts";
+import type { Reaction } from "../net/protocol.ts";
+import { useRoom } from "../room/context.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { Popover } from "../ui/Popover.tsx";
+import { toastError } from "../ui/Toasts.tsx";
+
+type Name = Reaction["reaction"];
+
+const LOOKS: Record<Name, { label: string; icon: LucideIcon; hue: number }> = {
+  love: { label: "Love", icon: Heart, hue: 350 },
+  laugh: { label: "Laugh", icon: Laugh, hue: 48 },
+  wow: { label: "Wow", icon: Sparkles, hue: 280 },
+  sad: { label: "Sad", icon: Frown, hue: 210 },
+  like: { label: "Like", icon: ThumbsUp, hue: 145 },
+  fire: { label: "Fire", icon: Flame, hue: 22 },
+};
+/** More would hide the picture. */
+const MOST_AFLOAT = 20;
+const AFLOAT_MS = 3_000;
+
+export function ReactionPicker() {
+  const room = useRoom();
+  if (!room.can("chat.send")) return null;
+  // A reaction belongs to its moment, so it does not wait out a reconnect.
+  const react = (reaction: string) => room.request("chat.react", { reaction }).catch(toastError);
+  return (
+    <Popover label="React" icon={SmilePlus}>
+      <div class="reaction-picker">
+        {Object.entries(LOOKS).map(([name, { label, icon, hue }]) => (
+          <IconButton
+            key={name}
+            label={label}
+            icon={icon}
+            style={{ "--hue": hue }}
+            onClick={() => react(name)}
+          />
+        ))}
+      </div>
+    </Popover>
+  );
+}
+
+export function FloatingReactions() {
+  const room = useRoom();
+  const afloat = useSignal<readonly (Reaction & { id: string; lane: number })[]>([]);
+  useEffect(
+    () =>
+      room.listen("reactions", (reaction) => {
+        if (afloat.value.length >= MOST_AFLOAT || !LOOKS[reaction.reaction]) return;
+        const added = { ...reaction, id: randomId(), lane: Math.random() };
+        afloat.value = [...afloat.value, added];
+        setTimeout(() => {
+          afloat.value = afloat.value.filter((other) => other !== added);
+        }, AFLOAT_MS);
+      }),
+    [room],
+  );
+  return (
+    <div class="reactions" style={{ "--afloat": `${AFLOAT_MS}ms` }}>
+      {afloat.value.map(({ id, user, reaction, lane }) => {
+        const { label, icon: Icon, hue } = LOOKS[reaction];
+        return (
+          <div
+            key={id}
+            class="reaction"
+            role="img"
+            aria-label={`${user.name}: ${label}`}
+            style={{ "--hue": hue, "--lane": lane }}
+          >
+            <Icon />
+            <bdi class="truncate">{user.name}</bdi>
+          </div>
+        );
+      })}
+    </div>
+  );
+}

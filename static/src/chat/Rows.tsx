@@ -1,0 +1,106 @@
+import { useSignal } from "@preact/signals";
+import { Clapperboard, FastForward, Pause, Play, Trash2 } from "lucide-preact";
+import type { ChatMessage, ChatNote } from "../net/protocol.ts";
+import { Avatar } from "../ui/Avatar.tsx";
+import { IconButton } from "../ui/Button.tsx";
+import { formatTimeOfDay } from "../ui/format.ts";
+import { piecesOf } from "./links.ts";
+import { describeNote } from "./timeline.ts";
+
+const NOTE_ICONS = { play: Play, pause: Pause, seek: FastForward, select: Clapperboard };
+const dayAndMonth = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
+
+function Time({ at }: { at: number }) {
+  const date = new Date(at);
+  const today = date.toDateString() === new Date().toDateString();
+  return (
+    <time dateTime={date.toISOString()}>
+      {!today && `${dayAndMonth.format(at)}, `}
+      {formatTimeOfDay(at)}
+    </time>
+  );
+}
+
+interface MessageProps {
+  message: ChatMessage;
+  continues: boolean;
+  onDelete?: () => void;
+  /** Whether Tab stops at its delete button. The arrow keys reach the others. */
+  tabStop: boolean;
+}
+
+export function Message({ message, continues, onDelete, tabStop }: MessageProps) {
+  const { user, at, text } = message;
+  return (
+    <div class={continues ? "message message-continues" : "message"}>
+      {!continues && <Avatar user={user} />}
+      <div class="message-body">
+        <p class={continues ? "visually-hidden" : "message-heading"}>
+          <bdi class="truncate">{user.name}</bdi> <Time at={at} />
+        </p>
+        <p class="message-text" dir="auto">
+          {piecesOf(text).map(({ text, href }, place) =>
+            href ? (
+              <a key={place} href={href} dir="ltr" target="_blank" rel="noreferrer nofollow ugc">
+                {text}
+              </a>
+            ) : (
+              text
+            ),
+          )}
+        </p>
+      </div>
+      {onDelete && (
+        <IconButton
+          class="message-delete"
+          label={`Delete message from ${user.name}: ${text.slice(0, 40)}`}
+          title="Delete message"
+          icon={Trash2}
+          tabIndex={tabStop ? 0 : -1}
+          onClick={onDelete}
+        />
+      )}
+    </div>
+  );
+}
+
+/** Shows the latest of a run of notes, and the rest on request. */
+export function Notes({ notes }: { notes: ChatNote[] }) {
+  const open = useSignal(false);
+  const toggle = () => {
+    open.value = !open.value;
+  };
+  return (
+    <div class="chat-notes">
+      <div>
+        {(open.value ? notes : notes.slice(-1)).map((note, place) => {
+          const Icon = NOTE_ICONS[note.action];
+          return (
+            <p key={place} class="chat-note" title={formatTimeOfDay(note.at)}>
+              <Icon size={13} aria-hidden="true" />
+              <span>
+                <bdi>{note.user.name}</bdi> {describeNote(note)}
+              </span>
+            </p>
+          );
+        })}
+      </div>
+      {notes.length > 1 && (
+        <button type="button" aria-expanded={open.value} aria-live="off" onClick={toggle}>
+          {open.value ? "Hide" : `${notes.length - 1} earlier`}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Deleted({ count }: { count: number }) {
+  return (
+    <div class="chat-notes">
+      <p class="chat-note">
+        <Trash2 size={13} aria-hidden="true" />
+        <i>{count === 1 ? "Message deleted" : `${count} messages deleted`}</i>
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+// The chat while the player fills the screen.
+import "./overlays.css";
+import { signal } from "@preact/signals";
+import { MessageSquare } from "lucide-preact";
+import { useRef } from "preact/hooks";
+import { usePlayer, useRoom } from "../room/context.ts";
+import { hueOf } from "../ui/Avatar.tsx";
+import { IconButton } from "../ui/Button.tsx";
+import { ChatPanel } from "./ChatPanel.tsx";
+import { describeNote, rowsOf } from "./timeline.ts";
+
+const MOST_PASSING = 5;
+const open = signal(false);
+
+function useWanted(): boolean {
+  const mayRead = useRoom().can("chat.read");
+  return usePlayer().fullscreen.value && mayRead;
+}
+
+export function ScreenChatButton() {
+  if (!useWanted()) return null;
+  const toggle = () => {
+    open.value = !open.value;
+  };
+  return (
+    <IconButton
+      label={open.value ? "Hide chat" : "Show chat"}
+      icon={MessageSquare}
+      onClick={toggle}
+    />
+  );
+}
+
+export function ScreenChat() {
+  if (!useWanted()) return null;
+  if (!open.value) return <PassingMessages />;
+  return (
+    <section class="screen-chat" aria-label="Chat">
+      <ChatPanel visible />
+    </section>
+  );
+}
+
+/** What is said from now on, each for a few seconds. */
+function PassingMessages() {
+  const entries = useRoom().events("chat").entries.value;
+  const seen = useRef(entries.at(-1)?.seq ?? 0).current;
+  const rows = rowsOf(entries.filter(({ seq }) => seq > seen)).slice(-MOST_PASSING);
+  return (
+    <div class="passing" role="log" aria-label="New messages">
+      {rows.map((row) => {
+        if (row.kind === "deleted") return null;
+        const event = row.kind === "message" ? row.message : row.notes.at(-1);
+        if (!event) return null;
+        return (
+          <p key={`${row.seq} ${event.at}`} style={{ "--hue": hueOf(event.user) }}>
+            <bdi class="passing-name">{event.user.name}</bdi>{" "}
+            {event.kind === "message" ? (
+              <bdi>{event.text}</bdi>
+            ) : (
+              <span class="muted">{describeNote(event)}</span>
+            )}
+          </p>
+        );
+      })}
+    </div>
+  );
+}

@@ -1,0 +1,44 @@
+// What the chat shows for a run of events.
+import type { ChatEntry, ChatMessage, ChatNote } from "../net/protocol.ts";
+import { formatPosition } from "../ui/format.ts";
+
+/** One person's messages within this time share a heading. */
+const RUN_MS = 3 * 60_000;
+
+/** `seq` is that of the row's first event, so that a row keeps its identity as it grows. */
+export type Row = { seq: number } & (
+  | { kind: "message"; message: ChatMessage; continues: boolean }
+  | { kind: "notes"; notes: ChatNote[] }
+  | { kind: "deleted"; count: number }
+);
+
+/** Notes with no message between them fold into one row, and so do deleted messages. */
+export function rowsOf(entries: readonly ChatEntry[]): Row[] {
+  const rows: Row[] = [];
+  for (const { seq, data } of entries) {
+    const last = rows.at(-1);
+    if (data.kind === "message") {
+      const before = last?.kind === "message" ? last.message : undefined;
+      const continues = before?.user.id === data.user.id && data.at - before.at < RUN_MS;
+      rows.push({ seq, kind: "message", message: data, continues });
+    } else if (data.kind === "playback") {
+      if (last?.kind === "notes") last.notes.push(data);
+      else rows.push({ seq, kind: "notes", notes: [data] });
+    } else if (data.kind === "deleted") {
+      if (last?.kind === "deleted") last.count++;
+      else rows.push({ seq, kind: "deleted", count: 1 });
+    }
+  }
+  return rows;
+}
+
+/** What follows the person's name. */
+export function describeNote({ action, position }: ChatNote): string {
+  const where = formatPosition(position);
+  return {
+    play: `played from ${where}`,
+    pause: `paused at ${where}`,
+    seek: `jumped to ${where}`,
+    select: "changed what is playing",
+  }[action];
+}

@@ -1,0 +1,22 @@
+/** The encodings that an uploader can name, by the server's names for them. */
+export const ENCODINGS: Record<string, string> = {
+  "utf-8": "Unicode (UTF-8)",
+  "utf-16": "Unicode (UTF-16)",
+  "windows-1252": "Western (Windows-1252)",
+  "windows-1250": "Central European (Windows-1250)",
+  "iso8859-2": "Central European (ISO 8859-2)",
+  "windows-1251": "Cyrillic (Windows-1251)",
+  "koi8-r": "Cyrillic (KOI8-R)",
+  "windows-1253": "Greek (Windows-1253)",
+  "windows-1254": "Turkish (Windows-1254)",
+  "windows-1255": "Hebrew (Windows-1255)",
+  "windows-1256": "Arabic (Windows-1256)",
+  "windows-1257": "Baltic (Windows-1257)",
+  "windows-1258": "Vietnamese (Windows-1258)",
+  cp874: "Thai (Windows-874)",
+  gb18030: "Simplified Chinese (GB18030)",
+  big5hkscs: "Traditional Chinese (Big5)",
+  shift_jis: "Japanese (Shift JIS)",
+  euc_jp: "Japanese (EUC-JP)",
+  cp949: "Korean (EUC-KR)",
+};

@@ -1,0 +1,84 @@
+import re
+
+from playwright.async_api import expect
+
+from tests.support.nodes import sql
+
+MARKUP = "<img src=x onerror=\"throw Error('ran')\"> <b>שלום</b> javascript:alert(1) https://a.example/x?y=1."
+
+
+def history(viewer):
+    return viewer.page.get_by_role("log", name="Chat history")
+
+
+async def test_talking_reacting_and_moderating_in_full_screen_too(cluster, visit, media):
+    host, guest = await visit(cluster.a), await visit(cluster.b)
+    [item] = await host.open_room(media.url("clip.mp4"))
+    await guest.enter(host)
+
+    await guest.say(MARKUP)
+    await expect(history(host).locator(".message-text")).to_have_text(MARKUP)
+    await expect(history(host).get_by_role("link")).to_have_attribute("href", "https://a.example/x?y=1")
+    await expect(history(host).locator("img, b")).to_have_count(0)
+
+    for position in (10, 20, 65):
+        await host.command("playback.seek", media=item, position=position)
+    await expect(history(guest).locator(".chat-note")).to_have_text(["Host jumped to 1:05"])
+    await guest.button("2 earlier").click()
+    await guest.sees("Host jumped to 0:10")
+
+    await guest.button("Full screen").click()
+    await expect(guest.button("Show chat")).to_be_visible()
+    player = guest.page.get_by_role("region", name="Player")
+    await host.say("Watch this bit")
+    await expect(player.get_by_role("log")).to_have_text("Host Watch this bit")
+    await host.button("React").click()
+    await host.button("Laugh").click()
+    await expect(player.get_by_role("img", name="Host: Laugh")).to_be_attached()
+    await guest.button("Show chat").click()
+    await player.get_by_role("textbox", name="Message").press_sequentially("ok, fine\n")
+    await host.sees("ok, fine")
+    assert guest.playback_commands == []
+    await expect(player.get_by_role("button", name="Delete message")).to_have_count(2)
+
+    # By keyboard alone: from the box to the newest message, and up to the first.
+    await host.page.get_by_role("textbox", name="Message").focus()
+    for key in ("Shift+Tab", "ArrowUp", "ArrowUp", "Enter"):
+        await host.page.keyboard.press(key)
+    await host.button("Delete").press("Enter")
+    await expect(player).to_contain_text("Message deleted")
+    await expect(guest.page.get_by_text("onerror")).to_have_count(0)
+    await expect(history(host)).to_be_focused()
+
+
+async def test_reading_back_keeps_the_readers_place(cluster, visit):
+    host = await visit(cluster.a)
+    await host.create_room()
+    await host.command("chat.send", text="first")
+    await sql(
+        cluster.database_url,
+        """WITH copies AS (
+            INSERT INTO chat_events
+            SELECT room_id, seq + n, seq + n - 1, kind, n, replace(data::text, 'first', 'line ' || n)::json
+            FROM chat_events, generate_series(1, 130) AS n WHERE room_id = $1 RETURNING seq
+        ) UPDATE consistency_log_heads SET head = head + 130, latest = jsonb_build_object('chat', head + 130)
+        WHERE log = 'room:' || $1""",
+        host.room,
+    )
+    await host.show()
+
+    def line(number):
+        return history(host).get_by_text(re.compile(f"^line {number}$"))
+
+    await expect(line(130)).to_be_in_viewport()
+    await expect(line(30)).to_have_count(0)
+    await history(host).press("Home")
+    await expect(host.button("Latest messages")).to_be_visible()
+    await host.button("Show earlier messages").click()
+    await expect(history(host).locator(".message")).to_have_count(131)
+    await expect(host.button("Show earlier messages")).to_have_count(0)
+    await host.command("chat.send", text="line 131")
+    await expect(line(131)).to_be_attached()
+    await expect(line(31)).to_be_in_viewport()
+    await host.button("Latest messages").click()
+    await expect(line(131)).to_be_in_viewport()
