@@ -23,6 +23,21 @@ test: install client
 	$(NPM) test
 	$(BIN)/pytest -n 2 $(ARGS)
 
+# docs/reliability.md describes these three. DURATION is in seconds.
+FAULTS = $(BIN)/python -m tests.faults
+FAULT_OPTIONS = $(if $(DURATION),--duration $(DURATION)) $(if $(SEED),--seed $(SEED)) $(ARGS)
+
+faults: install
+	$(FAULTS) campaign $(if $(RUNS),--runs $(RUNS)) $(FAULT_OPTIONS)
+
+faults-broken: install
+	$(FAULTS) broken $(FAULT_OPTIONS)
+
+soak: install
+	$(FAULTS) soak $(if $(DURATION),--duration $(DURATION)) $(ARGS)
+
+.PHONY: faults faults-broken soak
+
 check: install $(MODULES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

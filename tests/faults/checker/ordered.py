@@ -1,0 +1,46 @@
+"""Ordered: each socket sees events in commit order with no gap, or is told to start afresh."""
+
+from functools import partial
+
+from tests.faults.checker.violation import Promise, Violation
+
+_broken = partial(Violation, Promise.ORDERED)
+
+
+def check(model):
+    yield from _check_sockets(model.room.pushes)
+    yield from _check_one_chain(model.room.pushes)
+    for resource in model.resources.values():
+        for mark, seen in resource.first_sightings.items():
+            write = resource.writes[mark]
+            floor, proof = resource.floor(write.start)
+            if write.start < seen.at and seen.version <= floor:
+                text = f"A write to {resource.name} was numbered before one that had already committed."
+                yield _broken(text, [*proof, write.first, seen.record])
+
+
+def _check_sockets(pushes):
+    """A reconnecting client sends its cursor, so a chain that starts from it spans sockets and nodes."""
+    latest = {}
+    for push in pushes:
+        key = (push.socket, push.resource)
+        last = latest.get(key)
+        if push.kind in ("state", "event"):
+            if last is None or last.kind == "ended":
+                yield _broken("A frame came outside any observation.", [last, push] if last else [push])
+            elif last.version is not None and push.version <= last.version:
+                yield _broken(f"A socket's {push.resource} went back, or repeated itself.", [last, push])
+            elif last.version is not None and push.kind == "event" and push.prev != last.version:
+                yield _broken("A socket missed events, and was not told.", [last, push])
+        latest[key] = push
+
+
+def _check_one_chain(pushes):
+    """Each socket's chain could be whole and yet differ from another's."""
+    by_seq, by_prev = {}, {}
+    for push in pushes:
+        if push.kind == "event":
+            for other in (by_seq.setdefault(push.version, push), by_prev.setdefault(push.prev, push)):
+                if (other.version, other.prev, other.value) != (push.version, push.prev, push.value):
+                    yield _broken("Two sockets saw different histories.", [other, push])
+                    break

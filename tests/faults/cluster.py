@@ -1,0 +1,114 @@
+"""Three nodes and their stores, with a proxy on every link."""
+
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+import asyncpg
+
+from tests.faults.launcher import Conditions
+from tests.faults.node import SOURCE, LaunchedNode
+from tests.faults.redis_group import RedisGroup, RedisRoute
+from tests.support.nodes import sql, total
+from tests.support.proxy import Proxy
+from tests.support.servers import PostgresServer
+
+NODES = 3
+MOST_CONNECTIONS = 100
+# A cluster that keeps losing Redis backs off for half a minute, and would meet most faults with no cache to
+# get wrong. The lease, the drain and every timeout keep their defaults.
+TIMING = {"agreement": 0.05, "hold_age": 3.0}
+_METRICS = ["cache_hits_total", "consistency_epoch_state", "consistency_reconciliation_backlog"]
+
+
+class Site:
+    """One node, and its links to its clients and to the stores."""
+
+    def __init__(self, postgres, redis, source):
+        self.postgres = Proxy(postgres.port)
+        self.redis = RedisRoute(redis)
+        url = postgres.url().replace(f":{postgres.port}/", f":{self.postgres.port}/")
+        self.node = LaunchedNode(url, self.redis.url, Conditions(timing=TIMING), source)
+        self.clients = Proxy(self.node.port)
+        self._earlier_hits = self._hits = 0
+
+    @property
+    def cache_hits(self):
+        """As of the last look, over all the node's lives."""
+        return int(self._earlier_hits + self._hits)
+
+    async def start(self, stack):
+        await stack.enter_async_context(self.postgres)
+        await self.redis.start(stack)
+        await stack.enter_async_context(self.clients)
+        stack.enter_context(self.node)
+
+    async def look(self):
+        """The node's metrics, or none if it does not answer."""
+        with suppress(OSError):
+            metrics = await self.node.scrape(_METRICS)
+            self._hits = total(metrics, "cache_hits_total")
+            return metrics
+        return []
+
+    async def revive(self):
+        """Start the node until it stays up, as a supervisor would: its database may be away."""
+        self._earlier_hits, self._hits = self._earlier_hits + self._hits, 0
+        async with asyncio.timeout(90):
+            while not await self.look():
+                if not self.node.running:
+                    self.node.launch()
+                await asyncio.sleep(0.1)
+
+
+class Cluster:
+    def __init__(self, source):
+        self.postgres = PostgresServer(fsync="on", synchronous_commit="on", max_connections=MOST_CONNECTIONS)
+        self.redis = RedisGroup()
+        self.sites = [Site(self.postgres, self.redis, source) for _ in range(NODES)]
+
+    async def is_caching(self):
+        looks = await asyncio.gather(*(site.look() for site in self.sites))
+        return all(total(metrics, "consistency_epoch_state", state="caching") for metrics in looks)
+
+    async def wait_until_caching(self, timeout):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while not await self.is_caching():
+                    await asyncio.sleep(0.25)
+                return True
+        return False
+
+    async def leftovers(self):
+        """What a healed and idle cluster should not have. This alone looks behind the public interface."""
+        try:
+            [epoch] = await sql(self.postgres.url(), "SELECT id, replid FROM consistency_epoch")
+        except (OSError, asyncpg.PostgresError) as error:
+            return [f"PostgreSQL does not answer: {error}"]
+        if epoch["replid"] is None or not await self.is_caching():
+            return ["The cluster has not gone back to caching."]
+        redis = (await self.redis.master()).client
+        fences = await redis.keys(f"{epoch['id']}:fence:*")
+        found = [] if fences else ["Redis holds no fence at all, so the search for pending ones is blind."]
+        for key, value in zip(fences, await redis.mget(fences) if fences else [], strict=True):
+            if value and value.startswith(f"{epoch['replid']}p"):
+                found.append(f"The fence {key} is still pending.")
+        found += [f"A hold is left: {mark}" for mark in await redis.zrange(f"{epoch['id']}:holds", 0, -1)]
+        for number, site in enumerate(self.sites):
+            if backlog := total(await site.look(), "consistency_reconciliation_backlog"):
+                found.append(f"Node {number} has {backlog:.0f} outcomes or holds still to settle.")
+        return found
+
+
+@asynccontextmanager
+async def running_cluster(source=SOURCE):
+    cluster = Cluster(source)
+    async with AsyncExitStack() as stack:
+        stack.push(cluster.postgres)
+        await asyncio.gather(asyncio.to_thread(cluster.postgres.start), cluster.redis.start(stack))
+        for site in cluster.sites:
+            await site.start(stack)
+        await cluster.redis.mend()
+        assert await cluster.wait_until_caching(90), (
+            f"The cluster did not start:\n{cluster.sites[0].node.log}"
+        )
+        yield cluster

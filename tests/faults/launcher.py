@@ -1,0 +1,80 @@
+"""Runs `matinee` as a node that the harness can mistreat. The product itself has no switch for any of this.
+
+Each line on standard input is a JSON `Conditions`. The node ends when that input does.
+"""
+
+import asyncio
+import os
+import random
+import sys
+import threading
+import time
+from dataclasses import replace
+
+import msgspec
+
+
+class Conditions(msgspec.Struct, frozen=True):
+    clock_error: float = 0.0
+    bus: str | None = None
+    """`drop`, `double` or `reorder`."""
+    timing: dict[str, float] = {}
+    """Read only at the start, like `local_cache_bytes`."""
+    local_cache_bytes: int | None = None
+
+
+class Launcher:
+    def __init__(self):
+        # Unbuffered, because a thread that waits in `sys.stdin` keeps Python from shutting down cleanly.
+        self._orders = sys.stdin.buffer.raw
+        self._conditions = msgspec.json.decode(self._orders.readline(), type=Conditions)
+
+    def run(self):
+        threading.Thread(target=self._take_orders, daemon=True).start()
+        self._shift_clock()
+        self._disturb_bus()
+        self._configure()
+        from realtime.cli import main
+
+        main(prog_name="matinee")
+
+    def _take_orders(self):
+        for line in self._orders:
+            self._conditions = msgspec.json.decode(line, type=Conditions)
+        os._exit(1)
+
+    def _shift_clock(self):
+        true_time = time.time
+        time.time = lambda: true_time() + self._conditions.clock_error
+        time.time_ns = lambda: round(time.time() * 1e9)
+
+    def _disturb_bus(self):
+        """Every message ends here, whether it came by Redis, by PostgreSQL or from the node itself."""
+        from consistency.log import Logs
+
+        hear = Logs.hear
+
+        def hear_badly(logs, message):
+            fault = self._conditions.bus
+            if fault in (None, "double"):
+                hear(logs, message)
+            if fault in ("double", "reorder"):
+                asyncio.get_running_loop().call_later(random.uniform(0, 0.5), hear, logs, message)
+
+        Logs.hear = hear_badly
+
+    def _configure(self):
+        from consistency import Coordinator
+        from realtime.cli import node
+
+        run_node, conditions = node.run_node, self._conditions
+        node.run_node = lambda config, signals: run_node(
+            replace(config, timing=replace(config.timing, **conditions.timing)), signals
+        )
+        if conditions.local_cache_bytes:
+            assert "local_cache_bytes" in Coordinator.__init__.__kwdefaults__
+            Coordinator.__init__.__kwdefaults__["local_cache_bytes"] = conditions.local_cache_bytes
+
+
+if __name__ == "__main__":
+    Launcher().run()

@@ -1,0 +1,79 @@
+"""Users, as far as the cluster can tell. They know nothing of the faults, and judge nothing."""
+
+import asyncio
+import traceback
+from collections import Counter
+
+from tests.faults.history import now
+from tests.faults.traffic.client import Client
+from tests.faults.traffic.rush import Rush
+from tests.faults.traffic.show import Show
+from tests.faults.traffic.watching import take_transcript
+
+# In a busy room a race is likely to be seen. In a quiet one caches fall behind, so a wrong fence shows.
+_QUIET_PAUSES = (0.04, 0.08)
+_BUSY_ROOMS = 2
+
+
+class Traffic:
+    def __init__(self, ports, history, random, read_pause):
+        self._client = Client(ports, history, random)
+        self._pauses = [read_pause] * _BUSY_ROOMS + list(_QUIET_PAUSES)
+        self._stopping = asyncio.Event()
+        self._past = []
+        self.live = []
+        """The shows that were on when the traffic stopped. Their sockets are still open."""
+        self.accidents = []
+
+    async def __aenter__(self):
+        self._tasks = [asyncio.create_task(self._repeat(self._show, pause)) for pause in self._pauses]
+        self._tasks.append(asyncio.create_task(self._repeat(self._rush)))
+        return self
+
+    async def __aexit__(self, *_):
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+        await asyncio.gather(*(show.close() for show in self.live))
+        await self._client.close()
+
+    async def advance(self, timeout, **more):
+        """Wait for so many more `reads` and `commands` to succeed. On a slow machine that takes longer."""
+        goal, deadline = self._client.successes + Counter(more), now() + timeout
+        while not self._client.successes >= goal and now() < deadline:
+            await asyncio.sleep(0.05)
+
+    async def stop(self):
+        """Start nothing new, and wait until every command has its answer."""
+        self._stopping.set()
+        await asyncio.wait(self._tasks)
+
+    async def take_transcripts(self):
+        for show in (*self._past, *self.live):
+            await take_transcript(self._client, show.room, show.host)
+
+    async def _repeat(self, scene, *arguments):
+        while not self._stopping.is_set():
+            try:
+                await scene(*arguments)
+            except Exception:
+                # It fails the run, but the checker may have a better explanation, so the history goes on.
+                self.accidents.append(traceback.format_exc())
+                await asyncio.sleep(0.5)
+
+    async def _rush(self):
+        await Rush(self._client, self._stopping).play()
+
+    async def _show(self, read_pause):
+        show = Show(self._client, self._stopping, read_pause)
+        try:
+            await show.play()
+            if self._stopping.is_set():
+                self.live.append(show)
+            elif self._client.random.random() < 0.3:
+                await show.delete()
+            else:
+                self._past.append(show)
+        finally:
+            if show not in self.live:
+                await show.close()
