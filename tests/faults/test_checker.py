@@ -242,7 +242,10 @@ def test_a_seat_is_not_sold_twice(leaves, broken):
 @cases("uses", (2, FINE), (1, {"Seats"}))
 def test_an_invite_is_not_overused(uses, broken):
     story = one_seat((3, 4), uses)
-    story.join("bob", (5, 6))
+    story.join("ann", (5, 6))
+    story.command("member.leave", (7, 8), "ann")
+    assert story.broken() == FINE
+    story.join("bob", (9, 10))
     assert story.broken() == broken
 
 

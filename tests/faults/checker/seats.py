@@ -1,4 +1,4 @@
-"""Seats and an invite's uses are never oversold, and `full` is true."""
+"""Seats and an invite's uses are never oversold, and `full` is true. A person who returns is one use."""
 
 from collections import defaultdict
 from functools import partial
@@ -41,9 +41,10 @@ def check(model):
         inside = [s.join.ack for s in admitted if s.join.done <= stay.join.done < s.leave.start]
         if len(inside) > guest_seats:
             yield _broken(f"{len(inside)} guests were inside at once, with {guest_seats} seats.", inside)
-    if len(admitted) > room.invite_uses:
-        text = f"An invite of {room.invite_uses} uses let in {len(admitted)}."
-        yield _broken(text, [stay.join.ack for stay in admitted[-3:]])
+    people = {stay.join.first.user: stay.join.ack for stay in admitted}
+    if len(people) > room.invite_uses:
+        text = f"An invite of {room.invite_uses} uses let in {len(people)} people."
+        yield _broken(text, list(people.values())[-3:])
     for operation in room.operations:
         if operation.subject == "members" and operation.outcome is Outcome.SUCCEEDED:
             if operation.value > room.seats:
@@ -51,7 +52,7 @@ def check(model):
         elif operation.code == "full":
             begun = [stay for stay in stays if stay.join.start < operation.end]
             inside = {stay.join.first.user for stay in begun if stay.leave.done > operation.start}
-            if len(inside) < guest_seats and len(begun) < room.invite_uses:
+            if len(inside) < guest_seats and len({s.join.first.user for s in begun}) < room.invite_uses:
                 gone = [stay.leave.proof for stay in begun if stay.leave.done < operation.start]
                 gone.sort(key=lambda proof: proof.end)
                 yield _broken("Someone was turned away from a free seat.", [*gone[-2:], operation])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tests.faults.history import Outcome
 
 _SEATS = 3
-_USES = 20
+_USES = 10
 _CROWD = 5
 
 
@@ -14,7 +14,7 @@ class Rush:
     def __init__(self, client, stopping):
         self._client = client
         self._stopping = stopping
-        self._admitted = 0
+        self._admitted = set()
 
     async def play(self):
         client = self._client
@@ -31,17 +31,21 @@ class Rush:
         client, room = self._client, self._room
         guest = await client.new_guest()
         while await self._get_in(guest):
-            self._admitted += 1
+            self._admitted.add(guest)
             await client.read(room, self._host, "members", client.any_node())
             await client.pause(0.5)
             await client.command(room, guest, "member.leave")
             await client.pause(0.3)
+            if len(self._admitted) >= _USES:
+                return
+            if client.random.random() < 0.5:
+                guest = await client.new_guest()
 
     async def _get_in(self, guest):
         # One id until it works. With a new one, a stalled attempt could seat the guest again after they left.
         request, fields = f"j{next(self._client.numbers)}", {"invite": self._room.invite}
         while not self._stopping.is_set():
-            used_up = self._admitted >= _USES
+            used_up = len(self._admitted) >= _USES
             join = await self._client.command(
                 self._room, guest, "join", fields, request=request, may_fail=True
             )
