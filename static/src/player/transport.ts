@@ -31,8 +31,10 @@ export class Transport {
     return this.#player.roomPosition.value >= this.#duration;
   }
 
+  /** A room that waits for its viewers is about to go on by itself, so it can be paused. */
   get playing(): boolean {
-    return (this.#room.observe("playback").value?.playing ?? false) && !this.finished;
+    const playback = this.#room.observe("playback").value;
+    return Boolean(playback?.playing || playback?.wait) && !this.finished;
   }
 
   /** Where the viewer is dragging to, or has just asked to go. */
