@@ -56,7 +56,7 @@ async def review(transaction: Transaction, room: str) -> tuple[Playback, Census]
         watched = bool(census.present or await connected_users(connection, room))
         new = rules.finish(state, end.length, following, now, watched=watched)
     else:
-        new = rules.release(state, census.awaited, now)
+        new = rules.release(state, census.awaited, now, rules.START_LEAD)
     if new == state:
         await set_alarm(connection, room, _next_due(state, census))
     else:

@@ -17,6 +17,8 @@ FARTHEST = 30 * 24 * 3600.0
 DEFAULT_WAIT, LONGEST_WAIT = 10, 30
 READY_CHECK_SECONDS = 30
 COUNTDOWN_SECONDS = 3
+START_LEAD = 250
+"""After a wait, the start is set this far ahead, so that word of it arrives before the first frame is due."""
 
 
 class Repeat(StrEnum):
@@ -80,7 +82,7 @@ def pause(state: Playback, now: int) -> Playback:
 def play(state: Playback, now: int) -> Playback:
     """In a wait, go on without those who are late. After the end, start over."""
     if state.wait:
-        return _end_wait(state, now)
+        return _end_wait(state, now, START_LEAD)
     if state.playing:
         return state
     return _wait(seek(state, 0.0, now) if state.ended else state, WaitKind.BUFFERING, state.max_wait, now)
@@ -110,12 +112,12 @@ def check_ready(state: Playback, now: int) -> Playback:
     return _wait(cued, WaitKind.READY_CHECK, READY_CHECK_SECONDS, now)
 
 
-def release(state: Playback, awaited: int, now: int) -> Playback:
+def release(state: Playback, awaited: int, now: int, lead: int = 0) -> Playback:
     """End a wait that has run out, or in which no player is `awaited` any more."""
     if state.wait is None:
         return state
     everyone_is_there = not awaited and state.wait.kind is not WaitKind.COUNTDOWN
-    return _end_wait(state, now) if everyone_is_there or now >= state.wait.until else state
+    return _end_wait(state, now, lead) if everyone_is_there or now >= state.wait.until else state
 
 
 def finish(state: Playback, length: float, following: Item | None, now: int, *, watched: bool) -> Playback:
@@ -129,7 +131,7 @@ def _wait(state: Playback, kind: WaitKind, seconds: int, now: int) -> Playback:
     return replace(pause(state, now), wait=Wait(kind, now + seconds * 1000))
 
 
-def _end_wait(state: Playback, now: int) -> Playback:
+def _end_wait(state: Playback, now: int, lead: int) -> Playback:
     if state.wait and state.wait.kind is WaitKind.READY_CHECK:
         return _wait(state, WaitKind.COUNTDOWN, COUNTDOWN_SECONDS, now)
-    return replace(state, playing=True, wait=None, at=now)
+    return replace(state, playing=True, wait=None, at=now + lead)

@@ -1,5 +1,7 @@
 import "./playlist.css";
-import { AudioLines, ListVideo, X } from "lucide-preact";
+import { useComputed, useSignal } from "@preact/signals";
+import { AudioLines, GripVertical, ListVideo, X } from "lucide-preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Item } from "../net/protocol.ts";
 import { describeSource } from "../player/sources/kind.ts";
 import { useRoom } from "../room/context.ts";
@@ -7,24 +9,70 @@ import { IconButton } from "../ui/Button.tsx";
 import { Empty } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 import { AddForm } from "./AddForm.tsx";
+import { dragRow } from "./drag.ts";
+import { type Move, moved, moveForKey } from "./order.ts";
+import { Toolbar } from "./Toolbar.tsx";
 
-export function PlaylistPanel() {
+/** Long enough for the new order to follow the ack, so that a row does not jump back. */
+const LINGER_MS = 500;
+const MOVE_KEYS = ["ArrowUp", "ArrowDown", "Home", "End"];
+
+interface Arranger {
+  move(move: Move): void;
+  press(place: number, key: string): void;
+  remove(item: Item, row: Element | null): void;
+}
+
+export function PlaylistPanel({ visible }: { visible: boolean }) {
   const room = useRoom();
-  const items = room.observe("playlist").value?.items;
+  const list = useRef<HTMLOListElement>(null);
+  const current = useComputed(() => room.observe("playback").value?.media).value;
+  const { items, announcement, arranger } = useArranging();
+
+  useLayoutEffect(() => {
+    if (visible)
+      list.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  }, [visible]);
+  // A row that is moved in the document loses the focus.
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (
+      focused instanceof HTMLElement &&
+      list.current?.contains(focused) &&
+      document.activeElement !== focused
+    )
+      focused.focus();
+  });
+
   return (
     <>
+      <Toolbar items={items?.length ?? 0} />
       <div class="panel-list">
         {items?.length === 0 && (
           <Empty icon={ListVideo} title="The playlist is empty">
-            Videos line up here as people add them.
+            {room.can("playlist.add")
+              ? "Paste links below, or import an M3U list."
+              : "Videos line up here as people add them."}
           </Empty>
         )}
-        <ol aria-label="Playlist">
-          {items?.map((item, index) => (
-            <Entry key={item.id} item={item} number={index + 1} />
+        <ol ref={list} aria-label="Playlist">
+          {items?.map((item, place) => (
+            <Entry
+              key={item.id}
+              item={item}
+              place={place}
+              current={item.id === current}
+              arranger={arranger}
+            />
           ))}
         </ol>
+        <p id="move-help" hidden>
+          Drag, or press the up and down arrows, Home or End.
+        </p>
       </div>
+      <p class="visually-hidden" aria-live="polite">
+        {announcement}
+      </p>
       {room.can("playlist.add") && (
         <div class="panel-bar">
           <AddForm />
@@ -34,31 +82,108 @@ export function PlaylistPanel() {
   );
 }
 
-function Entry({ item, number }: { item: Item; number: number }) {
+/** Shows this viewer's moves at once, so that quick key presses build on one another. */
+function useArranging() {
   const room = useRoom();
-  const current = room.observe("playback").value?.media === item.id;
-  const mine = item.added_by === room.observe("me").value?.user;
+  const underWay = useSignal<readonly Move[]>([]);
+  const announcement = useSignal("");
+  const items = useComputed(() => {
+    const stored: readonly Item[] | undefined = room.observe("playlist").value?.items;
+    return stored && underWay.value.reduce(moved, stored);
+  });
+  const arranger = useMemo<Arranger>(() => {
+    const move = (move: Move) => {
+      // Only an item's last move says where it is.
+      underWay.value = [...underWay.value.filter(({ media }) => media !== move.media), move];
+      const rows = items.value ?? [];
+      announcement.value = `Moved to place ${rows.findIndex(({ id }) => id === move.media) + 1} of ${rows.length}`;
+      const forget = () => {
+        underWay.value = underWay.value.filter((other) => other !== move);
+      };
+      room
+        .command("playlist.move", move)
+        .catch(toastError)
+        .finally(() => setTimeout(forget, LINGER_MS));
+    };
+    return {
+      move,
+      press: (place, key) => {
+        const wanted = moveForKey(items.value ?? [], place, key);
+        if (wanted) move(wanted);
+      },
+      remove: (item, row) => {
+        const neighbour = row?.nextElementSibling ?? row?.previousElementSibling;
+        (
+          neighbour?.querySelector<HTMLElement>(".entry-select") ??
+          document.getElementById("tab-Playlist")
+        )?.focus({ preventScroll: true });
+        room.command("playlist.remove", { media: item.id }).then(() => {
+          announcement.value = `Removed ${item.title}`;
+        }, toastError);
+      },
+    };
+  }, [room]);
+  return { items: items.value, announcement, arranger };
+}
+
+function Entry({
+  item,
+  place,
+  current,
+  arranger,
+}: {
+  item: Item;
+  place: number;
+  current: boolean;
+  arranger: Arranger;
+}) {
+  const room = useRoom();
+  const manage = room.can("playlist.manage");
+  const mine = item.added_by === room.observe("me").value?.user && room.can("playlist.add");
+  const selectable = !current && room.can("playback.control");
   return (
-    <li class="entry" aria-current={current}>
+    <li class="entry" aria-current={current} data-id={item.id}>
       <button
         type="button"
         class="entry-select"
-        disabled={current || !room.can("playback.control")}
-        onClick={() => room.command("playback.select", { media: item.id }).catch(toastError)}
+        title={item.title}
+        aria-disabled={!selectable}
+        onClick={() =>
+          selectable && room.command("playback.select", { media: item.id }).catch(toastError)
+        }
       >
         <span class="entry-number" aria-hidden="true">
-          {current ? <AudioLines size={16} /> : number}
+          {current ? <AudioLines size={16} /> : place + 1}
         </span>
         <span class="grow">
-          <bdi class="entry-line truncate">{item.title}</bdi>
+          <span class="entry-line truncate">
+            <bdi>{item.title}</bdi>
+          </span>
           <span class="entry-line truncate muted small">{describeSource(item.url)}</span>
         </span>
       </button>
-      {(mine || room.can("playlist.manage")) && (
+      {manage && (
         <IconButton
+          class="entry-action entry-handle"
+          label={`Move ${item.title}`}
+          aria-describedby="move-help"
+          icon={GripVertical}
+          onPointerDown={(event) =>
+            dragRow(event, (before) => arranger.move({ media: item.id, before }))
+          }
+          onKeyDown={(event) => {
+            if (!MOVE_KEYS.includes(event.key)) return;
+            event.preventDefault();
+            if (!event.repeat) arranger.press(place, event.key);
+          }}
+        />
+      )}
+      {(mine || manage) && (
+        <IconButton
+          class="entry-action"
           label={`Remove ${item.title}`}
           icon={X}
-          onClick={() => room.command("playlist.remove", { media: item.id }).catch(toastError)}
+          onClick={(event) => arranger.remove(item, event.currentTarget.closest("li"))}
         />
       )}
     </li>

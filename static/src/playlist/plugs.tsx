@@ -1,7 +1,10 @@
 import { ListVideo } from "lucide-preact";
 import type { Plugs } from "../room/plugs.ts";
+import { ReadyCheckButton } from "../waiting/WaitControls.tsx";
+import { WaitOverlay } from "../waiting/WaitOverlay.tsx";
 import { AddForm } from "./AddForm.tsx";
 import { PlaylistPanel } from "./PlaylistPanel.tsx";
+import { PreviousAndNext, VoteToSkip } from "./Skipping.tsx";
 
 export const playlistPlugs: Plugs = {
   tabs: (room) => [
@@ -13,4 +16,12 @@ export const playlistPlugs: Plugs = {
     },
   ],
   FirstVideo: AddForm,
+  Overlays: WaitOverlay,
+  TransportControls: PreviousAndNext,
+  ItemActions: () => (
+    <div class="item-actions">
+      <ReadyCheckButton />
+      <VoteToSkip />
+    </div>
+  ),
 };

@@ -1,0 +1,69 @@
+import "./playlist.css";
+import { useSignal, useSignalEffect } from "@preact/signals";
+import { SkipBack, SkipForward, Vote } from "lucide-preact";
+import { useRoom } from "../room/context.ts";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { toastError } from "../ui/Toasts.tsx";
+
+export function PreviousAndNext() {
+  const room = useRoom();
+  const playback = room.observe("playback").value;
+  const items = room.observe("playlist").value?.items;
+  const media = playback?.media;
+  if (!media || !room.can("playback.control") || items?.length === 1) return null;
+  const last = items?.at(-1)?.id === media && playback.repeat !== "all";
+  return (
+    <>
+      <IconButton
+        class="controls-solid controls-previous"
+        label="Previous"
+        icon={SkipBack}
+        onClick={() => room.command("playback.previous", { media }).catch(toastError)}
+      />
+      <IconButton
+        class="controls-solid"
+        label="Next"
+        icon={SkipForward}
+        disabled={last}
+        onClick={() => room.command("playback.next", { media }).catch(toastError)}
+      />
+    </>
+  );
+}
+
+export function VoteToSkip() {
+  const room = useRoom();
+  const media = room.observe("playback").value?.media;
+  const skips = room.observe("skips");
+  const votedOn = useSignal<string | undefined>(undefined);
+  useSignalEffect(() => {
+    if (skips.value?.votes === 0) votedOn.value = undefined;
+  });
+  if (!media || !(room.can("playlist.add") || room.can("playback.control"))) return null;
+  const voted = votedOn.value === media;
+  const tally = skips.value?.media === media && skips.value.votes > 0 ? skips.value : undefined;
+  const vote = () => {
+    votedOn.value = voted ? undefined : media;
+    room.command("playback.vote_skip", { media, skip: !voted }).catch((error) => {
+      votedOn.value = voted ? media : undefined;
+      toastError(error);
+    });
+  };
+  return (
+    <Button
+      class={`item-action ${voted ? "tool-on" : ""}`}
+      tone="quiet"
+      icon={Vote}
+      title={voted ? "Take back your vote to skip" : "Vote to skip this item"}
+      aria-pressed={voted}
+      onClick={vote}
+    >
+      <span class="item-action-label">Vote to skip</span>
+      {tally && (
+        <span class="tab-count">
+          {tally.votes} of {tally.needed}
+        </span>
+      )}
+    </Button>
+  );
+}
