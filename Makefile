@@ -7,7 +7,7 @@ CLIENT := static/node_modules/.built
 CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
 
-.PHONY: run install client test check format protocol wheel
+.PHONY: run install client test check format protocol bench load wheel
 
 # Options go in ARGS: make run ARGS="--port 9000"
 run: install client
@@ -53,6 +53,15 @@ format: install $(MODULES)
 # Rewrites the OpenAPI document, the schemas, docs/api.md and the client's types.
 protocol: install
 	$(BIN)/python -m realtime.gateway.reference
+
+# Some of the measures only: make bench ARGS="fanout memory"
+bench: install
+	cd tests/load/peers && PATH="$(CURDIR)/$(BIN):$$PATH" npm ci --silent
+	PATH="$(CURDIR)/$(BIN):$$PATH" python -m tests.load.bench $(ARGS)
+
+# Opens locust's page. Headless: make load ARGS="--host http://127.0.0.1:8080 --headless -u 100 -r 20 -t 1m"
+load: install
+	$(BIN)/python -m locust -f tests/load/locustfile.py $(ARGS)
 
 wheel: install
 	$(BIN)/python -m build --wheel --no-isolation

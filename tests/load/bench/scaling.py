@@ -1,0 +1,103 @@
+"""Costs that must not grow with a room: joining, a kick, a push, and doing nothing."""
+
+import asyncio
+
+from redis.asyncio import Redis
+
+from tests.load.bench.fanout import Tally, speak
+from tests.load.bench.report import Report
+from tests.load.bench.site import EVERYTHING, cpu_seconds, open_site
+from tests.load.bench.wire import chat_frame, hang_up, in_parallel
+from tests.support.waiting import until
+
+_ROWS_READ = """
+SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname = ANY($1))
+     + (SELECT sum(idx_tup_fetch) FROM pg_stat_user_tables WHERE relname = ANY($1))
+"""
+_TRANSACTIONS = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()"
+
+
+async def _cpu_to_fill(site, size):
+    _, room = await site.api.host(site.nodes[0], max_members=20_000)
+
+    async def arrive(number):
+        guest = await site.api.member(site.nodes[0], room, f"Guest {number}")
+        return await site.enter(room, guest.token, EVERYTHING)
+
+    before = cpu_seconds(*site.pids)
+    wires = await in_parallel(arrive, range(size), 20)
+    spent = cpu_seconds(*site.pids) - before
+    hang_up(wires)
+    await until(lambda: not site.nodes[0].metric("matinee_sockets"))
+    return spent
+
+
+async def joining(report: Report):
+    async with open_site() as site:
+        await _cpu_to_fill(site, 200)
+        small, large = await _cpu_to_fill(site, 500), await _cpu_to_fill(site, 5000)
+    figure = f"{large / small:.1f}×: {large:.1f} s against {small:.1f} s"
+    report.add("CPU for 5,000 to join, against 500", figure, "12×", large <= 12 * small)
+
+
+async def kick(report: Report):
+    rows = {}
+    async with open_site() as site:
+
+        async def rows_read():
+            await site.flush_statistics()
+            return await site.database.fetchval(_ROWS_READ, ["members", "users", "logins", "invites"])
+
+        rooms = {size: await site.room_of(size) for size in (100, 10_000)}
+        await site.database.execute("ANALYZE")
+        for size, (host, room, tokens) in rooms.items():
+            wires = await site.fill(room, tokens)
+            before = await rows_read()
+            closed = wires[0].expect(b"removed")
+            await host.command(room, "member.kick", user=tokens[0].partition(".")[0])
+            await closed
+            rows[size] = await rows_read() - before
+            hang_up(wires)
+    figure = f"{rows[10_000]} in a room of 10,000, and {rows[100]} in one of 100"
+    report.add("Rows of people read by a kick", figure, "The same", rows[10_000] <= rows[100])
+
+
+async def pushes(report: Report):
+    """Counts the fence reads, which are the only scripts that touch L2, as Redis itself sees them."""
+    trips = {}
+    async with open_site() as site, Redis.from_url(site.redis.url) as redis:
+
+        async def fence_reads():
+            return (await redis.info("commandstats"))["cmdstat_hget"]["calls"]
+
+        for size in (10, 1000):
+            _, room, tokens = await site.room_of(size)
+            wires, count = await site.fill(room, tokens), 50
+            tally, before = Tally(wires), await fence_reads()
+            await speak(tally, wires[0], chat_frame, count, 10)
+            trips[size] = (await fence_reads() - before) / count
+            hang_up(wires)
+    figure = f"{trips[1000]:.1f} with 1,000 sockets, and {trips[10]:.1f} with 10"
+    report.add("Redis round trips per pushed batch", figure, "The same", trips[1000] < trips[10] + 0.5)
+
+
+async def idling(report: Report):
+    async with open_site() as site:
+
+        async def transactions_a_second():
+            await asyncio.sleep(6)  # Presence and the auditor finish with the arrivals.
+            await site.flush_statistics()
+            before = await site.database.fetchval(_TRANSACTIONS)
+            await asyncio.sleep(10)
+            await site.flush_statistics()
+            return (await site.database.fetchval(_TRANSACTIONS) - before) / 10
+
+        wires, rates = [], []
+        for rooms in (1, 499):
+            for _ in range(rooms):
+                _, room, tokens = await site.room_of(1)
+                wires += await site.fill(room, tokens, EVERYTHING)
+            rates.append(await transactions_a_second())
+        hang_up(wires)
+    figure = f"{rates[1]:.0f} a second in all with 500 rooms, and {rates[0]:.0f} with one"
+    report.add("PostgreSQL statements for idle rooms", figure, "None per room", rates[1] < rates[0] + 2)
