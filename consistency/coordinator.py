@@ -17,7 +17,7 @@ from consistency.bus import Bus
 from consistency.capture import Capture, OnChange
 from consistency.database import Database
 from consistency.domains import Domain, Fence, Owner
-from consistency.epochs import EpochKeeper, start_afresh
+from consistency.epochs import EpochKeeper, disown_copied_epoch, start_afresh
 from consistency.errors import FencesUnavailable, Unavailable
 from consistency.events import Message, Signal
 from consistency.eventual import EventualReader
@@ -117,6 +117,7 @@ class Coordinator:
                 await database.open()
                 stack.callback(database.close)
             await startup.check_migrated(self._control)
+            await disown_copied_epoch(self._control)
             if self._link:
                 stack.push_async_callback(self._link.address.close)
                 stack.push_async_callback(self._link.close)

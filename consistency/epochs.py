@@ -34,6 +34,14 @@ UPDATE consistency_epoch SET id = $4, replid = $5, draining = $6
 WHERE id = $1 AND replid IS NOT DISTINCT FROM $2 AND draining = $3
 RETURNING true
 """
+_MOVE_IN = """
+UPDATE consistency_epoch SET home = here, stream = $1, draining = replid IS NOT NULL
+FROM (
+    SELECT concat_ws('/', system_identifier, oid, 'consistency_epoch'::regclass::oid) AS here
+    FROM pg_control_system(), pg_database WHERE datname = current_database()
+) AS place
+WHERE home <> here
+"""
 # A Redis that passes the probe but fails reservations through this many polls is unusable all the same.
 _STRIKES = 3
 
@@ -45,6 +53,11 @@ def _new_id() -> str:
 async def swap(database: Database, old: Epoch, new: Epoch) -> bool:
     arguments = (old.id, old.replid, old.draining, new.id, new.replid, new.draining)
     return bool(await database.fetchval(_SWAP, *arguments))
+
+
+async def disown_copied_epoch(database: Database) -> None:
+    """A database made from a dump or a template must not believe what Redis holds for its original."""
+    await database.fetch(_MOVE_IN, _new_id())
 
 
 async def start_afresh(database: Database, timing: Timing) -> None:

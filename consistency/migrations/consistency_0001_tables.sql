@@ -7,7 +7,8 @@ CREATE TABLE consistency_epoch (
     id text NOT NULL,
     replid text,
     draining boolean NOT NULL DEFAULT false,
-    stream text NOT NULL
+    stream text NOT NULL,
+    home text NOT NULL DEFAULT '' -- Where the row was last in use: a copy of it finds itself elsewhere.
 );
 INSERT INTO consistency_epoch (id, stream)
 VALUES (left(md5(gen_random_uuid()::text), 16), left(md5(gen_random_uuid()::text), 16));

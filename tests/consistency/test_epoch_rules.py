@@ -6,16 +6,18 @@ from dataclasses import replace
 import asyncpg
 import pytest
 
-from consistency import FencesUnavailable, Timing, Transaction, epochs
+from consistency import FencesUnavailable, Timing, Transaction, epochs, migrate
 from consistency.epoch_rules import Epoch, Step, Watch, drained_at, next_step, observe
 from consistency.epochs import EpochKeeper
 from consistency.fences import FenceStore
 from consistency.local_cache import LocalCache
 from consistency.redis_address import RedisAddress
 from consistency.repair import Repairer
-from examples.coupons.shop import COUPON, OFFER, offer
-from tests.consistency.tools import CODE, HOUR, STILL, Gate, before_commit, through
+from examples.coupons.shop import COUPON, MIGRATIONS, MODEL, OFFER, offer
+from tests.consistency.tools import BRISK, CODE, HOUR, STILL, Gate, Node, before_commit, through
 from tests.support.mutation import both_ways, without
+from tests.support.nodes import new_database, sql
+from tests.support.waiting import until
 
 DRAIN = HOUR + 1
 BEGIN_DRAINING = "UPDATE consistency_epoch SET draining = true"
@@ -207,6 +209,29 @@ async def test_two_databases_of_one_redis_are_not_one_redis(broken, monkeypatch,
     await a.title()
     await b.rename("new")
     assert await a.title() == ("old" if broken else "new")
+
+
+@both_ways
+async def test_a_copy_of_the_database_uses_the_same_redis(broken, monkeypatch, start, postgres, redis):
+    if broken:
+        without(monkeypatch, (epochs, "_MOVE_IN"), "replid IS NOT NULL", "false")
+    name = await new_database(postgres)
+    await sql(postgres.url(name), f"CREATE ROLE {name}")  # It takes no superuser to notice.
+    await sql(postgres.url(name), f"GRANT CREATE ON SCHEMA public TO {name}")
+    await sql(postgres.url(name), f"GRANT CREATE ON DATABASE {name} TO {name}")
+    url = f"{postgres.url(name)}?role={name}"
+    await migrate(url, [MIGRATIONS])
+    async with Node(MODEL, url, redis.url, timing=STILL).running() as first:
+        await offer(first, CODE, "old", 3)
+    copy_url = f"{postgres.url(await new_database(postgres, name))}?role={name}"
+    original = await start(url=url)
+    await original.rename("not in the copy")
+    await original.title()
+    # A short lease makes the drain quick. Where there is none, a lapse of it could hide the anomaly.
+    copy = await start(url=copy_url, timing=STILL if broken else BRISK)
+    await until(lambda: copy.caching)
+    assert first.stream == original.stream != copy.stream
+    assert await copy.title() == ("not in the copy" if broken else "old")
 
 
 def test_redis_is_entered_only_after_all_nodes_have_agreed_for_a_while():
