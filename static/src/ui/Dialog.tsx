@@ -23,8 +23,10 @@ export function Dialog({ title, onClose, children }: DialogProps) {
       opener?.focus();
     };
   }, []);
+  // Taking a dialog away closes it too, which must not close the one that replaced it.
+  const closed = () => dialog.current?.isConnected && onClose();
   return (
-    <dialog ref={dialog} class="dialog" aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} class="dialog" aria-labelledby={heading} onClose={closed}>
       <div class="stack">
         <h2 id={heading}>{title}</h2>
         {children}

@@ -1,7 +1,7 @@
 import "./page.css";
 import { type LucideIcon, Play } from "lucide-preact";
-import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect } from "preact/hooks";
 import { resolve } from "../net/route.ts";
 
 export function useTitle(title: string | undefined): void {
@@ -21,18 +21,18 @@ export function Brand() {
   );
 }
 
-/** The frame of every screen outside a room. `actions` go at the top right. */
-export function Page(props: {
-  title?: string;
-  actions?: ComponentChildren;
-  children: ComponentChildren;
-}) {
+/** What every page shows at its top right. */
+export const PageCorner = createContext<ComponentChildren>(null);
+
+/** The frame of every screen outside a room. */
+export function Page(props: { title?: string; children: ComponentChildren }) {
   useTitle(props.title);
+  const corner = useContext(PageCorner);
   return (
     <div class="page">
       <header class="page-header">
         <Brand />
-        {props.actions}
+        {corner}
       </header>
       <main class="page-body">{props.children}</main>
     </div>
