@@ -1,18 +1,23 @@
 import "./ui/tokens.css";
 import "./ui/base.css";
 import { render } from "preact";
+import { AccountCorner, AccountDialogs } from "./accounts/AccountMenu.tsx";
 import { Home } from "./home/Home.tsx";
 import { RoomGate } from "./join/RoomGate.tsx";
+import { signInCount } from "./join/session.ts";
 import { route } from "./net/route.ts";
+import { PageCorner } from "./ui/Page.tsx";
 import { Toasts } from "./ui/Toasts.tsx";
 
 function App() {
   const { room, invite } = route.value;
+  const key = `${signInCount.value} ${room} ${invite}`;
   return (
-    <>
-      {room ? <RoomGate key={`${room} ${invite}`} id={room} invite={invite} /> : <Home />}
+    <PageCorner.Provider value={<AccountCorner />}>
+      {room ? <RoomGate key={key} id={room} invite={invite} /> : <Home key={key} />}
+      <AccountDialogs />
       <Toasts />
-    </>
+    </PageCorner.Provider>
   );
 }
 

@@ -1,17 +1,47 @@
-import { signal } from "@preact/signals";
-import { api, fetchUser } from "../net/http.ts";
-import type { Person } from "../net/protocol.ts";
+import { computed, signal } from "@preact/signals";
+import { api } from "../net/http.ts";
+import type { Session } from "../net/protocol.ts";
+
+/** Undefined before the server has said. */
+export const session = signal<Session | undefined>(undefined);
 
 /** Who this browser is signed in as: null for nobody, undefined before the server has said. */
-export const user = signal<Person | null | undefined>(undefined);
+export const user = computed(() => session.value?.user);
 
-export async function loadSession(): Promise<void> {
-  user.value = await fetchUser();
+/** Rises when the browser becomes someone else, so that what was shown to the last person goes. */
+export const signInCount = signal(0);
+
+// All tabs share the cookie, so each tells the others.
+const tabs = new BroadcastChannel("matinee.session");
+tabs.onmessage = () => void catchUp().catch(() => {});
+
+let asked = 0;
+let answered = 0;
+
+export async function loadSession(): Promise<Session> {
+  const mine = ++asked;
+  const latest = await api<Session>("GET", "sessions/current");
+  // A slow reply from before a sign-in must not undo it.
+  if (mine > answered) [answered, session.value] = [mine, latest];
+  return latest;
+}
+
+async function catchUp(): Promise<void> {
+  const before = user.value?.id;
+  const latest = await loadSession();
+  if (latest.user?.id !== before) signInCount.value++;
+}
+
+/** Calls an endpoint that changes who this browser is, or something about them. */
+export async function changeSession(method: string, path: string, body?: object): Promise<void> {
+  await api(method, path, body);
+  tabs.postMessage(null);
+  await catchUp();
 }
 
 /** Signs in as a new guest, unless another tab has signed this browser in meanwhile. */
 export async function ensureSignedIn(name: string): Promise<void> {
-  user.value =
-    (await fetchUser()) ??
-    (await api<{ user: Person }>("POST", "guests", { name: name.trim() })).user;
+  if ((await loadSession()).user) return;
+  await api("POST", "guests", { name: name.trim() });
+  await loadSession();
 }

@@ -1,4 +1,5 @@
 // Puts together what the features plug into the room page.
+import { accountPlugs } from "../accounts/plugs.tsx";
 import { chatPlugs } from "../chat/plugs.tsx";
 import type { RoomStore } from "../net/store.ts";
 import { peoplePlugs } from "../people/plugs.tsx";
@@ -7,7 +8,7 @@ import { subtitlePlugs } from "../subtitles/plugs.tsx";
 import type { Plugs } from "./plugs.ts";
 import type { Tab } from "./Sidebar.tsx";
 
-const FEATURES: Plugs[] = [chatPlugs, playlistPlugs, peoplePlugs, subtitlePlugs];
+const FEATURES: Plugs[] = [chatPlugs, playlistPlugs, peoplePlugs, subtitlePlugs, accountPlugs];
 
 export function tabsFor(room: RoomStore): Tab[] {
   return FEATURES.flatMap((feature) => feature.tabs?.(room) ?? []).filter((tab) => tab !== false);

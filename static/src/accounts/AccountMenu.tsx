@@ -1,0 +1,110 @@
+import "./accounts.css";
+import {
+  CircleUser,
+  KeyRound,
+  LogIn,
+  LogOut,
+  type LucideIcon,
+  MonitorOff,
+  Pencil,
+  ShieldCheck,
+  Trash2,
+  UserPlus,
+} from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { changeSession, loadSession, session, user } from "../join/session.ts";
+import { Avatar } from "../ui/Avatar.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { Dialog } from "../ui/Dialog.tsx";
+import { toastError } from "../ui/Toasts.tsx";
+import { Administration } from "./Administration.tsx";
+import { ChangePassword, DeleteSelf, Rename } from "./profile.tsx";
+import { close, screen, show } from "./screen.ts";
+import { SignIn, SignOutEverywhere, SignUp } from "./signing.tsx";
+
+export function AccountButton() {
+  if (user.value === undefined) return null;
+  if (user.value) return <IconButton label="Account" icon={CircleUser} onClick={show("menu")} />;
+  return (
+    <Button tone="quiet" icon={LogIn} onClick={show("sign-in")}>
+      Sign in
+    </Button>
+  );
+}
+
+/** On a page outside a room, which may be showing because the login has just ended. */
+export function AccountCorner() {
+  useEffect(() => {
+    // The page's own requests report a server that is away.
+    loadSession().catch(() => {});
+  }, []);
+  return <AccountButton />;
+}
+
+type Entry = [label: string, icon: LucideIcon, onClick: () => void];
+
+function signOut(): void {
+  close();
+  changeSession("DELETE", "sessions/current").catch(toastError);
+}
+
+function Menu() {
+  if (!session.value?.user) return null;
+  const { user: me, account, may } = session.value;
+  const rename: Entry = ["Change name", Pencil, show("rename")];
+  const entries: (Entry | false)[] = account
+    ? [
+        account.admin && ["Administration", ShieldCheck, show("administration")],
+        rename,
+        ["Change password", KeyRound, show("password")],
+        ["Sign out", LogOut, signOut],
+        ["Sign out everywhere", MonitorOff, show("sign-out-everywhere")],
+        ["Delete account", Trash2, show("delete")],
+      ]
+    : [
+        may.sign_up && ["Create an account", UserPlus, show("sign-up")],
+        ["Sign in", LogIn, show("sign-in")],
+        rename,
+        ["Sign out", LogOut, show("delete")],
+      ];
+  return (
+    <Dialog title="Account" onClose={close}>
+      <div class="row">
+        <Avatar user={me} />
+        <div class="grow">
+          <p class="truncate">
+            <bdi>{me.name}</bdi>
+          </p>
+          <p class="muted small truncate">
+            <bdi>{account?.username ?? "A guest: only this browser knows you"}</bdi>
+          </p>
+        </div>
+      </div>
+      <div class="account-menu">
+        {entries
+          .filter((entry) => entry !== false)
+          .map(([label, icon, onClick]) => (
+            <Button key={label} tone="quiet" icon={icon} onClick={onClick}>
+              {label}
+            </Button>
+          ))}
+      </div>
+    </Dialog>
+  );
+}
+
+const SCREENS = {
+  menu: Menu,
+  "sign-in": SignIn,
+  "sign-up": SignUp,
+  rename: Rename,
+  password: ChangePassword,
+  "sign-out-everywhere": SignOutEverywhere,
+  delete: DeleteSelf,
+  administration: Administration,
+};
+
+export function AccountDialogs() {
+  const Open = screen.value && SCREENS[screen.value];
+  return Open ? <Open /> : null;
+}

@@ -1,0 +1,4 @@
+import type { Plugs } from "../room/plugs.ts";
+import { AccountButton } from "./AccountMenu.tsx";
+
+export const accountPlugs: Plugs = { HeaderActions: AccountButton };
