@@ -1,43 +1,44 @@
 // The chat while the player fills the screen.
 import "./overlays.css";
 import { signal } from "@preact/signals";
-import { MessageSquare } from "lucide-preact";
+import { MessageSquare, X } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import { usePlayer, useRoom } from "../room/context.ts";
 import { hueOf } from "../ui/Avatar.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { ChatPanel } from "./ChatPanel.tsx";
+import { ReactionPicker } from "./Reactions.tsx";
 import { describeNote, rowsOf } from "./timeline.ts";
 
 const MOST_PASSING = 5;
 const open = signal(false);
 
-function useWanted(): boolean {
+/** Its buttons have a corner of their own, since a phone's control bar has no room for them. */
+export function ScreenChat() {
   const mayRead = useRoom().can("chat.read");
-  return usePlayer().fullscreen.value && mayRead;
-}
-
-export function ScreenChatButton() {
-  if (!useWanted()) return null;
+  if (!usePlayer().fullscreen.value) return null;
   const toggle = () => {
     open.value = !open.value;
   };
   return (
-    <IconButton
-      label={open.value ? "Hide chat" : "Show chat"}
-      icon={MessageSquare}
-      onClick={toggle}
-    />
-  );
-}
-
-export function ScreenChat() {
-  if (!useWanted()) return null;
-  if (!open.value) return <PassingMessages />;
-  return (
-    <section class="screen-chat" aria-label="Chat">
-      <ChatPanel visible />
-    </section>
+    <>
+      <div class="screen-buttons">
+        <ReactionPicker />
+        {mayRead && (
+          <IconButton
+            label={open.value ? "Hide chat" : "Show chat"}
+            icon={open.value ? X : MessageSquare}
+            onClick={toggle}
+          />
+        )}
+      </div>
+      {mayRead && !open.value && <PassingMessages />}
+      {mayRead && open.value && (
+        <section class="screen-chat" aria-label="Chat">
+          <ChatPanel visible />
+        </section>
+      )}
+    </>
   );
 }
 

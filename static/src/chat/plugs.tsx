@@ -1,9 +1,8 @@
 import { MessageSquare } from "lucide-preact";
-import { usePlayer } from "../room/context.ts";
 import type { Plugs } from "../room/plugs.ts";
 import { ChatPanel } from "./ChatPanel.tsx";
 import { FloatingReactions, ReactionPicker } from "./Reactions.tsx";
-import { ScreenChat, ScreenChatButton } from "./ScreenChat.tsx";
+import { ScreenChat } from "./ScreenChat.tsx";
 
 export const chatPlugs: Plugs = {
   tabs: (room) => [
@@ -16,10 +15,4 @@ export const chatPlugs: Plugs = {
     </>
   ),
   ItemActions: ReactionPicker,
-  ViewerControls: () => (
-    <>
-      {usePlayer().fullscreen.value && <ReactionPicker />}
-      <ScreenChatButton />
-    </>
-  ),
 };
