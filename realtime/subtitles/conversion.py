@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from realtime.core.errors import Code, Refusal
 from realtime.subtitles.encodings import decode
-from realtime.subtitles.formats import Cue, read_cues
+from realtime.subtitles.formats import Cue, read_cues, split_lines
 
 MIB = 2**20
 LARGEST_FILE = 4 * MIB
@@ -21,12 +21,13 @@ class Converted(NamedTuple):
 
 
 def convert(body: bytes, encoding: str | None = None) -> Converted:
-    if max(body.count(b"\n"), body.count(b"\r")) > MOST_LINES:
-        raise _too_large(f"{MOST_LINES:,} lines")
     text, encoding = decode(body, encoding)
+    lines = split_lines(text)
+    if len(lines) > MOST_LINES:
+        raise _too_large(f"{MOST_LINES:,} lines")
     if sum(map(text.count, ("<", "{", "&", "\\N"))) > MOST_MARKS:
         raise _too_large(f"{MOST_MARKS:,} tags")
-    found = list(read_cues(text))
+    found = list(read_cues(lines))
     # Styled files repeat a line in several layers, for its outline and shadow.
     shown = dict.fromkeys(cue for cue in found if cue.text and cue.start < cue.end)
     if not shown:

@@ -24,12 +24,16 @@ class Cue(NamedTuple):
     settings: str
 
 
-def read_cues(text: str) -> Iterator[Cue]:
+def split_lines(text: str) -> list[str]:
     # A file that went through two conversions to Windows line endings has CR CR LF.
-    lines = text.replace("\ufeff", "").replace("\0", "").replace("\r\r\n", "\n").splitlines()
+    return text.replace("\ufeff", "").replace("\0", "").replace("\r\r\n", "\n").splitlines()
+
+
+def read_cues(lines: list[str]) -> Iterator[Cue]:
     if any(line.strip().lower() in ("[script info]", "[events]") for line in lines):
         return _read_ass(lines)
-    return _read_timed_blocks(lines, webvtt=text.lstrip("\ufeff \t\r\n").startswith("WEBVTT"))
+    first = next(filter(None, map(str.strip, lines)), "")
+    return _read_timed_blocks(lines, webvtt=first.startswith("WEBVTT"))
 
 
 def _milliseconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> int:

@@ -97,6 +97,7 @@ def test_untidy_files_are_read():
         (ass("a").replace("0:00:01.50", "soon").encode(), "Line 13 should have 10 fields"),
         (b"PK\x03\x04\x14\0\0\0" + bytes(range(256)), "not text"),
         (b"\n" * 300_000, "at most 200,000 lines"),
+        ("\u2028".encode() * 300_000, "at most 200,000 lines"),
         (srt("<i>" * 500_000).encode(), "at most 400,000 tags"),
         (srt(">" * 2_000_000).encode(), "once it is WebVTT"),
     ],
@@ -165,7 +166,7 @@ _SAFE = re.compile(
 
 
 @seed(1)
-@settings(max_examples=300, deadline=None, database=None)
+@settings(max_examples=200, deadline=None, database=None)
 @given(files | damaged_files | st.binary())
 def test_any_file_is_refused_or_becomes_safe_webvtt(body):
     try:

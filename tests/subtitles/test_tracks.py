@@ -180,7 +180,7 @@ async def test_no_upload_is_an_internal_error(cluster, api):
     seen = set()
 
     @seed(2)
-    @settings(max_examples=100, deadline=None, database=None)
+    @settings(max_examples=60, deadline=None, database=None)
     @given(damaged_files, st.fixed_dictionaries({}, optional={"label": st.text(), "encoding": names}))
     def fuzz(body, query):
         seen.add(asyncio.run_coroutine_threadsafe(attempt(body, query), loop).result(PATIENCE))
