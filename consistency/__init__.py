@@ -5,6 +5,7 @@ The names here are the whole public interface. `docs/consistency.md` explains th
 
 from consistency.coordinator import Coordinator, Model
 from consistency.database import Connection, Database
+from consistency.diagnosis import DatabaseFacts, Finding, describe_database, diagnose
 from consistency.domains import Domain, Fence, Owner, OwnerKind
 from consistency.errors import (
     ConfigurationError,
@@ -24,6 +25,7 @@ from consistency.log import Follower
 from consistency.rates import Rate
 from consistency.reads import Readings
 from consistency.receipts import Request
+from consistency.restoring import around_restore
 from consistency.startup import migrate
 from consistency.timing import Timing
 from consistency.transaction import Transaction
@@ -36,12 +38,14 @@ __all__ = [
     "ConsistencyError",
     "Coordinator",
     "Database",
+    "DatabaseFacts",
     "Domain",
     "Entry",
     "Event",
     "Eventual",
     "Fence",
     "FencesUnavailable",
+    "Finding",
     "Follower",
     "LogLost",
     "Model",
@@ -63,6 +67,9 @@ __all__ = [
     "Unavailable",
     "Versioned",
     "View",
+    "around_restore",
+    "describe_database",
+    "diagnose",
     "migrate",
     "version_view",
 ]

@@ -19,7 +19,7 @@ from consistency.timing import steady
 log = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-_MIGRATION_LOCK = OwnerKind("consistency")("migrations").lock_key
+MIGRATION_LOCK = OwnerKind("consistency")("migrations").lock_key
 _OLDEST_POSTGRES = 15
 
 
@@ -28,24 +28,27 @@ async def migrate(url: str, folders: Sequence[Path] = (), *, wait: float = 0.0) 
 
     `wait` is how long to keep trying a database that is not up yet.
     """
-    folders = [MIGRATIONS, *folders]
-    connection = await _connect(url, wait)
+    connection = await connect(url, wait)
     try:
-        await _check_postgres(connection)
+        await check_postgres(connection)
         async with connection.transaction(isolation="read_committed"):
-            await connection.execute("SELECT pg_advisory_xact_lock($1)", _MIGRATION_LOCK)
+            await connection.execute("SELECT pg_advisory_xact_lock($1)", MIGRATION_LOCK)
             await ensure_pogo_sync(connection)
-            known = {path.stem for folder in folders for path in folder.glob("*.sql")}
+            known = known_migrations(folders)
             if newer := await get_applied_migrations(connection, schema_name="public") - known:
                 raise ConfigurationError(
                     f"The database was migrated by a newer release ({max(newer)}): upgrade this node."
                 )
-            for folder in folders:
+            for folder in (MIGRATIONS, *folders):
                 await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
     except asyncpg.InsufficientPrivilegeError as error:
         raise ConfigurationError(f"PostgreSQL said: {error}; make this user the database's owner.") from error
     finally:
         connection.terminate()
+
+
+def known_migrations(folders: Sequence[Path]) -> set[str]:
+    return {path.stem for folder in (MIGRATIONS, *folders) for path in folder.glob("*.sql")}
 
 
 class _Progress(logging.Logger):
@@ -55,7 +58,7 @@ class _Progress(logging.Logger):
         log.debug("%s", record.getMessage())
 
 
-async def _connect(url: str, wait: float) -> "asyncpg.Connection[asyncpg.Record]":
+async def connect(url: str, wait: float) -> "asyncpg.Connection[asyncpg.Record]":
     deadline, warned = steady() + wait, False
     while True:
         try:
@@ -78,7 +81,7 @@ async def _connect(url: str, wait: float) -> "asyncpg.Connection[asyncpg.Record]
         await asyncio.sleep(0.25)
 
 
-async def _check_postgres(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+async def check_postgres(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
     if connection.get_server_version().major < _OLDEST_POSTGRES:
         raise ConfigurationError(f"This PostgreSQL is too old: use version {_OLDEST_POSTGRES} or later.")
     if await connection.fetchval("SELECT pg_is_in_recovery()"):

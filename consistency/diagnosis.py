@@ -1,0 +1,217 @@
+"""Looks the stores over for an operator, without migrating them or joining the cluster.
+
+Joining is no way to look: a node with the wrong Redis URL would push all the others into BYPASS.
+"""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from prometheus_client import CollectorRegistry
+from redis.exceptions import RedisError
+
+from consistency import startup
+from consistency.auditor import relation
+from consistency.database import Database
+from consistency.domains import Domain
+from consistency.epoch_rules import Epoch
+from consistency.errors import ConfigurationError, Unavailable
+from consistency.fences import Committed, FenceStore
+from consistency.metrics import Metrics
+from consistency.redis_address import RedisAddress
+from consistency.redis_link import RedisLink, Script
+from consistency.timing import Timing
+
+_TIMING = Timing(redis_timeout=5, query_timeout=60)
+_OLDEST_REDIS = 7
+_ROWS_PER_DOMAIN = 200
+_PROBE = Script("identity", "probe")
+_FORBIDDEN = Script("forbidden")
+_DURABILITY = {
+    "fsync": "a power cut can corrupt the database",
+    "full_page_writes": "a power cut can corrupt the database",
+    "synchronous_commit": "a crash loses acknowledged commands",
+}
+_CONNECTION_LIMIT = """
+SELECT least(
+    current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int,
+    (SELECT nullif(rolconnlimit, -1) FROM pg_roles WHERE rolname = session_user),
+    (SELECT nullif(datconnlimit, -1) FROM pg_database WHERE datname = current_database()))
+"""
+_ASYNCHRONOUS_STANDBY = """
+SELECT EXISTS (SELECT FROM pg_stat_replication) AND current_setting('synchronous_standby_names') = ''
+"""
+_LIVE_NODES = "SELECT count(*) FROM consistency_nodes WHERE seen_at > now() - make_interval(secs => $1)"
+_EPOCH = "SELECT id, replid, draining FROM consistency_epoch"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "problem"]
+    text: str
+
+
+@dataclass(frozen=True)
+class DatabaseFacts:
+    major_version: int
+    connection_limit: int
+    migrations: set[str]
+    """Those applied."""
+    live_nodes: int
+
+
+async def describe_database(url: str, *, wait: float = 0.0) -> DatabaseFacts:
+    """Raises `ConfigurationError` if it cannot be reached."""
+    connection = await startup.connect(url, wait)
+    try:
+        migrations, nodes = set(), 0
+        if await connection.fetchval("SELECT to_regclass('consistency_epoch') IS NOT NULL"):
+            migrations = {
+                name for (name,) in await connection.fetch("SELECT migration_id FROM _pogo_migration")
+            }
+            nodes = await connection.fetchval(_LIVE_NODES, _TIMING.node_expiry)
+        limit = await connection.fetchval(_CONNECTION_LIMIT)
+        return DatabaseFacts(connection.get_server_version().major, limit, migrations, nodes)
+    finally:
+        connection.terminate()
+
+
+async def diagnose(
+    domains: Sequence[Domain], folders: Sequence[Path], database_url: str, redis_url: str | None
+) -> AsyncIterator[Finding]:
+    """Each finding that is not "ok" says what to change. `folders` are as for `migrate`."""
+    facts = None
+    try:
+        facts = await describe_database(database_url)
+        async for finding in _postgres(database_url, facts):
+            yield finding
+        yield _schema(facts.migrations, startup.known_migrations(folders))
+    except ConfigurationError as error:
+        yield Finding("problem", str(error))
+    if redis_url is None:
+        yield Finding("ok", "No Redis is configured, so every read goes to PostgreSQL.")
+        return
+    try:
+        async with aclosing(_RedisExam(redis_url)) as exam:
+            async for finding in exam.findings():
+                yield finding
+            if exam.identity and facts and facts.migrations == startup.known_migrations(folders):
+                with closing(Database(database_url, 1, _TIMING)) as database:
+                    await database.open()
+                    yield await exam.fences(database, domains, facts.live_nodes)
+    except ConfigurationError as error:
+        yield Finding("problem", str(error))
+    except (Unavailable, RedisError, OSError) as error:
+        advice = "check the Redis URL, that Redis is running, and that its user may run INFO and scripts"
+        yield Finding("problem", f"{error}: {advice}.")
+
+
+async def _postgres(url: str, facts: DatabaseFacts) -> AsyncIterator[Finding]:
+    connection = await startup.connect(url, 0)
+    try:
+        await startup.check_postgres(connection)
+        yield Finding("ok", f"PostgreSQL {facts.major_version} is a primary, in UTF-8.")
+        lax = [name for name in _DURABILITY if await connection.fetchval(f"SHOW {name}") == "off"]
+        for name in lax:
+            yield Finding("problem", f"{name} is off, so {_DURABILITY[name]}: set {name} = on.")
+        if not lax:
+            yield Finding("ok", f"Commits are durable: {', '.join(_DURABILITY)} are on.")
+        if await connection.fetchval(_ASYNCHRONOUS_STANDBY):
+            yield Finding(
+                "warning",
+                "A failover to this server's asynchronous standby can lose commits: "
+                "set synchronous_standby_names, or start afresh after each failover.",
+            )
+    finally:
+        connection.terminate()
+
+
+def _schema(applied: set[str], known: set[str]) -> Finding:
+    if newer := applied - known:
+        return Finding("problem", f"The database was migrated by a newer release ({max(newer)}): upgrade.")
+    if missing := known - applied:
+        return Finding("ok", f"The next node to start will apply {len(missing)} of {len(known)} migrations.")
+    return Finding("ok", "The schema is current.")
+
+
+class _RedisExam:
+    def __init__(self, url: str) -> None:
+        self._link = RedisLink(RedisAddress(url, _TIMING.redis_timeout), _TIMING.redis_timeout)
+        self.identity: str | None = None
+        """Set once Redis has proved fit to hold fences."""
+
+    async def aclose(self) -> None:
+        await self._link.close()
+        await self._link.address.close()
+
+    async def findings(self) -> AsyncIterator[Finding]:
+        link = self._link
+        await startup.check_redis(link)
+        await link.address.locate()
+        lines = (await link.call("INFO")).decode(errors="replace").splitlines()
+        info = dict(line.split(":", 1) for line in lines if ":" in line)
+        version = info["redis_version"]
+        if int(version.partition(".")[0]) < _OLDEST_REDIS:
+            raise ConfigurationError(f"Redis {version} is too old: use version {_OLDEST_REDIS} or later.")
+        yield Finding("ok", f"Redis {version} is a master, and not in cluster mode.")
+        if forbidden := await link.run(_FORBIDDEN, [], []):
+            rules = " ".join(f"+{name.decode().lower()}" for name in forbidden)
+            raise ConfigurationError(
+                f"The Redis user's ACL is too narrow: give it {rules}, on all keys (~*)."
+            )
+        self.identity = link.address.identity(await link.run(_PROBE, ["consistency:probe"], []))
+        yield Finding("ok", "The Redis user may run every command that is needed, and Redis takes writes.")
+        if info.get("maxmemory", "0") != "0" and info.get("maxmemory_policy") == "noeviction":
+            yield Finding(
+                "warning",
+                "When full, Redis will refuse writes and be bypassed: set maxmemory-policy allkeys-lru.",
+            )
+
+    async def fences(self, database: Database, domains: Sequence[Domain], live_nodes: int) -> Finding:
+        [row] = await database.fetch(_EPOCH)
+        epoch = Epoch(*row)
+        if not epoch.caching or epoch.replid != self.identity:
+            if not live_nodes:
+                return Finding("ok", "No fences are in use: nodes that start now begin a new epoch.")
+            return Finding(
+                "warning",
+                "The running nodes are not caching in this Redis. Unless one has just started, "
+                "give them all, and this command, the same Redis URL, and read their logs.",
+            )
+        store = FenceStore(self._link, _TIMING, Metrics(CollectorRegistry()))
+        relations: Counter[str] = Counter()
+        for domain in domains:
+            relations += await _compare(database, store, epoch, domain)
+        if await database.fetch(_EPOCH) != [row]:
+            return Finding(
+                "warning", "The epoch changed while fences were compared with rows: run this again."
+            )
+        if wrong := relations["fence_ahead_db"] + relations["fence_behind_db"]:
+            return Finding(
+                "problem",
+                f"{wrong} of {relations.total()} fences differ from their rows, so caches may be stale. "
+                "A store went back in time, or rows changed with triggers off: start afresh.",
+            )
+        return Finding("ok", f"The {relations.total()} fences of the latest rows all match them.")
+
+
+async def _compare(database: Database, store: FenceStore, epoch: Epoch, domain: Domain) -> Counter[str]:
+    """The auditor's comparison, for the rows written last. Fences that hold no version say nothing."""
+    columns = ", ".join(domain.key)
+    rows = await database.fetch(
+        f"SELECT {domain.version}, {columns} FROM {domain.table} ORDER BY age(xmin) LIMIT {_ROWS_PER_DOMAIN}"
+    )
+    # A change by another program is only promised to converge.
+    capturing = {owner for (owner,) in await database.fetch("SELECT key[1] FROM consistency_changes")}
+    before = {domain(*key): version for version, *key in rows if key[0] not in capturing}
+    reply = await store.read(epoch.id, list(before))
+    return Counter(
+        [
+            relation(state, before[fence], await database.fetchval(domain.version_query, *fence.key))
+            for fence, state in reply.fences.items()
+            if isinstance(state, Committed)
+        ]
+    )
