@@ -30,7 +30,9 @@ MODEL = Model(DOMAINS, stocks=[SEATS, INVITE_USES], audited=[STANDING, *_views],
 @asynccontextmanager
 async def open_services(config: Config) -> AsyncIterator[Services]:
     """Migrate the database and join the cluster, without serving anyone."""
-    coordinator = Coordinator(MODEL, config.database_url, config.redis_url, timing=config.timing)
+    coordinator = Coordinator(
+        MODEL, config.database_url, config.redis_url, timing=config.timing, pool_size=config.pool_size
+    )
     await migrate(config.database_url, [MIGRATIONS], wait=config.database_wait)
     async with coordinator.running():
         yield Services(config, coordinator)

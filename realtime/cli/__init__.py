@@ -3,6 +3,8 @@
 import click
 
 from realtime.cli.admin import admin
+from realtime.cli.backups import backup, restore, start_afresh
+from realtime.cli.doctor import doctor
 from realtime.cli.serve import serve
 
 
@@ -14,3 +16,7 @@ def main() -> None:
 
 main.add_command(serve)
 main.add_command(admin)
+main.add_command(backup)
+main.add_command(restore)
+main.add_command(start_afresh)
+main.add_command(doctor)

@@ -38,10 +38,8 @@ def _run(stores: Stores, work: Callable[["Operator"], Awaitable[T]], *, may_be_f
         async with open_services(config) as services:
             return await work(Operator(services.coordinator, admin=None))
 
-    if stores.database_url is None and not may_be_first and not stores.data_dir.exists():
-        raise click.ClickException(
-            f"There is no Matinee data in {stores.data_dir}: give the --data-dir or URLs that serve has."
-        )
+    if not may_be_first:
+        stores.require_data()
     with stores.urls() as (database_url, redis_url):
         try:
             return asyncio.run(operate(Config(database_url, redis_url, database_wait=0)))

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 
 import click
@@ -11,28 +12,29 @@ from consistency import ConfigurationError
 from realtime.cli.listening import address_to_open
 from realtime.cli.signals import StopSignals
 from realtime.core.config import Config
-from realtime.gateway.node import running
+from realtime.gateway.node import Node, running
+
+Serve = Callable[[AsyncExitStack], Coroutine[None, None, None]]
 
 
-def run_node(config: Config, signals: StopSignals) -> None:
-    uvloop.run(_serve(config, signals))
+def run_node(config: Config, signals: StopSignals, ready: Callable[[Node], None]) -> None:
+    async def serve(stack: AsyncExitStack) -> None:
+        ready(await stack.enter_async_context(running(config)))
+        await asyncio.Event().wait()
+
+    run_until_signal(serve, signals)
 
 
-async def _serve(config: Config, signals: StopSignals) -> None:
-    loop = asyncio.get_running_loop()
-    async with AsyncExitStack() as stack:
-        # A signal cancels starting or waiting. The node's shutdown runs afterwards, and is never cancelled.
-        serving = asyncio.create_task(_start_and_wait(config, stack))
-        with (
-            signals.calling(lambda: loop.call_soon_threadsafe(serving.cancel)),
-            suppress(asyncio.CancelledError),
-        ):
-            await serving
+def announce(config: Config, port: int) -> None:
+    local = address_to_open(config.host, port)
+    where = f"{config.public_url} (listening on {local})" if config.public_url else local
+    click.echo(f"Matinee is ready. Open {where}")
 
 
-async def _start_and_wait(config: Config, stack: AsyncExitStack) -> None:
+def run_until_signal(serve: Serve, signals: StopSignals) -> None:
+    """A signal cancels `serve`. What that has put on the stack unwinds afterwards, and is never cancelled."""
     try:
-        node = await stack.enter_async_context(running(config))
+        uvloop.run(_run(serve, signals))
     except ConfigurationError as error:
         raise click.ClickException(str(error)) from error
     except OSError as error:
@@ -41,7 +43,14 @@ async def _start_and_wait(config: Config, stack: AsyncExitStack) -> None:
         raise click.ClickException(
             "Another program took the port while Matinee was starting: stop it, or choose another --port."
         ) from error
-    local = address_to_open(config.host, node.port)
-    where = f"{config.public_url} (listening on {local})" if config.public_url else local
-    click.echo(f"Matinee is ready. Open {where}")
-    await asyncio.Event().wait()
+
+
+async def _run(serve: Serve, signals: StopSignals) -> None:
+    loop = asyncio.get_running_loop()
+    async with AsyncExitStack() as stack:
+        serving = asyncio.create_task(serve(stack))
+        with (
+            signals.calling(lambda: loop.call_soon_threadsafe(serving.cancel)),
+            suppress(asyncio.CancelledError),
+        ):
+            await serving

@@ -1,11 +1,9 @@
 """`matinee serve`."""
 
-import resource
-from contextlib import suppress
-
 import click
 
 from realtime.cli import urls
+from realtime.cli.capacity import SMALLEST_POOL, connections_per_node, count_workers, raise_descriptor_limit
 from realtime.cli.listening import check_free
 from realtime.cli.logs import configure_logging
 from realtime.cli.options import option
@@ -15,7 +13,7 @@ from realtime.cli.stores import Stores, store_options
 from realtime.core.policy import Policy
 
 _PORT = click.IntRange(0, 65535)
-_MACOS_DESCRIPTOR_LIMIT = 10240
+_SECONDS = click.IntRange(0, 86400)
 
 
 @click.command()
@@ -23,7 +21,36 @@ _MACOS_DESCRIPTOR_LIMIT = 10240
     "--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen; 0.0.0.0 lets other machines in."
 )
 @option("--port", type=_PORT, default=8080, metavar="PORT", help="The port to listen on; 0 takes a free one.")
+@option(
+    "--workers",
+    type=click.IntRange(0, 256),
+    default=1,
+    metavar="N",
+    help="Processes that share the port; 0 is one for each core.",
+)
 @store_options
+@option(
+    "--database-wait",
+    type=_SECONDS,
+    default=20,
+    metavar="SECONDS",
+    help="How long to wait at start-up for PostgreSQL.",
+)
+@option(
+    "--pool-size",
+    type=click.IntRange(SMALLEST_POOL, 200),
+    default=16,
+    metavar="N",
+    help="Each worker opens at most this many database connections, and 3 more.",
+)
+@option(
+    "--stop-delay",
+    type=_SECONDS,
+    default=0,
+    metavar="SECONDS",
+    help="When told to stop, look unready but go on serving for this long.",
+)
+@option("--log-requests", is_flag=True, help="Log one line for each HTTP request.")
 @option("--public-url", metavar="URL", help="The address that people open, for links. May have a path.")
 @option(
     "--metrics-port", type=_PORT, metavar="PORT", help="Serve Prometheus metrics at /metrics on this port."
@@ -39,6 +66,11 @@ def serve(
     stores: Stores,
     host: str,
     port: int,
+    workers: int,
+    database_wait: int,
+    pool_size: int,
+    stop_delay: int,
+    log_requests: bool,
     public_url: str | None,
     metrics_port: int | None,
     no_rate_limits: bool,
@@ -50,6 +82,7 @@ def serve(
     if public_url is not None:
         public_url = urls.public_url(public_url)
     proxies = networks(trusted_proxies or "")
+    workers = count_workers(workers)
     check_free(host, port, "--port")
     if metrics_port:
         if metrics_port == port:
@@ -60,9 +93,11 @@ def serve(
     configure_logging()
     raise_descriptor_limit()
 
-    with stores.urls(exclusive=True) as (database_url, redis_url):
+    connections = workers * connections_per_node(pool_size)
+    with stores.urls(exclusive=True, connections=connections) as (database_url, redis_url):
         # Imported late, so that help and mistakes are answered without loading the whole server.
-        from realtime.cli.node import run_node
+        from realtime.cli.node import announce, run_node
+        from realtime.cli.workers import run_workers
         from realtime.core.config import Config
 
         config = Config(
@@ -75,15 +110,12 @@ def serve(
             rate_limits=not no_rate_limits,
             trusted_proxies=proxies,
             policy=policy,
+            database_wait=database_wait,
+            pool_size=pool_size,
+            stop_delay=stop_delay,
+            log_requests=log_requests,
         )
-        run_node(config, signals)
-
-
-def raise_descriptor_limit() -> None:
-    """Each viewer takes a descriptor, and the usual soft limit is 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    # macOS reports no hard limit, and then refuses it.
-    for wanted in (hard, max(soft, _MACOS_DESCRIPTOR_LIMIT)):
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-            return
+        if workers > 1:
+            run_workers(config, workers, signals)
+        else:
+            run_node(config, signals, lambda node: announce(config, node.port))

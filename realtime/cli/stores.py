@@ -11,7 +11,7 @@ import click
 
 from realtime.cli.options import option
 from realtime.cli.urls import check_database_url, check_redis_url
-from realtime.embedded import EmbeddedError, default_data_folder, own_servers, shared_servers
+from realtime.embedded import EmbeddedError, default_data_folder, holds_data, own_servers, shared_servers
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,16 @@ class Stores:
                     "--redis-url needs --database-url too: give both, or neither to use the embedded servers."
                 )
 
+    def require_data(self) -> None:
+        """For commands that must not create an empty database where they were pointed by mistake."""
+        if self.database_url is None and not holds_data(self.data_dir):
+            raise click.ClickException(
+                f"There is no Matinee data in {self.data_dir}: "
+                "give the --data-dir, or the URLs, that serve has."
+            )
+
     @contextmanager
-    def urls(self, *, exclusive: bool = False) -> Iterator[tuple[str, str | None]]:
+    def urls(self, *, exclusive: bool = False, connections: int = 0) -> Iterator[tuple[str, str | None]]:
         """The database and Redis URLs, good until the block ends.
 
         Embedded servers that another process runs are shared, unless `exclusive` makes that an error.
@@ -39,8 +47,13 @@ class Stores:
         if self.database_url is not None:
             yield self.database_url, self.redis_url
             return
+        servers = (
+            own_servers(self.data_dir, connections=connections)
+            if exclusive
+            else shared_servers(self.data_dir)
+        )
         try:
-            with (own_servers if exclusive else shared_servers)(self.data_dir) as addresses:
+            with servers as addresses:
                 yield addresses.database_url, addresses.redis_url
         except EmbeddedError as error:
             raise click.ClickException(str(error)) from error

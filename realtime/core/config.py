@@ -22,4 +22,10 @@ class Config:
     policy: Policy = field(default_factory=Policy)
     database_wait: float = 20.0
     """How many seconds to wait at start-up for a database that is not up yet."""
+    pool_size: int = 16
+    stop_delay: float = 0.0
+    """How many seconds to go on serving, though unready, when told to stop."""
+    log_requests: bool = False
+    worker: int | None = None
+    """This node's number among those that share its port."""
     timing: Timing = field(default_factory=Timing)

@@ -1,8 +1,8 @@
 """Finds, starts and stops PostgreSQL and Redis, for the default set-up and for tests."""
 
 from realtime.embedded.errors import EmbeddedError, FolderInUse
-from realtime.embedded.folder import default_data_folder
-from realtime.embedded.programs import Program, find_postgres, find_redis
+from realtime.embedded.folder import default_data_folder, holds_data
+from realtime.embedded.programs import Program, find_pg_dump, find_postgres, find_redis
 from realtime.embedded.servers import Addresses, own_servers, shared_servers
 
 __all__ = [
@@ -11,8 +11,10 @@ __all__ = [
     "FolderInUse",
     "Program",
     "default_data_folder",
+    "find_pg_dump",
     "find_postgres",
     "find_redis",
+    "holds_data",
     "own_servers",
     "shared_servers",
 ]

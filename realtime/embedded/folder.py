@@ -26,6 +26,14 @@ def default_data_folder() -> Path:
     return platformdirs.user_data_path("matinee")
 
 
+def holds_data(path: Path) -> bool:
+    """True too for a folder that this user may not enter, so that using it gives the real reason."""
+    try:
+        return DataFolder(path).cluster.exists()
+    except PermissionError:
+        return True
+
+
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()

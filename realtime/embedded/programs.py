@@ -66,7 +66,7 @@ def find_postgres(major: int | None = None) -> Program:
     """The `postgres` program of the version that a data folder needs, or of any that is recent enough."""
 
     def find() -> Program | None:
-        for program in _postgres_candidates():
+        for program in _postgres_candidates("postgres"):
             if program.sibling("initdb").path.exists():
                 version = program.major_version()
                 if version == major if major else version >= OLDEST_POSTGRES:
@@ -81,6 +81,18 @@ def find_postgres(major: int | None = None) -> Program:
         find,
         _sources(spec, package),
     )
+
+
+def find_pg_dump(major: int) -> Program:
+    """The oldest that can read a server of this version, since a newer one may write what it cannot load."""
+
+    def find() -> Program | None:
+        versions = [(program.major_version(), program) for program in _postgres_candidates("pg_dump")]
+        able = [(version, program) for version, program in versions if version >= major]
+        return min(able, key=lambda pair: pair[0])[1] if able else None
+
+    package = f"postgresql-client-{major}"
+    return find_or_fetch(f"pg_dump {major}", package, find, _sources(f"postgresql {major}.*", package))
 
 
 def find_redis() -> Program:
@@ -99,12 +111,13 @@ def _sources(conda_spec: str, debian_package: str) -> list[Source]:
     return [conda.source(conda_spec), debian.source(debian_package)]
 
 
-def _postgres_candidates() -> Iterator[Program]:
-    if found := shutil.which("postgres"):
-        yield Program(Path(found).resolve())
+def _postgres_candidates(name: str) -> Iterator[Program]:
+    # On Debian the clients on the PATH are links to one script, which chooses among the homes below.
+    if (found := shutil.which(name)) and (path := Path(found).resolve()).name == name:
+        yield Program(path)
     for pattern in _POSTGRES_HOMES:
-        yield from map(Program, sorted(Path("/").glob(f"{pattern}/postgres"), reverse=True))
-    yield from _downloaded("postgresql*", "bin/postgres", "usr/lib/postgresql/*/bin/postgres")
+        yield from map(Program, sorted(Path("/").glob(f"{pattern}/{name}"), reverse=True))
+    yield from _downloaded("postgresql*", f"bin/{name}", f"usr/lib/postgresql/*/bin/{name}")
 
 
 def _redis_candidates() -> Iterator[Program]:

@@ -29,6 +29,7 @@ _POSTGRES_SETTINGS = {
     "log_checkpoints": "off",
     "jit": "off",
 }
+_SPARE_CONNECTIONS = 80
 _REDIS_SOCKET = "redis.sock"
 _REDIS_SETTINGS = {
     "port": "0",
@@ -50,8 +51,12 @@ class Addresses:
 
 
 @contextmanager
-def own_servers(data_dir: Path) -> Iterator[Addresses]:
-    """Run the folder's servers until the block ends. Raises `FolderInUse` if another process runs them."""
+def own_servers(data_dir: Path, *, connections: int = 0) -> Iterator[Addresses]:
+    """Run the folder's servers until the block ends. Raises `FolderInUse` if another process runs them.
+
+    PostgreSQL takes `connections` for the nodes, and has more to spare for commands run beside them.
+    """
+    settings = _POSTGRES_SETTINGS | {"max_connections": connections + _SPARE_CONNECTIONS}
     folder = DataFolder(data_dir)
     with ExitStack() as stack:
         with _explained(folder):
@@ -61,9 +66,7 @@ def own_servers(data_dir: Path) -> Iterator[Addresses]:
             cluster.create_if_missing()
             cluster.forget_dead_server()
             sockets = stack.enter_context(folder.socket_folder(cluster.account))
-            start_postgres = partial(
-                cluster.start, _POSTGRES_SETTINGS, log=folder.postgres_log, sockets=sockets
-            )
+            start_postgres = partial(cluster.start, settings, log=folder.postgres_log, sockets=sockets)
             start_redis = partial(_start_redis, redis, sockets, folder.redis_log, cluster.account, lock)
             stack.enter_context(supervised("PostgreSQL", start_postgres))
             stack.enter_context(supervised("Redis", start_redis))

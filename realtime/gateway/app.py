@@ -10,6 +10,7 @@ from realtime.gateway import api, frames, pages
 from realtime.gateway.callers import path_prefix, require_own_origin
 from realtime.gateway.gateway import GATEWAY, Gateway, explain
 from realtime.gateway.policy import SECURITY_HEADERS
+from realtime.gateway.tracing import trace
 from realtime.gateway.websocket import handle_socket
 
 STATUS = {
@@ -96,7 +97,7 @@ def make_app(gateway: Gateway) -> web.Application:
         ("POST", "/api/rooms/{room}/commands", api.handle_command),
         ("GET", "/api/rooms/{room}/{resource}", api.handle_read),
     ]
-    app = web.Application(middlewares=[_around])
+    app = web.Application(middlewares=[trace, _around])
     app[GATEWAY] = gateway
     # A proxy may strip the public URL's path or keep it, so everything answers in both places.
     prefix = path_prefix(gateway.services.config)

@@ -29,6 +29,7 @@ class Hub:
         self._pumps: dict[str, Pump] = {}
         self._sockets: set[Socket] = set()
         self._empty = asyncio.Event()
+        self._sending_away = False
         self.closing = False
 
     @contextlib.asynccontextmanager
@@ -41,7 +42,7 @@ class Hub:
         self._sockets.add(socket)
         self._count(room, socket, 1)
         try:
-            if self.closing:
+            if self._sending_away:
                 socket.close(Close.RESTARTING)
             if is_new:
                 # In a context of its own: the pump outlives this request, and must not log under its name.
@@ -67,9 +68,14 @@ class Hub:
                 socket.close(Close.TOO_SLOW, "Pings went unanswered. Reconnect and resume.")
             socket.send(frames.PING)
 
-    async def close(self) -> None:
-        """Ask every client to reconnect. Commands under way get their answers first."""
+    async def close(self, delay: float = 0.0) -> None:
+        """Ask every client to reconnect. Commands under way get their answers first.
+
+        For `delay` seconds before that the node only looks unready, so that a load balancer can notice.
+        """
         self.closing = True
+        await asyncio.sleep(delay)
+        self._sending_away = True
         for socket in self._sockets:
             socket.close(Close.RESTARTING, "The server is restarting. Reconnect and resume.")
         self._empty.clear()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from aiohttp import web
+from prometheus_client import Gauge
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 import realtime.gateway.reference.documents  # noqa: F401 - declares its endpoints
@@ -30,14 +31,17 @@ _LAST_JOBS_SECONDS = 2.0
 class Node:
     gateway: Gateway
     port: int
+    metrics_port: int | None
 
 
-async def _listen(stack: AsyncExitStack, app: web.Application, host: str, port: int) -> int:
+async def listen(
+    stack: AsyncExitStack, app: web.Application, host: str, port: int, *, shared: bool = False
+) -> int:
     # No access log: addresses may hold invite codes.
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    await web.TCPSite(runner, host, port, backlog=_LISTEN_BACKLOG).start()
+    await web.TCPSite(runner, host, port, backlog=_LISTEN_BACKLOG, reuse_port=shared).start()
     return int(runner.addresses[0][1])
 
 
@@ -48,6 +52,22 @@ async def _run_last_jobs(services: Services) -> None:
             for job in JOBS:
                 if job.at_stop:
                     await job.work(services)
+
+
+async def _export_metrics(stack: AsyncExitStack, gateway: Gateway) -> int | None:
+    config, coordinator = gateway.services.config, gateway.services.coordinator
+    if config.metrics_port is None:
+        return None
+    registry = coordinator.registry
+    ready = Gauge("matinee_ready", "1 while PostgreSQL answers.", registry=registry)
+    ready.set_function(lambda: coordinator.ready)
+    configured = Gauge("matinee_redis_configured", "1 if there is a Redis URL.", registry=registry)
+    configured.set(config.redis_url is not None)
+    exporter = web.Application()
+    exporter.router.add_get("/metrics", make_aiohttp_handler(registry))
+    # A worker shows its own only to its parent, which has the port that was asked for.
+    address = (config.host, config.metrics_port) if config.worker is None else ("127.0.0.1", 0)
+    return await listen(stack, exporter, *address)
 
 
 @asynccontextmanager
@@ -64,10 +84,8 @@ async def running(config: Config) -> AsyncIterator[Node]:
         await coordinator.repeat("heartbeat", hub.beat, HEARTBEAT)
         for job in JOBS:
             await coordinator.repeat(job.name, partial(job.work, services), job.every)
-        if config.metrics_port is not None:
-            exporter = web.Application()
-            exporter.router.add_get("/metrics", make_aiohttp_handler(coordinator.registry))
-            await _listen(stack, exporter, config.host, config.metrics_port)
-        port = await _listen(stack, make_app(gateway), config.host, config.port)
-        stack.push_async_callback(hub.close)
-        yield Node(gateway, port)
+        metrics_port = await _export_metrics(stack, gateway)
+        is_worker = config.worker is not None
+        port = await listen(stack, make_app(gateway), config.host, config.port, shared=is_worker)
+        stack.push_async_callback(hub.close, config.stop_delay)
+        yield Node(gateway, port, metrics_port)

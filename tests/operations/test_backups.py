@@ -1,0 +1,143 @@
+import stat
+
+import pytest
+
+from realtime.cli.postgres_tools import without_password
+from tests.cli.helpers import fetch, serving
+from tests.operations.helpers import matinee, matinee_process, succeeded
+from tests.support.api import refused
+from tests.support.nodes import new_database, sql
+
+EPOCH = "SELECT id, stream FROM consistency_epoch"
+
+
+@pytest.fixture
+def run(database_url):
+    return lambda *arguments, url=database_url: matinee(*arguments, "--database-url", url)
+
+
+@pytest.fixture
+async def saved(run, node_for_a_while, api, tmp_path):
+    """A backup made while a node ran, and the room in it."""
+    async with node_for_a_while() as node:
+        host, room = await api.host(node)
+        assert await run("backup", tmp_path / "saved") == (0, f"Saved a backup to {tmp_path}/saved.\n")
+        await host.command(room, "settings.update", settings={"name": "Renamed since"})
+    return tmp_path / "saved", host, room
+
+
+async def test_after_a_restore_no_cache_or_cursor_of_the_lost_future_is_believed(
+    run, node_for_a_while, api, tmp_path
+):
+    file = tmp_path / "saved"
+    async with node_for_a_while() as node:
+        host, room = await api.host(node)
+        await host.command(room, "chat.send", text="Kept 🍿")
+        succeeded(await run("backup", file))
+        late = await api.member(node, room)
+        await host.command(room, "settings.update", settings={"name": "Lost"})
+        await host.command(room, "chat.send", text="Lost")
+        lost = await late.read(room, "settings")
+        cursor = (await late.connect(room, "chat")).of("event")[-1]
+
+        status, output = await run("restore", file, "--replace")
+        assert (status, "stop them all first" in output) == (1, True), output
+        assert await late.read(room, "settings") == lost
+
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    succeeded(await run("restore", file, "--replace"))
+    async with node_for_a_while() as node:
+        host = host.on(node)
+        assert (await host.data(room, "settings"))["name"] == "Film night"
+        with refused("unauthenticated"):
+            await late.on(node).read(room, "settings")
+        for number in range(8):  # Until the old cursor is inside the new log.
+            await host.command(room, "chat.send", text=str(number))
+        socket = await host.connect(room)
+        await socket.observe("chat", after=cursor["seq"], stream=cursor["stream"])
+        assert socket.of("reset")
+        assert socket.texts == ["Kept 🍿", *"01234567"]
+
+
+async def test_a_restore_that_fails_changes_nothing(run, saved, database_url, postgres, tmp_path):
+    file, _, _ = saved
+    whole = file.read_bytes()
+    await sql(database_url, "INSERT INTO _pogo_migration VALUES ('x', '9999_future', now(), 'public')")
+    await run("backup", tmp_path / "newer")
+    (tmp_path / "cut").write_bytes(whole[:-200])
+    (tmp_path / "text").write_text("Not a backup")
+    before = await sql(database_url, EPOCH)
+
+    for arguments, cause in [
+        ([file], "already holds data. Back it up, then add --replace."),
+        ([tmp_path / "cut", "--replace"], "as a whole backup"),
+        ([tmp_path / "text", "--replace"], "as a whole backup"),
+        ([tmp_path / "newer", "--replace"], "made by a newer release"),  # Found only after loading it.
+    ]:
+        status, output = await run("restore", *arguments)
+        assert (status, cause in output, "Nothing was changed" in output) == (1, True, True), output
+    assert await sql(database_url, EPOCH) == before
+    assert await sql(database_url, "SELECT FROM rooms WHERE name = 'Renamed since'")
+
+    status, output = await run("backup", file)
+    assert (status, "already exists" in output, file.read_bytes()) == (1, True, whole)
+
+    foreign = postgres.url(await new_database(postgres))
+    await sql(foreign, "CREATE TABLE users AS SELECT 'theirs' AS name")
+    status, output = await run("restore", file, "--replace", url=foreign)
+    assert (status, "another program's tables" in output) == (1, True), output
+    status, output = await run("backup", tmp_path / "theirs", url=foreign)
+    assert (status, "no Matinee data" in output) == (1, True), output
+    assert [tuple(row) for row in await sql(foreign, "TABLE users")] == [("theirs",)]
+    assert {path.name for path in tmp_path.iterdir()} == {"saved", "newer", "cut", "text"}
+
+
+async def test_an_owner_who_is_no_superuser_can_go_back_to_before_an_upgrade(
+    run, saved, postgres, node_for_a_while
+):
+    file, host, room = saved
+    name = await new_database(postgres)
+    await sql(postgres.url(), f"CREATE ROLE {name} LOGIN")
+    await sql(postgres.url(), f"ALTER DATABASE {name} OWNER TO {name}")
+    await sql(postgres.url(name), "CREATE EXTENSION pg_trgm")
+    url = postgres.url(name).replace("matinee@", f"{name}:p%40ss@")
+    succeeded(await run("restore", file, url=url))
+
+    await sql(url, "CREATE TABLE from_the_upgrade (room text REFERENCES rooms)")
+    # A node that was killed a moment ago.
+    await sql(url, "INSERT INTO consistency_nodes VALUES ('dead', NULL, now() - interval '4 s')")
+    succeeded(await run("restore", file, "--replace", url=url))
+    assert await sql(url, "SELECT WHERE to_regclass('from_the_upgrade') IS NULL AND similarity('a', 'a') = 1")
+    async with node_for_a_while(url) as node:
+        assert (await host.on(node).data(room, "settings"))["name"] == "Film night"
+
+
+def test_an_embedded_set_up_moves_to_a_new_folder_through_a_pipe(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    assert b"no Matinee data" in matinee_process("backup", "-", "--data-dir", old).stderr
+    with serving("--data-dir", old) as (_, address):
+        token = fetch(f"{address}/api/guests", {"name": "Zoë"})["token"]
+        room = fetch(f"{address}/api/rooms", {"name": "Friday"}, token)["room"]["id"]
+        backup = matinee_process("backup", "-", "--data-dir", old).stdout
+        refusal = matinee_process("restore", "-", "--replace", "--data-dir", old, input=backup)
+        assert b"Another Matinee is using the data folder" in refusal.stderr
+    restored = matinee_process("restore", "-", "--data-dir", new, input=backup)
+    assert restored.returncode == 0, restored.stderr
+    with serving("--data-dir", new) as (_, address):
+        assert fetch(f"{address}/api/rooms/{room}/settings", token=token)["data"]["name"] == "Friday"
+
+
+@pytest.mark.parametrize(
+    ("url", "bare", "password"),
+    [
+        (
+            "postgresql://u:p%40+@a:1,b:2/db?sslmode=require",
+            "postgresql://u@a:1,b:2/db?sslmode=require",
+            "p@+",
+        ),
+        ("postgres://h/db?password=x%26&user=u", "postgres://h/db?user=u", "x&"),
+        ("postgresql://u@/db?host=/a%20b", "postgresql://u@/db?host=/a%20b", None),
+    ],
+)
+def test_the_password_is_kept_off_command_lines(url, bare, password):
+    assert without_password(url) == (bare, password)
