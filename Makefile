@@ -7,11 +7,15 @@ CLIENT := static/node_modules/.built
 CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
 
-.PHONY: run install client test check format protocol bench load wheel
+.PHONY: run cluster install client test check format protocol bench load wheel
 
 # Options go in ARGS: make run ARGS="--port 9000"
 run: install client
 	@exec $(BIN)/matinee serve $(ARGS)
+
+# Several nodes behind nginx: make cluster ARGS="--nodes 4"
+cluster: install client
+	@exec $(BIN)/python -m deploy.cluster $(ARGS)
 
 install: $(INSTALLED)
 

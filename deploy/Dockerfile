@@ -1,0 +1,30 @@
+# From the checkout's top folder: docker build -f deploy/Dockerfile -t matinee .
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
+# The Node that builds the client needs libatomic.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libatomic1 \
+    && rm -rf /var/lib/apt/lists/*
+COPY . /src
+RUN python -m venv --without-pip /opt/matinee \
+    && python -m pip --python /opt/matinee/bin/python install --no-cache-dir /src \
+    && python -m pip --python /opt/matinee/bin/python uninstall --yes py-rattler
+
+FROM ${BASE}
+# The client is for `matinee backup` and `restore`. The image holds no database server, and fetches none.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends postgresql-client \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin matinee
+COPY --from=build /opt/matinee /opt/matinee
+ENV PATH=/opt/matinee/bin:$PATH \
+    MATINEE_HOST=0.0.0.0 \
+    MATINEE_PORT=8080 \
+    MATINEE_METRICS_PORT=9090
+USER 10001:10001
+EXPOSE 8080 9090
+HEALTHCHECK --interval=5s --timeout=3s --start-period=60s \
+    CMD ["python", "-c", "import os, urllib.request as u; u.urlopen(f'http://127.0.0.1:{os.environ[\"MATINEE_PORT\"]}/readyz')"]
+ENTRYPOINT ["matinee"]
+CMD ["serve"]

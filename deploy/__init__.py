@@ -1,0 +1,1 @@
+"""What it takes to run Matinee in production, and `make cluster`."""
