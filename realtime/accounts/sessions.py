@@ -20,6 +20,7 @@ from realtime.core.domains import USER, USER_SECURITY
 from realtime.core.endpoints import Call, endpoint
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token, new_id
+from realtime.core.lines import in_line
 from realtime.core.people import Person
 from realtime.core.rights import Login
 
@@ -72,7 +73,8 @@ async def _create_user(call: Call, name: str, **columns: object) -> SignedIn:
         await store.insert_user(transaction, token.user, name, **columns)
         await store.insert_login(transaction, token)
 
-    await call.services.coordinator.write(create, exclusive=[USER(token.user)])
+    async with in_line(call.services, "new users", at_once=4):
+        await call.services.coordinator.write(create, exclusive=[USER(token.user)])
     return _signed_in(call, token, name)
 
 

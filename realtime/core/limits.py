@@ -4,13 +4,13 @@ A bucket is keyed by a user only once that user is authenticated, or anyone coul
 an address are deep enough for a school behind one, so the tight limits are those on a user or a password.
 """
 
-import asyncio
 import hashlib
 import math
 from collections.abc import Sequence
 
-from consistency import Overloaded, Rate
+from consistency import Rate
 from realtime.core.errors import Code, Refusal
+from realtime.core.lines import in_line
 from realtime.core.passwords import password_matches
 from realtime.core.services import Services
 
@@ -34,8 +34,6 @@ RATE_OF_COMMAND = {
 """These are counted instead of in `COMMANDS`, so that someone who chats too fast can still pause."""
 
 Bucket = tuple[Rate, str]
-_CHECKS_AT_ONCE = 4
-_MOST_CHECKS_WAITING = 1000
 
 
 def too_many(what: str, wait: float) -> Refusal:
@@ -70,12 +68,6 @@ def guesses_at_room(room: str, user: str, address: str) -> list[Bucket]:
     return [(GUESSES, f"{room}:{user}"), (GUESSES_FROM_ADDRESS, f"{room}:{address}")]
 
 
-class _Checks:
-    def __init__(self) -> None:
-        self.turns = asyncio.Semaphore(_CHECKS_AT_ONCE)
-        self.waiting = 0
-
-
 async def check_guess(
     services: Services, buckets: Sequence[Bucket], password_hash: str | None, password: str
 ) -> bool:
@@ -84,15 +76,8 @@ async def check_guess(
     Each guess pays first and a right one is repaid, so that sending many at once gains nothing. They take
     turns, so that a crowd with the right password never has more than a few units out on loan.
     """
-    checks = services.local(_Checks)
-    if checks.waiting >= _MOST_CHECKS_WAITING:
-        raise Overloaded("too many passwords are waiting to be checked")
-    checks.waiting += 1
-    try:
-        async with checks.turns:
-            await spend(services, *buckets)
-            if right := await password_matches(password_hash, password):
-                await _refund(services, buckets)
-            return right
-    finally:
-        checks.waiting -= 1
+    async with in_line(services, "passwords", at_once=4):
+        await spend(services, *buckets)
+        if right := await password_matches(password_hash, password):
+            await _refund(services, buckets)
+        return right

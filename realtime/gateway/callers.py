@@ -11,6 +11,7 @@ from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token
 from realtime.core.services import Caller
 from realtime.gateway.addresses import client_address, is_proxy
+from realtime.gateway.flooding import count_request
 from realtime.gateway.gateway import GATEWAY
 
 log = structlog.get_logger()
@@ -82,13 +83,17 @@ def _base_url(request: web.Request) -> str:
     return base
 
 
+def _token(request: web.Request) -> Token | None:
+    scheme, _, text = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    # Any other scheme is meant for a proxy in front, such as one that asks for a site password.
+    return Token.parse(text.strip() if scheme.lower() == "bearer" else request.cookies.get(COOKIE, ""))
+
+
 def identify(request: web.Request) -> Caller:
-    if authorization := request.headers.get(hdrs.AUTHORIZATION, ""):
-        scheme, _, text = authorization.partition(" ")
-        # Any other scheme is meant for a proxy in front, such as one that asks for a site password.
-        if scheme.lower() == "bearer":
-            return Caller(Token.parse(text.strip()), _base_url(request), _address(request))
-    return Caller(Token.parse(request.cookies.get(COOKIE, "")), _base_url(request), _address(request))
+    """Call it once for a request, which it counts against the caller's limit."""
+    token = _token(request)
+    count_request(request.app[GATEWAY].services, token)
+    return Caller(token, _base_url(request), _address(request))
 
 
 def set_cookie(request: web.Request, response: web.StreamResponse, token: Token | None) -> None:

@@ -1,14 +1,20 @@
-"""Limits on sockets that each node keeps by itself, so that checking them costs no round trip."""
+"""Limits that each node keeps by itself, so that checking them costs no round trip."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
+
+from cachetools import LRUCache
 
 from consistency import Rate
 from realtime.core.background import when_socket_comes_or_goes
 from realtime.core.errors import Code, Refusal
+from realtime.core.ids import Token
+from realtime.core.limits import too_many
 from realtime.core.services import Services
 
 MOST_SOCKETS_PER_USER = 50
+REQUESTS = Rate("requests", burst=1000, every=0.01)
 FRAMES = Rate("frames", burst=300, every=0.02)
 REFUSED_FRAMES = Rate("refused frames", burst=1000, every=0.1)
 """A socket that empties this as well is not listening to its errors, and is closed."""
@@ -22,11 +28,24 @@ class Allowance:
     full_at: float = 0.0
 
     def take(self, now: float, units: int = 1) -> bool:
-        full_at = max(self.full_at, now) + units * self.rate.every
-        if full_at - now > self.rate.burst * self.rate.every:
+        owed = max(self.full_at - now, 0) + units * self.rate.every
+        if owed > self.rate.burst * self.rate.every:
             return False
-        self.full_at = full_at
+        self.full_at = now + owed
         return True
+
+
+class _RequestsByLogin(LRUCache[str, Allowance]):
+    def __init__(self) -> None:
+        super().__init__(maxsize=10_000)
+
+
+def count_request(services: Services, token: Token | None) -> None:
+    """It need not be authenticated first, since only the token's holder can name its bucket."""
+    if token is not None and services.config.rate_limits:
+        allowance = services.local(_RequestsByLogin).setdefault(token.login, Allowance(REQUESTS))
+        if not allowance.take(time.monotonic()):
+            raise too_many(REQUESTS.name, REQUESTS.every)
 
 
 class _SocketsByUser(Counter[str]):

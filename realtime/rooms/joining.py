@@ -16,7 +16,8 @@ from realtime.core.endpoints import Call, endpoint
 from realtime.core.errors import Code, Refusal
 from realtime.core.execution import request_for
 from realtime.core.ids import new_id
-from realtime.core.rights import Status, no_such_room
+from realtime.core.lines import in_line
+from realtime.core.rights import Login, Status, no_such_room
 from realtime.rooms.invites import use_invite
 from realtime.rooms.join_rules import (
     MOST_WAITING,
@@ -130,10 +131,16 @@ async def _enter(transaction: Transaction, room: str, door: Door) -> Status:
 async def join(call: Call, body: Join) -> Joined:
     """Join a room, or ask to. For someone already inside or waiting, it changes nothing."""
     login = await call.services.authenticate(call.caller)
-    room, token = call.path["room"], call.caller.require_token()
+    room = call.path["room"]
     if login.only_room != room:
         require_person(login)
     await limits.spend(call.services, (limits.JOINS, login.user))
+    async with in_line(call.services, f"room {room}", at_once=16):
+        return await _join(call, body, login)
+
+
+async def _join(call: Call, body: Join, login: Login) -> Joined:
+    room, token = call.path["room"], call.caller.require_token()
     seen = await _peek(call, token.user, body.invite)
     claims: list[Claim] = []
     turned_away: Refusal | None = None

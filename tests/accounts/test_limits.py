@@ -54,19 +54,19 @@ def test_the_address_that_counts(peer, forwarded, counted):
     assert client_address(peer, forwarded, PROXIES) == counted
 
 
-async def test_a_class_of_200_behind_one_address_is_never_held_up_even_after_mistyping(api, start_node):
+async def test_a_class_of_200_behind_one_address_is_never_held_up_even_after_mistyping(
+    api, start_node, monkeypatch
+):
+    monkeypatch.setattr("realtime.core.lines.LONGEST_WAIT", 150)  # However busy the test machine is.
     node = await start_node(rate_limits=True)
     teacher, room = await api.host(node, password="sesame")
-    # All at once for the limits' purposes, and yet never more than a busy test machine can serve.
-    at_the_door = asyncio.Semaphore(25)
 
     async def pupil():
-        async with at_the_door:
-            guest = await api.guest(node)
-            with refused("forbidden", "not the room's password"):
-                await guest.join(room, password="Sesame")
-            await guest.join(room, password="sesame")
-            await guest.connect(room)
+        guest = await api.guest(node)
+        with refused("forbidden", "not the room's password"):
+            await guest.join(room, password="Sesame")
+        await guest.join(room, password="sesame")
+        await guest.connect(room)
 
     await asyncio.gather(*(pupil() for _ in range(200)))
     assert (await teacher.data(room, "members"))["count"] == 201
@@ -104,7 +104,8 @@ async def test_new_guests_do_not_bring_new_guesses(api, start_node, monkeypatch)
 
 
 async def test_each_kind_of_request_has_its_limit_unless_limits_are_off(api, start_node, monkeypatch):
-    shrink(monkeypatch, NEW_USERS=2, NEW_ROOMS=2, NEW_SOCKETS=1, JOINS=1, COMMANDS=1, ACCOUNT_CHANGES=1)
+    shrink(monkeypatch, NEW_USERS=2, NEW_ROOMS=2, NEW_SOCKETS=1, JOINS=1, COMMANDS=1)
+    shrink(monkeypatch, ACCOUNT_CHANGES=1, UPLOADS=1)
     node, unlimited = await start_node(rate_limits=True), await start_node(rate_limits=False)
     host, room = await api.host(node)
     for request in (
@@ -123,6 +124,20 @@ async def test_each_kind_of_request_has_its_limit_unless_limits_are_off(api, sta
     with pytest.raises(aiohttp.WSServerHandshakeError, match="429"):
         await host.connect(room)
     await host.on(unlimited).connect(room)
+
+    [media] = (
+        await host.on(unlimited).command(room, "playlist.add", url="https://example.org/a.mp4")
+    ).values()
+    upload = f"/api/rooms/{room.id}/media/{media}/subtitles?label=English"
+    cue = b"1\n00:00:01,000 --> 00:00:02,000\nHello\n"
+    assert sorted(await outcomes(host.request("POST", upload, data=cue) for _ in range(2))) == [
+        "ok",
+        "rate_limited",
+    ]
+
+    monkeypatch.setattr(flooding, "REQUESTS", replace(flooding.REQUESTS, burst=3, every=3600))
+    reader = await api.member(unlimited, room)
+    assert (await outcomes(reader.on(node).read(room, "me") for _ in range(5))).count("ok") == 3
 
     # No proxy was named, so the header buys nothing.
     forged = {"X-Forwarded-For": "203.0.113.9"}
