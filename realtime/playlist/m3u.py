@@ -9,6 +9,7 @@ import msgspec
 from realtime.core.errors import Code, Refusal
 from realtime.playlist.rules import LONGEST_URL, MOST_ITEMS, Item, as_title, default_title, is_playable_url
 
+MOST_SKIPS = 2000
 MOST_SKIPS_SHOWN = 20
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -18,6 +19,8 @@ _HLS_TAG = re.compile(
 _INFO_TAG = re.compile(r"#\s?EXTINF\b", re.IGNORECASE)
 # The title follows the first comma that is not inside an attribute's quoted value.
 _BEFORE_TITLE = re.compile(r"""(?:="[^"]*"(?=[\s,]|[\w-]+=|$)|='[^']*'(?=[\s,]|$)|[^,])*+,?""")
+# Some programs put a comma before the attributes too.
+_STRAY_COMMA = re.compile(r'^([^,"]*),(?=\s*(?:tvg-\w+|group-title)=")')
 _NAME_ATTRIBUTE = re.compile(r'\btvg-name="([^"]*)"')
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]{1,20})://", re.IGNORECASE)
 
@@ -72,9 +75,7 @@ def parse(text: str) -> ParsedList:
         raise Refusal(
             Code.INVALID, "There are no links in this. Put one http:// or https:// link on each line."
         )
-    first = parsed.skipped[0]
-    where = f"No line can be added. Line {first.line}: " if parsed.skipped_count > 1 else ""
-    raise Refusal(Code.INVALID, f"{where}\u201c{first.text}\u201d {first.reason}.")
+    raise _nothing_usable(parsed, "No line can be added.")
 
 
 def write(items: Iterable[Item]) -> str:
@@ -82,6 +83,7 @@ def write(items: Iterable[Item]) -> str:
 
 
 def _title_in(info: str) -> str:
+    info = _STRAY_COMMA.sub(r"\1 ", info)
     before = _BEFORE_TITLE.match(info)
     name = _NAME_ATTRIBUTE.search(info)
     return as_title(info[before.end() if before else 0 :]) or as_title(name[1] if name else "")
@@ -96,6 +98,8 @@ def _take(parsed: ParsedList, number: int, url: str, title: str) -> None:
         parsed.entries.append(ListEntry(url, title or default_title(url)))
         return
     parsed.skipped_count += 1
+    if parsed.skipped_count > MOST_SKIPS:
+        raise _nothing_usable(parsed, f"This has over {MOST_SKIPS} lines that are not links.")
     if len(parsed.skipped) < MOST_SKIPS_SHOWN:
         parsed.skipped.append(SkippedLine(number, as_title(url[:80]), _what_is_wrong(url)))
 
@@ -109,3 +113,9 @@ def _what_is_wrong(url: str) -> str:
     if scheme not in (None, "http", "https"):
         return f"uses {scheme}://, which browsers cannot play"
     return "is not a whole http:// or https:// link"
+
+
+def _nothing_usable(parsed: ParsedList, summary: str) -> Refusal:
+    first = parsed.skipped[0]
+    where = f"{summary} Line {first.line}: " if parsed.skipped_count > 1 else ""
+    return Refusal(Code.INVALID, f"{where}\u201c{first.text}\u201d {first.reason}.")

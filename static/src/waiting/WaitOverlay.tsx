@@ -1,7 +1,7 @@
 import "./waiting.css";
 import { useSignal } from "@preact/signals";
 import { Check } from "lucide-preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { Playback, Wait } from "../net/protocol.ts";
 import { usePlayer, useRoom } from "../room/context.ts";
 import { Button } from "../ui/Button.tsx";
@@ -59,8 +59,13 @@ function ReadyCheck({ playback, wait }: Props) {
   const { tally, late } = useReadiness(playback);
   const seconds = useSecondsUntil(wait.until);
   const confirmed = hasConfirmed(room, playback.cue);
+  const card = useRef<HTMLElement>(null);
+  useEffect(() => {
+    // Never away from someone who is typing or on their way elsewhere.
+    if (document.activeElement === document.body) card.current?.querySelector("button")?.focus();
+  }, []);
   return (
-    <section class="wait-card" aria-label="Ready check">
+    <section ref={card} class="wait-card" aria-label="Ready check">
       <h2>{confirmed ? "You are ready" : "Ready to watch?"}</h2>
       {tally && (
         <>

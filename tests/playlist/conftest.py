@@ -1,0 +1,3 @@
+from tests.playback.conftest import scene
+
+__all__ = ["scene"]
