@@ -10,7 +10,8 @@ from typing import Annotated
 
 import msgspec
 
-from consistency import Connection, Versioned
+from consistency import Connection, Rate, Versioned
+from realtime.core import limits
 from realtime.core.decoding import Count, Fields
 from realtime.core.endpoints import Call, endpoint
 from realtime.core.errors import Code, Refusal
@@ -23,6 +24,7 @@ from realtime.playback.rules import FARTHEST, WaitKind
 from realtime.playback.store import PLAYBACK_VIEW, load_playback
 
 MOST_NAMED = 10
+REPORTS = Rate("reports from a player", burst=200, every=0.05)
 
 # Being ready for a cue is never taken back, so that a second tab cannot undo the first one's report.
 _REPORT = """
@@ -87,6 +89,7 @@ async def report_player(call: Call, body: PlayerReport) -> None:
     services, room = call.services, call.path["room"]
     authorized = await services.authorize(call.caller, room, MEMBER, [PLAYBACK_VIEW(room)])
     state, rights = authorized.content[PLAYBACK_VIEW(room)].value, authorized.rights
+    await limits.spend(services, (REPORTS, rights.user))
     if body.cue != state.cue:
         raise Refusal(Code.CONFLICT, f"The room is at cue {state.cue} now. Report on that one.")
     await services.coordinator.database.fetch(

@@ -4,6 +4,7 @@ One query reads the alarms of all rooms, so a room with nothing about to happen 
 """
 
 import asyncio
+import math
 from collections import Counter
 from functools import partial
 
@@ -18,13 +19,21 @@ _MOST_AT_ONCE = 8
 _RETRY_PAUSE = 1.0
 # A review reads all of a room's players, so a pause that grows with the room keeps the cost linear.
 _PAUSE, _PAUSE_PER_PLAYER = 0.1, 0.0002
-_FORGET_AFTER = 24 * 3600
+_ABSENT_AFTER, _FORGET_AFTER = 120, 24 * 3600
 
 # A report made after the socket closed came with another socket.
 _DEPART = """
 UPDATE players SET present = false
 FROM unnest($1::text[], $2::text[], $3::float8[]) AS gone (room, person, at)
 WHERE room_id = room AND user_id = person AND present AND reported_at <= gone.at
+RETURNING room_id
+"""
+# For players whose node died before it could say that they had gone, or that never had a socket.
+_FORGET = """
+WITH forgotten AS (DELETE FROM players WHERE NOT present AND reported_at < $2)
+UPDATE players SET present = false WHERE present AND reported_at < $1 AND NOT EXISTS (
+    SELECT FROM presence WHERE (room_id, user_id) = (players.room_id, players.user_id)
+)
 RETURNING room_id
 """
 
@@ -38,6 +47,7 @@ class Reviewer:
         self.alarms: dict[str, float] = {}
         self.prompted: set[str] = set()
         self.running: dict[str, asyncio.Task[None]] = {}
+        self.stopping = False
         self._resting: dict[str, float] = {}
 
     def start_reviews(self, services: Services) -> None:
@@ -45,7 +55,7 @@ class Reviewer:
         self._resting = {room: until for room, until in self._resting.items() if until > now}
         due = [room for room, at in self.alarms.items() if at <= now]
         for room in (*due, *self.prompted):
-            if len(self.running) >= _MOST_AT_ONCE:
+            if self.stopping or len(self.running) >= _MOST_AT_ONCE:
                 break
             if room not in self.running and room not in self._resting:
                 self.prompted.discard(room)
@@ -110,15 +120,16 @@ async def _run_reviews(services: Services) -> None:
     reviewer.collect()
 
 
-@job("playback-last-reviews", every=3600, at_stop=True)
+@job("playback-last-reviews", every=math.inf, at_stop=True)
 async def _finish_reviews(services: Services) -> None:
     reviewer = services.local(Reviewer)
     reviewer.start_reviews(services)
-    if reviewer.running:
-        await asyncio.wait(reviewer.running.values())
+    reviewer.stopping = True
+    await asyncio.gather(*reviewer.running.values(), return_exceptions=True)
 
 
-@job("playback-forget-players", every=600)
-async def _forget_players(services: Services) -> None:
-    query = "DELETE FROM players WHERE reported_at < $1 AND (NOT present OR left_behind)"
-    await services.coordinator.database.fetch(query, services.coordinator.now() - _FORGET_AFTER)
+@job("playback-forget-players", every=30)
+async def forget_players(services: Services) -> None:
+    now = services.coordinator.now()
+    rows = await services.coordinator.database.fetch(_FORGET, now - _ABSENT_AFTER, now - _FORGET_AFTER)
+    services.local(Reviewer).prompted.update(row["room_id"] for row in rows)

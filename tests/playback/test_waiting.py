@@ -2,8 +2,11 @@
 
 import asyncio
 
+from realtime.playback.reviewer import forget_players
 from realtime.playback.rules import COUNTDOWN_SECONDS
+from tests.playback.scene import Scene
 from tests.support.api import refused
+from tests.support.nodes import sql
 
 
 async def with_players(scene, *names, role="member", max_wait=30):
@@ -87,6 +90,19 @@ async def test_nobody_waits_for_those_who_left_or_were_removed(scene):
     assert (await scene.pushed(playing=True, position=60))["at"] < held["wait"]["until"]
     with refused("forbidden"):
         await scene.report(people[1])
+
+
+async def test_a_player_that_vanished_with_its_node_is_forgotten(start_node, api, database_url):
+    node = await start_node()
+    scene = await Scene.open(api, node)
+    _, still_here = await with_players(scene, "Gone", "Here")
+    await still_here.connect(scene.room)
+    await scene.connected(2)
+    await sql(database_url, "UPDATE players SET reported_at = reported_at - 3600")
+    await forget_players(node.node.gateway.services)
+    await scene.socket.observe("readiness")
+    await seek(scene)
+    assert (await late(scene, "Here"))["players"] == 1
 
 
 async def test_a_report_on_an_earlier_seek_or_with_senseless_values_is_refused(scene, api, cluster):

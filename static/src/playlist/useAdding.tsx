@@ -13,6 +13,8 @@ import { toast } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useSubmit.ts";
 
 const MOST_LISTED = 100;
+/** In characters. Uploads are rationed more tightly than commands, so only a long list goes twice. */
+const MOST_IN_A_COMMAND = 50_000;
 
 interface Offer {
   preview: Imported;
@@ -35,7 +37,10 @@ export function useAdding(onAdded?: () => void) {
     const preview = await api<Imported>("POST", `${path}?preview=true`, list);
     const id = randomId();
     const add = async () => {
-      const { media } = await api<Imported>("POST", `${path}?id=${id}`, list);
+      const fields = { items: preview.entries };
+      const { media } = await (JSON.stringify(fields).length <= MOST_IN_A_COMMAND
+        ? room.command("playlist.add_many", fields, id)
+        : api<Imported>("POST", `${path}?id=${id}`, list));
       if (media.length > 1) toast(`Added ${count(media.length, "item")}`);
       close();
       onAdded?.();
