@@ -154,7 +154,7 @@ class Proxy:
                 due, data = await in_flight.get()
                 await asyncio.sleep(max(0, due - loop.time()))
                 await self._flowing.wait()
-                if not data:
+                if not data or writer.is_closing():
                     return
                 if passes(data):
                     writer.write(data)
