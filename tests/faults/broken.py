@@ -89,6 +89,7 @@ BUILDS = {
         "return watch.since + timing.lease + timing.drain_margin",
         "return watch.since",
         Promise.FRESH,
-        [("redis-cut-off", 0, 2.5)],
+        # One node ends the epoch, while another cannot hear of that and lives on its lease.
+        [("redis-cut-off", 0, 2.5), ("postgres-cut-off", 1, 2.5)],
     ),
 }

@@ -68,14 +68,19 @@ def _sever(*proxies):
         proxy.cut()
 
 
-async def _partition(target, *proxies):
-    """Either loudly, with resets, or silently; and then what was held back arrives late, or never."""
-    silent, lossy = target.random.random() < 0.5, target.random.random() < 0.5
+async def _cut_off(target, *proxies):
+    async with _healing(*proxies):
+        _sever(*proxies)
+        await target.endure()
+
+
+async def _silence(target, *proxies):
+    """Nothing passes and nothing is closed. Afterwards, what was held back arrives late, or never."""
     async with _healing(*proxies):
         for proxy in proxies:
-            (Proxy.black_hole if silent else _sever)(proxy)
+            proxy.black_hole()
         await target.endure()
-        for proxy in proxies if lossy else ():
+        for proxy in proxies if target.random.random() < 0.5 else ():
             proxy.cut()
 
 
@@ -308,9 +313,14 @@ async def commit_reply_lost(target):
     return await _ambush(target, Proxy.drop_reply, _COMMIT, target.site.postgres)
 
 
-@_fault("postgres link", 1.0, 5.5)
+@_fault("postgres link", 1.0, 4.0)
 async def postgres_cut_off(target):
-    await _partition(target, target.site.postgres)
+    await _cut_off(target, target.site.postgres)
+
+
+@_fault("postgres link", 1.0, 5.5)
+async def postgres_silent(target):
+    await _silence(target, target.site.postgres)
 
 
 @_fault("postgres link")
@@ -320,7 +330,12 @@ async def postgres_slow(target):
 
 @_fault("redis link", 1.0, 4.0)
 async def redis_cut_off(target):
-    await _partition(target, *target.site.redis.servers)
+    await _cut_off(target, *target.site.redis.servers)
+
+
+@_fault("redis link", 1.0, 4.0)
+async def redis_silent(target):
+    await _silence(target, *target.site.redis.servers)
 
 
 @_fault("redis link")
