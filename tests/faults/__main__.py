@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -76,23 +77,34 @@ def tour(seed, only, read_pause):
 @click.option("--duration", default=120.0, help="Seconds after which a build has escaped.")
 @_seed
 @_read_pause
-def broken(builds, duration, seed, read_pause):
+@click.option(
+    "--intact", is_flag=True, help="The control: the same faults on the real build, which must pass."
+)
+def broken(builds, duration, seed, read_pause, intact):
     """Show that builds with a protection taken out are caught."""
-    escaped = []
+    failed = []
     for name in builds or BUILDS:
         build = BUILDS[name]
+        aimed = partial(
+            run, build.episodes(), duration, seed=seed, read_pause=read_pause, timing=build.timing
+        )
+        if intact:
+            result = uvloop.run(aimed())
+            click.echo(f"The faults for {name}: {result.totals.outcomes.total():,} operations")
+            failed += [] if _judge(result) else [name]
+            continue
         with build.source() as source:
-            options = {"seed": seed, "read_pause": read_pause, "source": source, "stop_at": build.breaks}
-            result = uvloop.run(run(build.episodes(), duration, **options))
+            result = uvloop.run(aimed(source=source, stop_at=build.breaks))
         if caught := [violation for violation in result.violations if violation.promise is build.breaks]:
             click.echo(f"{name}: caught within {result.totals.seconds:.0f} s.")
             click.echo(checker.report(caught, result.history, examples=1) + "\n")
         else:
-            escaped.append(name)
+            failed.append(name)
             click.echo(f"{name}: escaped.\n{result.totals}")
             _judge(result)
-    click.echo(f"Escaped: {', '.join(escaped)}." if escaped else "Every broken build was caught.")
-    sys.exit(bool(escaped))
+    success = "Every promise held." if intact else "Every broken build was caught."
+    click.echo(f"Failed: {', '.join(failed)}." if failed else success)
+    sys.exit(bool(failed))
 
 
 @main.command("soak")

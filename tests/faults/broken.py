@@ -20,6 +20,7 @@ class Build(NamedTuple):
     breaks: Promise
     aim: list[tuple[str, int, float]]
     """Faults that make the protection matter: each with a node, which moves on every turn, and seconds."""
+    timing: tuple[tuple[str, float], ...] = ()
 
     def changed_text(self):
         text = (SOURCE / self.path).read_text()
@@ -90,6 +91,8 @@ BUILDS = {
         "return watch.since",
         Promise.FRESH,
         # One node ends the epoch, while another cannot hear of that and lives on its lease.
-        [("redis-cut-off", 0, 2.5), ("postgres-cut-off", 1, 2.5)],
+        # A long lease leaves time for a write and a read even on a slow machine.
+        [("redis-cut-off", 0, 5.0), ("postgres-cut-off", 1, 5.0)],
+        timing=(("lease", 6.0),),
     ),
 }

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import asyncpg
 
 from tests.faults.launcher import Conditions
-from tests.faults.node import SOURCE, LaunchedNode
+from tests.faults.node import LaunchedNode
 from tests.faults.redis_group import RedisGroup, RedisRoute
 from tests.support.nodes import sql, total
 from tests.support.proxy import Proxy
@@ -23,11 +23,11 @@ _METRICS = ["cache_hits_total", "consistency_epoch_state", "consistency_reconcil
 class Site:
     """One node, and its links to its clients and to the stores."""
 
-    def __init__(self, postgres, redis, source):
+    def __init__(self, postgres, redis, source, timing):
         self.postgres = Proxy(postgres.port)
         self.redis = RedisRoute(redis)
         url = postgres.url().replace(f":{postgres.port}/", f":{self.postgres.port}/")
-        self.node = LaunchedNode(url, self.redis.url, Conditions(timing=TIMING), source)
+        self.node = LaunchedNode(url, self.redis.url, Conditions(timing=TIMING | timing), source)
         self.clients = Proxy(self.node.port)
         self._earlier_hits = self._hits = 0
 
@@ -61,10 +61,10 @@ class Site:
 
 
 class Cluster:
-    def __init__(self, source):
+    def __init__(self, source, timing):
         self.postgres = PostgresServer(fsync="on", synchronous_commit="on", max_connections=MOST_CONNECTIONS)
         self.redis = RedisGroup()
-        self.sites = [Site(self.postgres, self.redis, source) for _ in range(NODES)]
+        self.sites = [Site(self.postgres, self.redis, source, timing) for _ in range(NODES)]
 
     async def is_caching(self):
         looks = await asyncio.gather(*(site.look() for site in self.sites))
@@ -100,8 +100,8 @@ class Cluster:
 
 
 @asynccontextmanager
-async def running_cluster(source=SOURCE):
-    cluster = Cluster(source)
+async def running_cluster(source, timing):
+    cluster = Cluster(source, timing)
     async with AsyncExitStack() as stack:
         stack.push(cluster.postgres)
         await asyncio.gather(asyncio.to_thread(cluster.postgres.start), cluster.redis.start(stack))

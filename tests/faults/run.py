@@ -33,10 +33,10 @@ class Result:
         return broken + self.accidents[:3] + self.totals.shortfalls()
 
 
-async def run(episodes, seconds, *, seed=0, read_pause=0.0, source=SOURCE, stop_at=None):
+async def run(episodes, seconds, *, seed=0, read_pause=0.0, source=SOURCE, timing=(), stop_at=None):
     """No episode starts after `seconds`. With `stop_at`, the run ends once that promise is broken."""
     result = Result()
-    async with running_cluster(source) as cluster:
+    async with running_cluster(source, dict(timing)) as cluster:
         history = result.history = History()
         ports = [site.clients.port for site in cluster.sites]
         async with Traffic(ports, history, random.Random(seed), read_pause) as traffic:

@@ -95,7 +95,12 @@ def effects(history):
         met = Counter(
             operation.code
             for operation in operations
-            if operation.code in ("unavailable", "disconnected") and strike.start < operation.end < end
+            if strike.start < operation.end < end
+            # A command can also lose its socket to a kick, or to its sender's moving on.
+            and (
+                operation.code == "unavailable"
+                or (operation.code, operation.kind) == ("disconnected", "read")
+            )
         )
         met.update(
             f"close({push.value})"
