@@ -1,5 +1,6 @@
 """`python -m tests.faults`, which the Makefile's fault targets call."""
 
+import asyncio
 import sys
 import tempfile
 from functools import partial
@@ -112,7 +113,7 @@ def broken(builds, duration, seed, read_pause, intact):
 @click.option("--parties", default=4.0, help="Rooms opened each second.")
 def soak_command(duration, parties):
     """Churn guests, rooms and sockets, and fail if any resource keeps growing."""
-    report, complaints = uvloop.run(soak(duration, parties))
+    report, complaints = asyncio.run(soak(duration, parties))
     click.echo("\n".join([report, *complaints] if complaints else [report, "Everything stayed flat."]))
     sys.exit(bool(complaints))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from socket import SHUT_RDWR
 
 from tests.support.api import Api, refused
 
@@ -34,7 +35,7 @@ async def _party(api, nodes):
     await guests[1].request("DELETE", "/api/sessions/current")
     assert [await socket.closed() for socket in sockets[1:3]] == [4403, 4401]
     # A laptop's lid: no goodbye, then a resume elsewhere.
-    sockets[3].websocket.get_extra_info("socket").shutdown(2)
+    sockets[3].websocket.get_extra_info("socket").shutdown(SHUT_RDWR)
     await (await guests[2].on(random.choice(nodes)).connect(room, "chat")).hear("Hello")
     await sockets[4].call("member.leave")
     if random.random() < 0.5:

@@ -60,8 +60,8 @@ class LaunchedNode(NodeProcess):
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)
 
-    async def scrape(self, names):
-        """These metrics, to pass to `total`. Raises `OSError` if the node does not answer."""
+    async def scrape(self, names=()):
+        """These metrics, or all, to pass to `total`. Raises `OSError` if the node does not answer."""
         query = urlencode({"name[]": names}, doseq=True)
         text = await asyncio.to_thread(self._get, f"http://127.0.0.1:{self.metrics_port}/metrics?{query}")
         return list(text_string_to_metric_families(text))

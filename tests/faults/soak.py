@@ -41,7 +41,6 @@ _MEASURES = {
     "descriptors": Measure("process_open_fds", 1, 20),
 }
 _IDLE = ("matinee_sockets", "matinee_pumps")
-_METRICS = [*(measure.metric for measure in _MEASURES.values()), *_IDLE, "cache_l1_bytes"]
 _KEYS = "Redis keys"
 _KEYS_SLACK = 0.1
 
@@ -83,12 +82,12 @@ class Soak:
     async def sample(self, seconds):
         await asyncio.sleep(seconds * _WARM_UP)
         for node in self._nodes:
-            if total(await node.scrape(_METRICS), "cache_l1_bytes") < 0.8 * self._l1_bytes:
+            if total(await node.scrape(), "cache_l1_bytes") < 0.8 * self._l1_bytes:
                 self.complaints.append("L1 had not filled when the measuring began.")
         end = time.monotonic() + seconds * (1 - _WARM_UP)
         while time.monotonic() < end:
             for number, node in enumerate(self._nodes):
-                metrics = await node.scrape(_METRICS)
+                metrics = await node.scrape()
                 for name, measure in _MEASURES.items():
                     value = total(metrics, measure.metric)
                     assert value, f"The node has no metric {measure.metric}."
@@ -99,7 +98,7 @@ class Soak:
     async def check_idle(self):
         deadline = time.monotonic() + 30
         for node in self._nodes:
-            while left := [name for name in _IDLE if total(await node.scrape(_METRICS), name)]:
+            while left := [name for name in _IDLE if total(await node.scrape(), name)]:
                 if time.monotonic() > deadline:
                     self.complaints.append(f"With everyone gone, {' and '.join(left)} did not return to 0.")
                     break
