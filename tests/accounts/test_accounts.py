@@ -126,7 +126,7 @@ async def test_names_in_any_script_or_full_of_markup_come_back_as_sent(api, clus
     guest = await api.member(cluster.b, room)
     for name in ODD_NAMES:
         await guest.request("PATCH", "/api/users/me", {"name": name})
-        await socket.state("members", lambda members, name=name: members["items"][1]["name"] == name)
+        await socket.state("members", lambda members, name=name: members["items"][-1]["name"] == name)
         account = await sign_up(nobody, name + username)
         assert (await session(account))["account"]["username"] == name + username
 

@@ -1,26 +1,25 @@
 import asyncio
 import re
-import subprocess
-import sys
 
+from click.testing import CliRunner
+
+from realtime.cli import main
 from tests.accounts.people import PASSWORD, session, sign_in
-from tests.cli.helpers import environment, refusal, serving
+from tests.cli.helpers import refusal, serving
 from tests.embedded.helpers import cluster_state
 from tests.support.api import Client, refused
 
 
 async def admin(data_dir, *arguments, password=None, status=0):
     run = await asyncio.to_thread(
-        subprocess.run,
-        [sys.executable, "-m", "realtime", "admin", *arguments],
-        env=environment(MATINEE_DATA_DIR=data_dir),
+        CliRunner().invoke,
+        main,
+        ["admin", *arguments, "--data-dir", str(data_dir)],
         input=f"{password}\r\n" if password else "",
-        capture_output=True,
-        text=True,
+        catch_exceptions=False,
     )
-    assert run.returncode == status, run.stderr
-    assert "Traceback" not in run.stderr
-    return run.stderr if status else run.stdout
+    assert run.exit_code == status, run.output
+    return run.output
 
 
 async def test_the_operator_manages_the_embedded_set_up_stopped_or_running(api, tmp_path):
@@ -40,20 +39,22 @@ async def test_the_operator_manages_the_embedded_set_up_stopped_or_running(api, 
         await pupil.join(spare)
         sockets = [await troll.connect(room), await zoe.connect(room), await pupil.connect(spare)]
 
-        users, rooms = await asyncio.gather(admin(data, "users", "tro"), admin(data, "rooms", "friday"))
+        users, rooms = await admin(data, "users", "tro"), await admin(data, "rooms", "friday")
         assert re.fullmatch(rf"ID .*\n{troll.id} +guest +[\d-]+ +- +Troll\n", users)
         assert re.fullmatch(rf"ID .*\n{room.id} +2 +[\d-]+ +{zoe.id} +Friday 🍿\n", rooms)
-        *_, mistake = await asyncio.gather(
-            admin(data, "ban", troll.id),
-            admin(data, "reset-password", "Zoë", password="a new password"),
-            admin(data, "close-room", spare.id),
-            admin(data, "ban", "nobody", status=1),
-        )
-        assert "no such user" in mistake
+        await admin(data, "ban", troll.id)
+        await admin(data, "reset-password", "Zoë", password="a new password")
+        await admin(data, "close-room", spare.id)
+        assert "no such user" in await admin(data, "ban", "nobody", status=1)
+        assert "at least 8" in await admin(data, "create-account", "ann", password="short", status=1)
         assert [await socket.closed() for socket in sockets] == [4401, 4401, 4404]
         with refused("unauthenticated"):
             await sign_in(nobody, "Zoë")
         assert (await session(await sign_in(nobody, "Zoë", "a new password")))["account"]["admin"]
+
+        await admin(data, "unban", troll.id)
+        await admin(data, "hand-over", room.id, troll.id)
+        assert (await troll.data(room, "me"))["role"] == "owner"
 
 
 def test_a_proxy_that_is_not_an_address_gets_one_sentence():
