@@ -108,7 +108,7 @@ async def running_cluster(source, timing):
         for site in cluster.sites:
             await site.start(stack)
         await cluster.redis.mend()
-        assert await cluster.wait_until_caching(90), (
-            f"The cluster did not start:\n{cluster.sites[0].node.log}"
-        )
+        for site in cluster.sites:
+            await asyncio.to_thread(site.node.wait_until_ready)
+        assert await cluster.wait_until_caching(60), f"The cluster does not cache:\n{site.node.log}"
         yield cluster

@@ -68,8 +68,8 @@ class Launcher:
         from realtime.cli import node
 
         run_node, conditions = node.run_node, self._conditions
-        node.run_node = lambda config, signals: run_node(
-            replace(config, timing=replace(config.timing, **conditions.timing)), signals
+        node.run_node = lambda config, *others: run_node(
+            replace(config, timing=replace(config.timing, **conditions.timing)), *others
         )
         if conditions.local_cache_bytes:
             assert "local_cache_bytes" in Coordinator.__init__.__kwdefaults__
