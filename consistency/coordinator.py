@@ -23,6 +23,7 @@ from consistency.events import Message, Signal
 from consistency.eventual import EventualReader
 from consistency.fences import FenceStore
 from consistency.flights import Flights
+from consistency.groups import Groups
 from consistency.holds import Claim, Holds, Stock
 from consistency.local_cache import LocalCache
 from consistency.log import Follower, Logs
@@ -39,7 +40,7 @@ from consistency.transaction import Transaction
 from consistency.turns import Turns
 from consistency.views import Entry, Eventual, Strong, V, View
 from consistency.workers import Work, Workers
-from consistency.writes import Writer
+from consistency.writes import Writer, refuse_nesting
 
 T = TypeVar("T")
 
@@ -100,6 +101,7 @@ class Coordinator:
         # Writers may wait on locks, so some connections are always left to readers.
         turns = Turns(max(pool_size * 2 // 3, 1), timing.write_patience)
         self._writer = Writer(database, epochs, fences, holds, turns, self._aftermath)
+        self._groups = Groups(self._write, timing.write_patience)
         self._capture = Capture(
             database,
             lambda owner: self.transaction(exclusive=[owner]),
@@ -158,7 +160,7 @@ class Coordinator:
         claims: Sequence[Claim] = (),
     ) -> AbstractAsyncContextManager[Transaction]:
         """One attempt at a write. It commits if the block ends normally. Most callers want `write`."""
-        return self._writer.transaction(shared, exclusive, request, claims)
+        return self._writer.transaction(shared, exclusive, [request] if request else [], claims)
 
     async def write(
         self,
@@ -168,16 +170,17 @@ class Coordinator:
         exclusive: Collection[Owner] = (),
         request: Request | None = None,
         claims: Sequence[Claim] = (),
+        together: bool = False,
     ) -> T:
-        """Run `body` in a transaction. If Redis fails, wait for the cluster to leave it, then rerun."""
-        deadline = steady() + self._timing.write_patience
-        while True:
-            try:
-                async with self._writer.transaction(shared, exclusive, request, claims) as transaction:
-                    return await body(transaction)
-            except FencesUnavailable:
-                if not await self._wait_until_writable(deadline):
-                    raise
+        """Run `body` in a transaction. If Redis fails, wait for the cluster to leave it, then rerun.
+
+        `together` lets it share a transaction with other such writes queued for the same owner. It then runs
+        in another task, and may be rerun because of a neighbour. Its callbacks must not write `together`.
+        """
+        if together and request and len(exclusive) == 1 and not claims:
+            refuse_nesting()
+            return await self._groups.write(body, shared, next(iter(exclusive)), request)
+        return await self._write(body, shared, exclusive, [request] if request else [], claims)
 
     def follow(self, owner: Owner, wake: Callable[[], None]) -> AbstractAsyncContextManager[Follower]:
         """Follow an owner's log from its present end."""
@@ -226,6 +229,23 @@ class Coordinator:
         """Whether PostgreSQL is answering. Redis is never needed."""
         return self._epochs.in_touch
 
+    async def _write(
+        self,
+        body: Callable[[Transaction], Awaitable[T]],
+        shared: Collection[Owner],
+        exclusive: Collection[Owner],
+        requests: Sequence[Request],
+        claims: Sequence[Claim] = (),
+    ) -> T:
+        deadline = steady() + self._timing.write_patience
+        while True:
+            try:
+                async with self._writer.transaction(shared, exclusive, requests, claims) as transaction:
+                    return await body(transaction)
+            except FencesUnavailable:
+                if not await self._wait_until_writable(deadline):
+                    raise
+
     async def _wait_until_writable(self, deadline: float) -> bool:
         try:
             async with asyncio.timeout(deadline - steady()):
@@ -252,6 +272,7 @@ class Coordinator:
 
     async def _stop(self) -> None:
         await self._workers.close()
+        await self._groups.close()
         await self._writer.close()
         await self._flights.close()
         with contextlib.suppress(Unavailable, TimeoutError):

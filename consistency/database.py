@@ -1,8 +1,8 @@
 """A PostgreSQL pool whose passing failures all come out as `Unavailable`."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import asyncpg
 
@@ -11,9 +11,20 @@ from consistency.errors import Unavailable
 from consistency.timing import Timing
 
 if TYPE_CHECKING:
-    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    PooledConnection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
 else:
-    Connection = asyncpg.pool.PoolConnectionProxy
+    PooledConnection = asyncpg.pool.PoolConnectionProxy
+
+
+class Connection(Protocol):
+    """The part of asyncpg's connection that loads and transaction bodies may use."""
+
+    async def execute(self, query: str, *arguments: object) -> str: ...
+    async def executemany(self, query: str, arguments: Iterable[Sequence[object]], /) -> None: ...
+    async def fetch(self, query: str, *arguments: object) -> list[asyncpg.Record]: ...
+    async def fetchrow(self, query: str, *arguments: object) -> asyncpg.Record | None: ...
+    async def fetchval(self, query: str, *arguments: object) -> Any: ...
+
 
 # After one of these the connection's state is unknown. TimeoutError is an OSError.
 BROKEN = (OSError, asyncpg.PostgresConnectionError, asyncpg.InternalClientError)
@@ -25,6 +36,7 @@ _PASSING = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
 )
+_CACHED_STATEMENTS = 400
 
 
 def is_outage(error: BaseException) -> bool:
@@ -55,6 +67,7 @@ class Database:
             min_size=0,
             max_size=size,
             max_queries=2**62,
+            statement_cache_size=_CACHED_STATEMENTS,
             reset=_keep_session,
             timeout=timing.query_timeout,
             command_timeout=timing.query_timeout,
@@ -74,13 +87,13 @@ class Database:
     def close(self) -> None:
         self._pool.terminate()
 
-    async def acquire(self) -> Connection:
+    async def acquire(self) -> PooledConnection:
         try:
             return await self._pool.acquire(timeout=self._timing.write_patience)
         except (*BROKEN, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise unavailable(error) from error
 
-    async def release(self, connection: Connection, *, broken: bool = False) -> None:
+    async def release(self, connection: PooledConnection, *, broken: bool = False) -> None:
         """Give a connection back. A broken one is closed, which also ends its transaction.
 
         Never fails, since the work is already done: the pool takes back a lost connection by itself.
@@ -95,7 +108,7 @@ class Database:
         await connection.execute(self._begin + lock_statements(locks))
 
     @asynccontextmanager
-    async def connection(self) -> AsyncIterator[Connection]:
+    async def connection(self) -> AsyncIterator[PooledConnection]:
         connection = await self.acquire()
         broken = False
         try:
@@ -109,7 +122,7 @@ class Database:
             await self.release(connection, broken=broken)
 
     @asynccontextmanager
-    async def locked(self, locks: Iterable[Lock]) -> AsyncIterator[Connection]:
+    async def locked(self, locks: Iterable[Lock]) -> AsyncIterator[PooledConnection]:
         """A connection for reading once every earlier holder of these locks has finished."""
         async with self.connection() as connection:
             await self.begin(connection, locks)

@@ -1,6 +1,6 @@
 """What the body of a write sees. `writes.py` owns its beginning and its end."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,26 +16,33 @@ from consistency.fences import FenceStore, Pending
 from consistency.holds import Hold
 from consistency.receipts import Receipt, Request
 from consistency.redis_link import RedisUnavailable
+from consistency.statements import Statements
 from consistency.timing import steady
 from consistency.views import Entry, V
 
+# The arrays are inside subqueries so that their lengths do not make PostgreSQL plan this afresh each time.
 _LOOK = """
-SELECT epoch.id, replid, draining, digest, result, extract(epoch FROM clock_timestamp())::float8 AS now, (
-    SELECT json_object_agg(log, json_build_array(head, latest)) FROM consistency_log_heads WHERE log = ANY($1)
-) AS heads
-FROM consistency_epoch AS epoch LEFT JOIN consistency_receipts ON scope = $2 AND request = $3
+SELECT id, replid, draining, extract(epoch FROM clock_timestamp())::float8 AS now, ARRAY(
+    SELECT (SELECT json_build_array(head, latest) FROM consistency_log_heads WHERE log = name)
+    FROM unnest((SELECT $1::text[])) AS name
+) AS heads, ARRAY(
+    SELECT (SELECT (digest, result) FROM consistency_receipts WHERE (scope, request) = (its_scope, its_id))
+    FROM unnest((SELECT $2::text[]), (SELECT $3::text[])) AS asked (its_scope, its_id)
+) AS receipts
+FROM consistency_epoch
 """
-_RECORD = """
-WITH heads AS (
-    INSERT INTO consistency_log_heads (log, head, latest)
-    SELECT * FROM unnest($1::text[], $2::bigint[], $3::jsonb[])
-    ON CONFLICT (log) DO UPDATE SET head = excluded.head, latest = excluded.latest
-), events AS (
-    INSERT INTO consistency_log (log, seq, topic, prev, payload)
-    SELECT * FROM unnest($4::text[], $5::bigint[], $6::text[], $7::bigint[], $8::bytea[])
-)
+_HEADS = """
+INSERT INTO consistency_log_heads (log, head, latest)
+SELECT * FROM unnest($1::text[], $2::bigint[], $3::jsonb[])
+ON CONFLICT (log) DO UPDATE SET head = excluded.head, latest = excluded.latest
+"""
+_EVENTS = """
+INSERT INTO consistency_log (log, seq, topic, prev, payload)
+SELECT * FROM unnest($1::text[], $2::bigint[], $3::text[], $4::bigint[], $5::bytea[])
+"""
+_RECEIPTS = """
 INSERT INTO consistency_receipts (scope, request, digest, result, attempt)
-SELECT $9::text, $10, $11, $12, $13 WHERE $9 IS NOT NULL
+SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[], $4::bytea[], $5::text[])
 """
 
 
@@ -71,29 +78,40 @@ class Transaction:
         connection: Connection,
         fences: FenceStore | None,
         epochs: EpochKeeper,
-        request: Request | None,
+        requests: Sequence[Request],
         effects: Effects,
     ) -> None:
-        self._connection = connection
+        self._statements = Statements(connection)
         self._fences = fences
         self._epochs = epochs
-        self._request = request
+        self._requests = requests
+        self._request = requests[0] if requests else None
         self._effects = effects
         self._locks: dict[Owner, Lock] = {}
         self._heads: dict[str, Head] = {}
         self._asked_for: set[Fence] = set()
         self._stored: set[Fence] = set()
-        self._receipt: Receipt | None = None
-        self._result = b""
-        self.is_open = True
+        self._receipts: dict[Request, Receipt] = {}
+        self._results = dict.fromkeys(requests[:1], b"")
         self.now = 0.0
         """PostgreSQL's time, in Unix seconds, just after the locks were taken."""
 
     @property
     def connection(self) -> Connection:
         """For the body's own SQL. What it reads under the locks is current."""
-        self._require_open()
-        return self._connection
+        self._statements.require_open()
+        return self._statements
+
+    @property
+    def is_open(self) -> bool:
+        return self._statements.is_open
+
+    async def defer(self, statement: str, *arguments: object) -> None:
+        """Like `connection.execute`, but the write travels with others, and its error may surface later.
+
+        It must be a plain INSERT, UPDATE or DELETE that reads no other table. Do not change its arguments.
+        """
+        await self._statements.hold(statement, *arguments)
 
     async def lock(self, owners: Iterable[Owner]) -> None:
         """Exclusively lock owners that could only be listed under the first locks, and sort after those."""
@@ -107,13 +125,16 @@ class Transaction:
 
     def replay(self) -> bytes | None:
         """The request's first result, if it has one. Nothing that this transaction does is then kept."""
-        if self._request and self._receipt and self._receipt.digest != self._request.digest:
+        if self._request is None or self._request not in self._receipts:
+            return None
+        if self._receipts[self._request].digest != self._request.digest:
             raise RequestReused(f"the request id {self._request.id!r} was used for something else")
-        return self._receipt.result if self._receipt else None
+        return self._receipts[self._request].result
 
     def answer(self, result: bytes) -> None:
         """Set the result that goes into the receipt."""
-        self._result = result
+        if self._request:
+            self._results[self._request] = result
 
     async def reserve(self, observed: Mapping[Fence, int]) -> None:
         """Reserve the version after each one given, which must have been read under the owner's lock.
@@ -145,17 +166,16 @@ class Transaction:
         values = {**columns, domain.version: version}
         first = len(fence.key) + 2
         changes = ", ".join(f"{column} = ${number}" for number, column in enumerate(values, first))
-        status = await self.connection.execute(
+        await self._statements.hold(
             f"UPDATE {domain.table} SET {changes} WHERE {domain.where} AND {domain.version} = ${first - 1}",
             *fence.key,
             version if fence in self._stored else version - 1,
             *values.values(),
-        )
-        if status != "UPDATE 1":
-            raise Unavailable(
+            if_no_row=Unavailable(
                 f"{fence.name} has no row at version {version - 1}: "
                 "another program changed it, or it was never inserted"
-            )
+            ),
+        )
         self._stored.add(fence)
         # A value offered earlier no longer describes this version.
         self._effects.fills = {e: value for e, value in self._effects.fills.items() if fence not in e.fences}
@@ -180,13 +200,15 @@ class Transaction:
     async def redact(self, owner: Owner, seq: int, payload: bytes) -> None:
         """Replace the payload of an earlier event, if the log still holds it."""
         self._require_exclusive(owner)
+        unwritten = self._effects.events.get(owner.name, [])
+        unwritten[:] = [Event(seq, e.topic, e.prev, payload) if e.seq == seq else e for e in unwritten]
         await self.connection.execute(
             "UPDATE consistency_log SET payload = $3 WHERE log = $1 AND seq = $2", owner.name, seq, payload
         )
 
     def after_commit(self, callback: Callable[[], Awaitable[object]]) -> None:
         """Run this only once the commit is certain. Its errors are logged and counted, never raised."""
-        self._require_open()
+        self._statements.require_open()
         self._effects.callbacks.append(callback)
 
     def forgo_holds(self) -> None:
@@ -200,11 +222,17 @@ class Transaction:
         """
         self._locks.update(taken)
         logs = [owner.name for owner, lock in taken if lock.exclusive]
-        scope, request = (self._request.scope, self._request.id) if self._request else (None, None)
-        [row] = await self.connection.fetch(_LOOK, logs, scope, request)
+        requests = self._requests
+        [row] = await self.connection.fetch(
+            _LOOK, logs, [r.scope for r in requests], [r.id for r in requests]
+        )
         self._effects.epoch = Epoch(row["id"], row["replid"], row["draining"])
-        self._receipt = Receipt(row["digest"], row["result"]) if row["digest"] is not None else None
-        self._heads |= {log: Head(*head) for log, head in orjson.loads(row["heads"] or "{}").items()}
+        self._receipts = {
+            r: Receipt(*found) for r, found in zip(requests, row["receipts"], strict=True) if found
+        }
+        self._heads |= {
+            log: Head(*orjson.loads(head)) for log, head in zip(logs, row["heads"], strict=True) if head
+        }
         self.now = row["now"]
 
     async def record(self) -> bool:
@@ -215,20 +243,28 @@ class Transaction:
             raise FencesUnavailable("a reservation failed, and the body went on without it")
         if unstored := self._effects.reserved.keys() - self._stored:
             raise ProtocolViolation(f"reserved but never stored: {sorted(fence.name for fence in unstored)}")
-        logs, request = self._effects.events, self._request
-        if logs or request:
-            events = [(log, e.seq, e.topic, e.prev, e.payload) for log, own in logs.items() for e in own]
-            await self.connection.execute(
-                _RECORD,
-                list(logs),
-                [self._heads[log].seq for log in logs],
-                [orjson.dumps(self._heads[log].latest).decode() for log in logs],
-                *(zip(*events, strict=True) if events else [()] * 5),
-                *((request.scope, request.id, request.digest) if request else (None, None, None)),
-                self._result,
-                self._effects.attempt,
-            )
+        logs, attempt = self._effects.events, self._effects.attempt
+        heads = [(log, self._heads[log].seq, orjson.dumps(self._heads[log].latest).decode()) for log in logs]
+        events = [(log, e.seq, e.topic, e.prev, e.payload) for log, own in logs.items() for e in own]
+        receipts = [(r.scope, r.id, r.digest, result, attempt) for r, result in self._results.items()]
+        for statement, rows in ((_HEADS, heads), (_EVENTS, events), (_RECEIPTS, receipts)):
+            if rows:
+                await self._statements.hold(statement, *zip(*rows, strict=True))
+        await self._statements.flush()
         return True
+
+    def is_repeat(self, request: Request) -> bool:
+        """For `groups.py`: whether one of the transaction's requests already has a receipt."""
+        return request in self._receipts
+
+    def turn_to(self, request: Request) -> None:
+        """For `groups.py`: make this the request that `replay` and `answer` mean."""
+        self._request = request
+        self._results.setdefault(request, b"")
+
+    def close(self) -> None:
+        """For `writes.py`."""
+        self._statements.is_open = False
 
     async def _make_pending(self, epoch: Epoch, versions: Mapping[Fence, int]) -> None:
         if self._fences is None:
@@ -246,11 +282,7 @@ class Transaction:
         self._epochs.note_reservation(None)
         effects.tokens |= tokens
 
-    def _require_open(self) -> None:
-        if not self.is_open:
-            raise ProtocolViolation("this transaction has ended")
-
     def _require_exclusive(self, owner: Owner) -> None:
-        self._require_open()
+        self._statements.require_open()
         if owner not in self._locks or not self._locks[owner].exclusive:
             raise ProtocolViolation(f"this needs the exclusive lock on {owner.name}")

@@ -12,6 +12,11 @@ _MOST_FOR_ONE_OWNER = 1024
 _MOST_IN_ALL = 8192
 
 
+def require_place(for_this_owner: int, in_all: int) -> None:
+    if for_this_owner >= _MOST_FOR_ONE_OWNER or in_all >= _MOST_IN_ALL:
+        raise Overloaded("too many writes are waiting")
+
+
 @dataclass(slots=True)
 class _Line:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -28,8 +33,7 @@ class Turns:
     @asynccontextmanager
     async def take(self, owner: Owner | None) -> AsyncIterator[None]:
         line = self._lines.get(owner) or _Line()
-        if line.length >= _MOST_FOR_ONE_OWNER or self._waiting >= _MOST_IN_ALL:
-            raise Overloaded("too many writes are waiting")
+        require_place(line.length, self._waiting)
         self._lines[owner] = line
         line.length += 1
         self._waiting += 1

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import asyncpg
 
 from consistency.aftermath import Aftermath
-from consistency.database import BROKEN, Connection, Database, is_outage, unavailable
+from consistency.database import BROKEN, Connection, Database, PooledConnection, is_outage, unavailable
 from consistency.domains import Owner, lock_order
 from consistency.epochs import EpochKeeper
 from consistency.errors import OutcomeUnknown, ProtocolViolation, Unavailable
@@ -29,12 +29,17 @@ from consistency.turns import Turns
 _current: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
 
 
+def refuse_nesting() -> None:
+    if (outer := _current.get()) and outer.is_open:
+        raise ProtocolViolation("transactions do not nest: pass the open one along instead")
+
+
 @dataclass(slots=True)
 class _Attempt:
     effects: Effects
     trace: Trace | None
     turn: AsyncExitStack = field(default_factory=AsyncExitStack)
-    connection: Connection | None = None
+    connection: PooledConnection | None = None
 
 
 class Writer:
@@ -60,11 +65,11 @@ class Writer:
         self,
         shared: Iterable[Owner],
         exclusive: Iterable[Owner],
-        request: Request | None,
+        requests: Sequence[Request],
         claims: Sequence[Claim],
     ) -> AsyncIterator[Transaction]:
-        if (outer := _current.get()) and outer.is_open:
-            raise ProtocolViolation("transactions do not nest: pass the open one along instead")
+        refuse_nesting()
+        request = requests[0] if requests else None  # The first always runs, so its receipt speaks for all.
         ordered = lock_order(shared, exclusive)
         locks = [lock for _, lock in ordered]
         if request and not any(lock.exclusive for lock in locks):
@@ -79,14 +84,14 @@ class Writer:
             await attempt.turn.enter_async_context(self._turns.take(busiest))
             connection = attempt.connection = await self._database.acquire()
             await self._database.begin(connection, locks)
-            transaction = Transaction(connection, self._fences, self._epochs, request, effects)
+            transaction = Transaction(connection, self._fences, self._epochs, requests, effects)
             _current.set(transaction)
             try:
                 await transaction.look(ordered)
                 yield transaction
                 is_new = await transaction.record()
             finally:
-                transaction.is_open = False
+                transaction.close()
         except BaseException as error:
             broken = isinstance(error, BROKEN) or not isinstance(error, Exception)
             await self._end(self._roll_back(attempt, broken=broken))

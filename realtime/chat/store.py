@@ -13,7 +13,6 @@ PRUNE_INTERVAL = 128
 """A room asks to be pruned once in this many events of its log, so idle rooms are never looked at."""
 
 _POST = "INSERT INTO chat_events (room_id, seq, prev, kind, id, data) VALUES ($1, $2, $3, $4, $5, $6)"
-_POST_AND_MARK = f"WITH marked AS (INSERT INTO chat_grown VALUES ($1) ON CONFLICT DO NOTHING) {_POST}"
 
 
 class Found(NamedTuple):
@@ -24,9 +23,10 @@ class Found(NamedTuple):
 async def post(transaction: Transaction, room: str, event: ChatEvent) -> None:
     data = msgspec.json.encode(event)
     logged = transaction.append(ROOM(room), TOPIC, data)
-    due = logged.seq // PRUNE_INTERVAL != logged.prev // PRUNE_INTERVAL
-    await transaction.connection.execute(
-        _POST_AND_MARK if due else _POST,
+    if logged.seq // PRUNE_INTERVAL != logged.prev // PRUNE_INTERVAL:
+        await transaction.defer("INSERT INTO chat_grown VALUES ($1) ON CONFLICT DO NOTHING", room)
+    await transaction.defer(
+        _POST,
         room,
         logged.seq,
         logged.prev,

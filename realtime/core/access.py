@@ -22,7 +22,7 @@ async def advance_access(transaction: Transaction, room: str, users: Collection[
     version = await transaction.store(ACCESS(room))
     transaction.fill(ACCESS_VERSION(room), version)
     if users:
-        await transaction.connection.execute(
+        await transaction.defer(
             "UPDATE members SET access_stamp = $3 WHERE room_id = $1 AND user_id = ANY($2)",
             room,
             users,

@@ -75,4 +75,5 @@ async def execute(
         shared=[USER(user) for user in users],
         exclusive=[ROOM(room), *([USER(command.signs_out(fields))] if command.signs_out else [])],
         request=request_for(token, room, request_id, command.name, fields),
+        together=True,
     )

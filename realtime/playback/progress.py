@@ -22,7 +22,7 @@ async def save_playback(transaction: Transaction, room: str, old: Versioned[Play
     census = await take_census(connection, room, new)
     new = rules.release(new, census.awaited, milliseconds(transaction))
     await store_playback(transaction, room, old, new)
-    await set_alarm(connection, room, _next_due(new, census))
+    await set_alarm(transaction, room, _next_due(new, census))
     if rules.is_buffering(old.value) and new.playing and new.cue == old.value.cue:
         await leave_behind(connection, room, new.cue)
     if new.wait or old.value.wait:
@@ -58,7 +58,7 @@ async def review(transaction: Transaction, room: str) -> tuple[Playback, Census]
     else:
         new = rules.release(state, census.awaited, now, rules.START_LEAD)
     if new == state:
-        await set_alarm(connection, room, _next_due(state, census))
+        await set_alarm(transaction, room, _next_due(state, census))
     else:
         await save_playback(transaction, room, old, new)
     return state, census

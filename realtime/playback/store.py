@@ -65,8 +65,8 @@ async def store_playback(
     transaction.append(ROOM(room), "playback")
 
 
-async def set_alarm(connection: Connection, room: str, due: int | None) -> None:
+async def set_alarm(transaction: Transaction, room: str, due: int | None) -> None:
     if due is None:
-        await connection.execute("DELETE FROM playback_alarms WHERE room_id = $1", room)
+        await transaction.defer("DELETE FROM playback_alarms WHERE room_id = $1", room)
     else:
-        await connection.execute(_SET_ALARM, room, due)
+        await transaction.defer(_SET_ALARM, room, due)

@@ -98,7 +98,7 @@ async def test_a_fault_at_any_await_leaves_nothing_behind(make_trials, ending, f
     trials, points = await make_trials(ending)
     if ending == "commit":
         steps = "Holds.take Database.begin Transaction.look FenceStore.reserve"
-        steps += " Transaction.store Transaction.record Database.release FenceStore.settle Holds.end"
+        steps += " Statements.flush Transaction.record Database.release FenceStore.settle Holds.end"
         assert [step for step in steps.split() if not any(point.within(step) for point in points)] == []
     elif ending == "commit_on_new_connection":
         points = [point for point in points if point.within("Database.acquire")]

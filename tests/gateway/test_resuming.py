@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from realtime.chat import store
+from realtime.chat import history
 from tests.support.nodes import QUICK, sql
 
 
@@ -53,7 +53,7 @@ async def test_a_cursor_from_elsewhere_gets_a_reset_and_recent_history(api, clus
 
 
 async def test_a_cursor_that_is_too_old_gets_a_reset(api, start_node, monkeypatch):
-    monkeypatch.setattr(store, "LONGEST_REPLAY", 3)
+    monkeypatch.setattr(history, "LONGEST_RESUME", 3)
     host, room = await api.host(await start_node())
     await say(host, room, *"abcde")
     socket = await host.connect(room)

@@ -1,0 +1,119 @@
+"""A client that misbehaves, or a room that is swamped, costs only itself."""
+
+import asyncio
+import json
+import socket as sockets
+from urllib.parse import urlsplit
+
+import pytest
+
+from consistency import turns
+from realtime.cli.serve import raise_descriptor_limit
+from realtime.core.domains import ROOM
+from realtime.gateway import sockets as gateway_sockets
+from tests.load.bench.wire import Wire, hang_up, in_parallel
+from tests.support.waiting import until
+
+
+async def open_wire(node, client, room):
+    return await Wire.open(urlsplit(node.url).port, f"/api/rooms/{room.id}/ws", client.token)
+
+
+async def test_a_client_that_never_reads_is_dropped_and_the_others_miss_nothing(api, start_node, monkeypatch):
+    monkeypatch.setattr(gateway_sockets, "MOST_BACKLOG", 2**16)
+    node = await start_node()
+    host, room = await api.host(node)
+    reader, deaf = await host.connect(room, "chat"), await open_wire(node, host, room)
+    await deaf.call("observe", resource="chat")
+    deaf.transport.get_extra_info("socket").setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVBUF, 4096)
+    deaf.transport.pause_reading()
+    [stuck] = [
+        s
+        for s in node.node.gateway.hub._sockets
+        if s._transport.get_extra_info("peername") == deaf.transport.get_extra_info("sockname")
+    ]
+    stuck._transport.get_extra_info("socket").setsockopt(sockets.SOL_SOCKET, sockets.SO_SNDBUF, 4096)
+
+    texts = [f"{number} {'🎬' * 3000}" for number in range(40)]
+    for text in texts:
+        await reader.call("chat.send", text=text)
+    await reader.hear(texts[-1])
+    assert reader.texts == texts
+    assert stuck.close_code == 4408
+    assert stuck._transport.get_write_buffer_size() < 2**17
+
+    told = deaf.expect((4408).to_bytes(2) + b"You fell")
+    deaf.transport.get_extra_info("socket").setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVBUF, 2**20)
+    deaf.transport.resume_reading()
+    await told
+    hang_up([deaf])
+
+
+async def test_a_client_that_stops_answering_pings_is_cut_off(api, start_node, monkeypatch):
+    monkeypatch.setattr(gateway_sockets, "CLOSE_GRACE", 0.1)
+    node = await start_node()
+    host, room = await api.host(node)
+    alive, gone = await host.connect(room), await open_wire(node, host, room)
+    await gone.call("time")
+    gone.transport.pause_reading()
+    for _ in range(4):
+        await node.node.gateway.hub.beat()
+        await alive.call("time")
+    await until(lambda: node.metric("matinee_sockets") == 1)
+    assert node.metric("matinee_sockets_closed_total", code="4408") == 1
+    assert await alive.call("time")
+    hang_up([gone])
+
+
+@pytest.mark.parametrize("frame", [b"{", json.dumps({"type": "time", "id": "flood"}).encode()])
+async def test_a_flood_does_not_make_others_wait_for_its_end(api, start_node, frame):
+    node = await start_node()
+    host, room = await api.host(node)
+    polite, flooder = await host.connect(room), await open_wire(node, host, room)
+    answers, count = [], 20_000
+    flooder.on_text = answers.append
+    flooder.transport.write((bytes([0x81, 0x80 | len(frame), 0, 0, 0, 0]) + frame) * count)
+    for _ in range(3):
+        await polite.call("time")
+    assert len(answers) < count / 20
+    hang_up([flooder])
+
+
+async def test_a_thousand_silent_connections_cost_no_database_work(api, cluster):
+    raise_descriptor_limit()
+    node = cluster.b
+    host, room = await api.host(node)
+    mute = await in_parallel(lambda _: asyncio.open_connection("127.0.0.1", node.port), range(500))
+    idle = await in_parallel(lambda _: open_wire(node, host, room), range(500))
+    socket = await host.connect(room, "chat")
+    refreshes = node.metric("matinee_audience_refreshes_total")
+    await socket.call("chat.send", text="business as usual")
+    await socket.hear("business as usual")
+    assert node.metric("matinee_audience_refreshes_total") == refreshes
+
+    hang_up(idle)
+    for _, writer in mute:
+        writer.transport.abort()
+    await until(lambda: node.metric("matinee_sockets") < 100 and node.metric("process_open_fds") < 200)
+
+
+async def test_a_swamped_room_is_told_to_retry_and_starves_no_other(api, start_node, monkeypatch):
+    monkeypatch.setattr(turns, "_MOST_FOR_ONE_OWNER", 40)
+    node = await start_node()
+    host, swamped = await api.host(node)
+    quiet = await host.create_room()
+
+    async with node.coordinator.database.connection() as connection:
+        await connection.execute("SELECT pg_advisory_lock($1)", ROOM(swamped.id).lock_key)
+        # More than the pool has connections, and more than may queue.
+        crowd = [asyncio.create_task(host.command(swamped, "chat.send", text=str(n))) for n in range(60)]
+        await until(lambda: sum(task.done() for task in crowd) >= 20)
+        await host.command(quiet, "chat.send", text="unbothered")
+        assert await host.read(swamped, "playback")
+        assert sum(task.done() for task in crowd) == 20
+        await connection.execute("SELECT pg_advisory_unlock_all()")
+
+    outcomes = await asyncio.gather(*crowd, return_exceptions=True)
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
+    assert {(error.code, error.status, error.retryable) for error in refusals} == {("unavailable", 503, True)}
+    assert len((await host.data(swamped, "chat"))["items"]) == 60 - len(refusals)
