@@ -64,25 +64,28 @@ async def test_rooms_with_nothing_due_are_never_looked_at(start_node, api, datab
     assert not (await paused.playback())["playing"]
 
 
-async def test_false_lengths_neither_skip_nor_stall(start_node, api):
+async def test_false_lengths_neither_skip_nor_stall(start_node, api, database_url):
     node = await start_node()
     scene = await Scene.open(api, node)
     viewer, member = await scene.join(role="viewer"), await scene.join()
     await play_near_the_end(scene, position=50)
 
-    async def still_on_a():
+    async def seconds_to_the_end(media):
         await review_on(node, scene.room)
-        return (await scene.playback())["media"] == scene.a
+        alarms, state = await sql(database_url, "SELECT due FROM playback_alarms"), await scene.playback()
+        assert state["media"] == media
+        return (alarms[0]["due"] - state["at"]) // 1000 if alarms else None
 
     await scene.report(viewer, duration=1)
-    assert await still_on_a()
+    assert await seconds_to_the_end(scene.a) is None
+    await scene.report(member, duration=900)
+    await scene.do("member.permissions", user=member.id, grant=[], revoke=["playback.control"])
+    assert await seconds_to_the_end(scene.a) is None
+    await scene.do("member.permissions", user=member.id, grant=[], revoke=[])
     await scene.report(scene.host, duration=100)
     await scene.report(member, duration=1)
-    assert await still_on_a()
-    await scene.do("member.role", user=member.id, role="viewer")
-    assert await still_on_a()
+    assert await seconds_to_the_end(scene.a) == 50
 
-    await scene.do("member.role", user=member.id, role="member")
     await scene.report(member, duration=1e6)
     await scene.report(viewer, live=True)
     await play_near_the_end(scene)
@@ -91,8 +94,7 @@ async def test_false_lengths_neither_skip_nor_stall(start_node, api):
     await scene.report(scene.host, live=True)
     await scene.report(member, duration=1)
     await play_near_the_end(scene, scene.b, position=5000)
-    await review_on(node, scene.room)
-    assert (await scene.playback())["media"] == scene.b
+    assert await seconds_to_the_end(scene.b) is None
 
 
 async def test_the_room_stops_at_the_end_of_the_last_item_until_there_is_more(scene):
