@@ -38,9 +38,10 @@ WITH dead AS (
 ), changed AS (SELECT room_id FROM dead JOIN presence ON lease = dead.id), {_ADVANCE}
 TABLE advanced
 """
+# IS TRUE makes it a hash lookup. As a join, planned while the table was empty, it could be quadratic.
 CONNECTED = """
-SELECT user_id, since FROM members
-WHERE room_id = $1 AND status = 'member' AND user_id IN (SELECT user_id FROM presence WHERE room_id = $1)
+SELECT user_id, since FROM members WHERE room_id = $1 AND status = 'member'
+AND (user_id IN (SELECT user_id FROM presence WHERE room_id = $1)) IS TRUE
 """
 
 

@@ -50,6 +50,11 @@ async def test_rank_changes_the_buttons_and_a_raced_click_is_refused(cluster, vi
         await expect(guest.button(name)).to_be_hidden()
     assert not any(member["muted"] for member in (await host.read("members"))["items"])
 
+    await host.command("member.permissions", user=guest.user, revoke=["playlist.read", "members.read"])
+    await expect(guest.page.get_by_role("tab")).to_have_text(["Chat"])
+    await expect(guest.page.locator(".room-header").get_by_role("button")).to_have_count(1)
+    await expect(guest.page.get_by_role("textbox")).to_have_accessible_name("Message")
+
     await host.button("Manage Guest").click()
     await confirm(host, "Make owner")
     await guest.button("Room settings").click()
@@ -129,7 +134,8 @@ async def test_a_host_finds_someone_past_the_first_hundred(cluster, visit, api):
     host = await visit(cluster.a)
     await host.create_room()
     room = Room(host.room, host.invite, "")
-    await asyncio.gather(*(api.member(cluster.b, room, f"Pupil {n}") for n in range(100)))
+    for number in range(100):
+        await api.member(cluster.b, room, f"Pupil {number}")
     await api.member(cluster.b, room, "Zoë")
     await host.show()
     await host.tab("People")

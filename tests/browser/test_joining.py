@@ -1,5 +1,10 @@
+import asyncio
+import re
+
 import pytest
 from playwright.async_api import expect
+
+from tests.browser.viewer import PATIENCE
 
 
 async def knock(visitor, host, name, password=None):
@@ -13,6 +18,24 @@ async def knock(visitor, host, name, password=None):
 
 async def is_inside(visitor):
     await expect(visitor.page.get_by_role("textbox", name="Message")).to_be_visible()
+
+
+async def stop_waiting_during_a_poll(visitor):
+    """The page hears "waiting" once more after it has withdrawn."""
+    page, polled, withdrawn = visitor.page, asyncio.Event(), asyncio.Event()
+
+    async def hold_back(route):
+        response = await route.fetch()
+        polled.set()
+        await withdrawn.wait()
+        await route.fulfill(response=response)
+
+    await visitor.sees("Waiting to be let in")
+    await page.route(re.compile(r"/api/rooms/\w+\?"), hold_back, times=1)
+    await asyncio.wait_for(polled.wait(), PATIENCE)
+    await visitor.button("Stop waiting").click()
+    await visitor.sees("Opening the room")
+    withdrawn.set()
 
 
 @pytest.mark.parametrize("password", [None, "rosebud"])
@@ -58,7 +81,7 @@ async def test_a_kicked_guest_loses_both_tabs_and_stays_out(cluster, visit):
     await private.sees("You were not let in")
     await guest.button("Ask to come back").click()
     await guest.button("Join").click()
-    await guest.button("Stop waiting").click()
+    await stop_waiting_during_a_poll(guest)
     await guest.button("Ask to come back").click()
     await guest.button("Join").click()
     await host.button("1 waiting").click()

@@ -48,7 +48,7 @@ async def test_a_room_is_handed_over_to_exactly_one_person(api, cluster):
 
 async def test_members_past_the_first_hundred_can_be_paged_and_searched(api, cluster):
     host, room = await api.host(cluster.a)
-    crowd = await asyncio.gather(*(api.member(cluster.b, room, f"Pupil {n}") for n in range(100)))
+    crowd = [await api.member(cluster.b, room, f"Pupil {n}") for n in range(100)]
     last = await api.member(cluster.a, room, "Анна (100%)")
     members = await host.data(room, "members")
     first = await page(last, room, "people")

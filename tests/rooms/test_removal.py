@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from realtime.core.access import advance_access
 from tests.rooms.scenes import another_invite, ids, make_bot, moderator, page
 from tests.support.api import refused
+from tests.support.mutation import both_ways, without
 
 
 @pytest.mark.parametrize("removal", ["member.kick", "member.ban"])
@@ -78,28 +80,31 @@ async def test_a_deleted_room_closes_for_everyone(api, cluster):
         await api.member(cluster.b, room)
 
 
-async def test_a_revoked_token_and_a_lost_permission_are_sealed_with_the_bus_cut(cut_bus, start_node, api):
+@both_ways
+@pytest.mark.parametrize("loser", ["bot", "reader"])
+async def test_a_revoked_token_and_a_lost_permission_are_sealed_with_the_bus_cut(
+    cut_bus, start_node, api, monkeypatch, loser, broken
+):
     a, b = await start_node(), await start_node()
     host, room = await api.host(a)
-    guest, bot = await api.member(b, room), (await make_bot(host, room, "chat.read", "chat.send")).on(b)
-    witness, *losers = [await person.connect(room, "chat") for person in (host.on(b), guest, bot)]
+    person = (await make_bot(host, room, "chat.read")).on(b) if loser == "bot" else await api.member(b, room)
+    witness, socket = await host.on(b).connect(room, "chat"), await person.connect(room, "chat")
     await host.command(room, "chat.send", text="before")
-    for socket in losers:
-        await socket.hear("before")
+    await socket.hear("before")
+    if broken:
+        without(monkeypatch, advance_access, "if users:", "if False:")
 
-    await host.command(room, "bot.revoke", user=bot.id)
-    await host.on(b).command(room, "chat.send", text="no bots")
-    await losers[1].closed()
-    await losers[0].hear("no bots")
-    await host.command(room, "member.permissions", user=guest.id, revoke=["chat.read"])
+    if loser == "bot":
+        await host.command(room, "bot.revoke", user=person.id)
+    else:
+        await host.command(room, "member.permissions", user=person.id, revoke=["chat.read"])
     await host.on(b).command(room, "chat.send", text="secret")
 
     await witness.hear("secret")
-    await losers[0].wait(lambda: losers[0].of("ended", "chat"))
-    await losers[0].call("time")
-    assert [socket.texts for socket in losers] == [["before", "no bots"], ["before"]]
-    assert losers[1].close_code == 4401
-    with refused("forbidden"):
-        await guest.read(room, "chat")
-    with refused("unauthenticated"):
-        await bot.command(room, "chat.send", text="still here")
+    await socket.wait(lambda: socket.close_code or socket.of("ended", "chat") or "secret" in socket.texts)
+    if socket.close_code is None:
+        await socket.call("time")  # Whatever was sent before this has arrived.
+    assert ("secret" in socket.texts) == broken
+    assert socket.close_code == (4401 if loser == "bot" and not broken else None)
+    with refused("unauthenticated" if loser == "bot" else "forbidden"):
+        await person.read(room, "chat")

@@ -19,8 +19,12 @@ export function RoomGate({ id, invite }: { id: string; invite: string | undefine
   const summary = useSignal<RoomDoor | null | undefined>(undefined);
   const askingAgain = useSignal(false);
   const hasWaited = useRef(false);
+  const withdrawals = useRef(0);
   const { onSubmit: refresh, error } = useSubmit(async () => {
-    [summary.value] = await Promise.all([fetchRoom(id, invite), loadSession()]);
+    const asked = withdrawals.current;
+    const [answer] = await Promise.all([fetchRoom(id, invite), loadSession()]);
+    // An answer from before they stopped waiting would put them back on the waiting page.
+    if (asked === withdrawals.current) summary.value = answer;
   });
   const room = summary.value;
   const unsettled = room === undefined || room?.status === "waiting";
@@ -52,6 +56,7 @@ export function RoomGate({ id, invite }: { id: string; invite: string | undefine
     hasWaited.current = true;
     const withdrawn = () => {
       hasWaited.current = false;
+      withdrawals.current++;
       summary.value = undefined;
       void refresh();
     };
