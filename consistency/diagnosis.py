@@ -195,7 +195,7 @@ class _RedisExam:
                 f"{wrong} of {relations.total()} fences differ from their rows, so caches may be stale. "
                 "A store went back in time, or rows changed with triggers off: start afresh.",
             )
-        return Finding("ok", f"The {relations.total()} fences of the latest rows all match them.")
+        return Finding("ok", f"Fences match the latest rows: {relations.total()} compared.")
 
 
 async def _compare(database: Database, store: FenceStore, epoch: Epoch, domain: Domain) -> Counter[str]:

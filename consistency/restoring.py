@@ -1,7 +1,7 @@
 """The SQL that makes loading a dump safe.
 
-The new epoch and stream are part of that transaction. Were they a later step, a crash between the two would
-leave the old epoch in force, and with it all that Redis had cached of the lost future.
+Checking, emptying, loading and starting a new epoch and stream share one transaction, so that a failure at
+any point leaves the old data whole. The first node to start then has no old epoch to drain.
 """
 
 from collections.abc import Sequence

@@ -129,5 +129,5 @@ def _explained(folder: DataFolder) -> Iterator[None]:
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise EmbeddedError(
             f"Cannot use {error.filename or folder.path} for Matinee's data ({cause}): "
-            "fix that, or choose another --data-dir."
+            "fix that, choose another --data-dir, or give a --database-url."
         ) from error

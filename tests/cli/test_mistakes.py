@@ -35,17 +35,8 @@ def test_redis_alone_is_refused(tmp_path):
 
 
 def test_every_option_has_its_variable():
-    names = [
-        "HOST",
-        "PORT",
-        "DATA_DIR",
-        "DATABASE_URL",
-        "REDIS_URL",
-        "PUBLIC_URL",
-        "METRICS_PORT",
-        "NO_RATE_LIMITS",
-    ]
-    assert {option.envvar for option in serve.params} == {f"MATINEE_{name}" for name in names}
+    for option in serve.params:
+        assert option.envvar == f"MATINEE_{option.name.upper()}"
 
 
 def test_a_host_that_is_not_this_machine_is_refused():

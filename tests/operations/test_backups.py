@@ -27,7 +27,7 @@ async def saved(run, node_for_a_while, api, tmp_path):
 
 
 async def test_after_a_restore_no_cache_or_cursor_of_the_lost_future_is_believed(
-    run, node_for_a_while, api, tmp_path
+    run, node_for_a_while, api, database_url, tmp_path
 ):
     file = tmp_path / "saved"
     async with node_for_a_while() as node:
@@ -45,7 +45,10 @@ async def test_after_a_restore_no_cache_or_cursor_of_the_lost_future_is_believed
         assert await late.read(room, "settings") == lost
 
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    [old] = await sql(database_url, EPOCH)
     succeeded(await run("restore", file, "--replace"))
+    [new] = await sql(database_url, EPOCH)
+    assert not {*old} & {*new}
     async with node_for_a_while() as node:
         host = host.on(node)
         assert (await host.data(room, "settings"))["name"] == "Film night"

@@ -51,7 +51,7 @@ async def test_a_rewound_database_is_found_and_start_afresh_mends_it_while_nodes
     socket = await host.connect(room, "settings")
     complaints, report = await doctor()
     assert complaints == []
-    assert re.search(r"The [1-9]\d* fences .* all match", report)
+    assert re.search(r"Fences match the latest rows: [1-9]", report)
 
     # As a restore does it: behind the back of change capture.
     connection = await asyncpg.connect(database_url, server_settings={"session_replication_role": "replica"})
