@@ -3,7 +3,8 @@ import stat
 import pytest
 
 from realtime.cli.postgres_tools import without_password
-from tests.cli.helpers import fetch, serving
+from realtime.embedded import own_servers
+from realtime.embedded.postgres import Cluster
 from tests.operations.helpers import matinee, matinee_process, succeeded
 from tests.support.api import refused
 from tests.support.nodes import new_database, sql
@@ -115,19 +116,22 @@ async def test_an_owner_who_is_no_superuser_can_go_back_to_before_an_upgrade(
         assert (await host.on(node).data(room, "settings"))["name"] == "Film night"
 
 
-def test_an_embedded_set_up_moves_to_a_new_folder_through_a_pipe(tmp_path):
+async def test_an_embedded_set_up_moves_to_a_new_folder_through_a_pipe(node_for_a_while, api, tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
-    assert b"no Matinee data" in matinee_process("backup", "-", "--data-dir", old).stderr
-    with serving("--data-dir", old) as (_, address):
-        token = fetch(f"{address}/api/guests", {"name": "Zoë"})["token"]
-        room = fetch(f"{address}/api/rooms", {"name": "Friday"}, token)["room"]["id"]
+    assert "no Matinee data" in (await matinee("backup", "-", "--data-dir", old))[1]
+    old.mkdir()
+    Cluster(old / "postgres").create_if_missing(durable=False)
+    with own_servers(old) as servers:
+        async with node_for_a_while(servers.database_url) as node:
+            host, room = await api.host(node)
         backup = matinee_process("backup", "-", "--data-dir", old).stdout
-        refusal = matinee_process("restore", "-", "--replace", "--data-dir", old, input=backup)
-        assert b"Another Matinee is using the data folder" in refusal.stderr
+        _, refusal = await matinee("restore", "-", "--replace", "--data-dir", old)
+        assert "Another Matinee is using the data folder" in refusal
     restored = matinee_process("restore", "-", "--data-dir", new, input=backup)
     assert restored.returncode == 0, restored.stderr
-    with serving("--data-dir", new) as (_, address):
-        assert fetch(f"{address}/api/rooms/{room}/settings", token=token)["data"]["name"] == "Friday"
+    with own_servers(new) as servers:
+        async with node_for_a_while(servers.database_url) as node:
+            assert (await host.on(node).data(room, "settings"))["name"] == "Film night"
 
 
 @pytest.mark.parametrize(
