@@ -119,7 +119,7 @@ class Soak:
 
 async def soak(seconds, rate):
     """Returns a report, and what is wrong."""
-    ttl, l1_bytes = seconds / 10, round(seconds * rate * _L1_BYTES_PER_PARTY)
+    ttl, l1_bytes = seconds / 10, max(round(seconds * rate * _L1_BYTES_PER_PARTY), 8192)
     # A count of seats lives for four times the age of a hold.
     conditions = Conditions(timing={"key_ttl": ttl, "hold_age": min(ttl / 2, 15)}, local_cache_bytes=l1_bytes)
     async with AsyncExitStack() as stack:
