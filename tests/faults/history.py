@@ -60,6 +60,8 @@ class Push(msgspec.Struct, gc=False, array_like=True):
     """A state's version, an event's `seq`, or the cursor that an observation starts from."""
     value: Any = None
     prev: int | None = None
+    in_recap: bool = False
+    """Part of the recent history that starts a chat afresh, which has every message but not every note."""
 
 
 class RoomHistory(msgspec.Struct):

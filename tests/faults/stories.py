@@ -42,8 +42,8 @@ class Story:
     def read(self, span, version=None, value=None, user="host", resource="playback", **details):
         self.add("read", user, span, subject=resource, version=version, value=value, **details)
 
-    def push(self, kind, at, version=None, value=None, *, prev=None, user="ann", socket=1, resource="chat"):
-        self.room.pushes.append(Push(kind, user, 0, socket, at, resource, version, value, prev))
+    def push(self, kind, at, version=None, value=None, *, user="ann", socket=1, resource="chat", **more):
+        self.room.pushes.append(Push(kind, user, 0, socket, at, resource, version, value, **more))
 
     def observe(self, at, cursor=None, **details):
         self.push("observing", at, cursor, **details)

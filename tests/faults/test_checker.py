@@ -208,6 +208,17 @@ def test_a_gap_cannot_hide_behind_a_false_prev(story):
     assert story.broken() == {"Ordered"}
 
 
+@cases("mark", (None, FINE), (1, {"Ordered"}))
+def test_recent_history_may_skip_a_note_but_not_a_message(story, mark, broken):
+    story.say(1, (0, NEVER))
+    story.observe(0, 1)
+    story.hear(1, 2, 1, mark)
+    story.hear(2, 3, 2)
+    story.observe(3, user="bob", socket=2)
+    story.hear(4, 3, 1, user="bob", socket=2, in_recap=True)
+    assert story.broken() == broken
+
+
 @cases("sent", (1.9, FINE), (2.1, {"Ordered"}))
 def test_events_are_in_commit_order(story, sent, broken):
     story.observe(0)

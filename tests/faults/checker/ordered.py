@@ -1,5 +1,6 @@
 """Ordered: each socket sees events in commit order with no gap, or is told to start afresh."""
 
+from bisect import bisect_left, bisect_right
 from functools import partial
 
 from tests.faults.checker.violation import Promise, Violation
@@ -37,10 +38,15 @@ def _check_sockets(pushes):
 
 def _check_one_chain(pushes):
     """Each socket's chain could be whole and yet differ from another's."""
+    events = [push for push in pushes if push.kind == "event"]
     by_seq, by_prev = {}, {}
-    for push in pushes:
-        if push.kind == "event":
-            for other in (by_seq.setdefault(push.version, push), by_prev.setdefault(push.prev, push)):
-                if (other.version, other.prev, other.value) != (push.version, push.prev, push.value):
-                    yield _broken("Two sockets saw different histories.", [other, push])
-                    break
+    for push in (event for event in events if not event.in_recap):
+        for other in (by_seq.setdefault(push.version, push), by_prev.setdefault(push.prev, push)):
+            if (other.version, other.prev, other.value) != (push.version, push.prev, push.value):
+                yield _broken("Two sockets saw different histories.", [other, push])
+                break
+    messages = {event.version: event for event in events if event.value is not None}
+    seqs = sorted(messages)
+    for push in (event for event in events if event.in_recap):
+        if skipped := seqs[bisect_right(seqs, push.prev) : bisect_left(seqs, push.version)]:
+            yield _broken("Recent history left a message out.", [messages[skipped[0]], push])

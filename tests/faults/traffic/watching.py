@@ -29,6 +29,7 @@ class Socket:
         self._number = next(client.numbers)
         self._waiting = {}
         self._wishes = {}
+        self._in_recap = False
 
     def is_free_for(self, frame):
         """Two answers with one id could not be told apart."""
@@ -84,7 +85,9 @@ class Socket:
     def _take(self, frame):
         kind, resource = frame["type"], frame.get("resource")
         if kind in ("ack", "error"):
-            if (wish := self._wishes.pop(frame["id"], None)) and kind == "ack":
+            wish = self._wishes.pop(frame["id"], None)
+            self._in_recap = kind == "ack" and wish == ("chat", None)
+            if wish and kind == "ack":
                 self.observed.add(wish[0])
                 self._record("observing", *wish)
             if not (answer := self._waiting.pop(frame["id"])).done():
@@ -96,9 +99,9 @@ class Socket:
             self._cursors[resource] = frame["seq"]
             mark = int(frame["data"]["text"]) if frame["data"]["kind"] == "message" else None
             self.marks.append(mark)
-            self._record(kind, resource, frame["seq"], mark, frame["prev"])
+            self._record(kind, resource, frame["seq"], mark, frame["prev"], self._in_recap)
         elif kind == "reset":
-            self.was_reset = True
+            self.was_reset = self._in_recap = True
             self._cursors.pop(resource, None)
             self._record(kind, resource)
         elif kind == "ended":
