@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
 
@@ -20,9 +21,17 @@ Serve = Callable[[AsyncExitStack], Coroutine[None, None, None]]
 def run_node(config: Config, signals: StopSignals, ready: Callable[[Node], None]) -> None:
     async def serve(stack: AsyncExitStack) -> None:
         ready(await stack.enter_async_context(running(config)))
+        _calm_the_collector()
         await asyncio.Event().wait()
 
     run_until_signal(serve, signals)
+
+
+def _calm_the_collector() -> None:
+    """Sockets are many long-lived objects and little cyclic garbage, so collecting often only adds pauses."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 def announce(config: Config, port: int) -> None:

@@ -36,8 +36,8 @@ class State(Resource):
     """Its own name, unless given."""
     coalesced: bool = False
     """Sent at most once in a window that grows with the room, for what changes as people come and go."""
-    resumable: bool = True
-    """Whether a client's version can spare it the first state."""
+    eventual: bool = False
+    """A new observer always gets a first state, but it may be the one that the others last got."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -47,6 +47,10 @@ class Audience:
         if not self._by_user[socket.user]:
             del self._by_user[socket.user], self._members[socket.user]
 
+    @property
+    def has_new(self) -> bool:
+        return bool(self._new)
+
     def is_current(self, access_version: int) -> bool:
         # A new socket was admitted by an earlier read, which this version says nothing about.
         return access_version == self._version and not self._new

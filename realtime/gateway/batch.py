@@ -1,7 +1,7 @@
 """Gathers what one batch of pushes will carry, and then the Access version that it is checked against."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,10 +40,18 @@ class Batch:
     access_version: int = 0
 
 
-async def gather(coordinator: Coordinator, room: str, batch: Batch, changed: Collection[State]) -> None:
+async def gather(
+    coordinator: Coordinator,
+    room: str,
+    batch: Batch,
+    changed: Collection[State],
+    reusable: Mapping[State, tuple[int, Any]],
+) -> None:
     states = {*changed, *(wish.resource for wish in batch.wishes if isinstance(wish.resource, State))}
     for state in states:
-        if not isinstance(state.source, View):
+        if state in reusable and state not in changed:
+            batch.states[state] = reusable[state]
+        elif not isinstance(state.source, View):
             async with coordinator.database.connection() as connection:
                 value, versions = await state.source(connection, room)
             batch.states[state] = (sum(versions), value)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from realtime.core.errors import Refusal
 from realtime.core.resources import RESOURCES, Events, Personal, Resource, Signals, State
@@ -16,9 +17,18 @@ class Observations:
     def __init__(self) -> None:
         # For each socket, the version it was last sent; for events, the `seq` at which its replay ended.
         self._observers: defaultdict[Resource, dict[Socket, int]] = defaultdict(dict)
+        self._last_sent: dict[State, tuple[int, Any]] = {}
 
     def is_observed(self, resource: Resource) -> bool:
         return bool(self._observers.get(resource))
+
+    def wants(self, topics: Collection[str]) -> bool:
+        return any(observers and resource.name in topics for resource, observers in self._observers.items())
+
+    def reusable(self) -> dict[State, tuple[int, Any]]:
+        """Eventual states that are being kept current. Loading one for each arrival would be quadratic."""
+        self._last_sent = {state: sent for state, sent in self._last_sent.items() if self.is_observed(state)}
+        return self._last_sent
 
     def stop(self, socket: Socket, resource: Resource) -> None:
         self._observers[resource].pop(socket, None)
@@ -30,10 +40,11 @@ class Observations:
     def deliver(self, batch: Batch, changed: Collection[State], judged: Iterable[Socket]) -> None:
         for socket in judged:
             self._apply_rights(socket, batch.stream)
-        encoded: dict[object, bytes] = {
-            state: frames.state(state.name, batch.stream, version, data)
-            for state, (version, data) in batch.states.items()
-        }
+        encoded: dict[object, bytes] = {}
+        for state, (version, data) in batch.states.items():
+            encoded[state] = frames.state(state.name, batch.stream, version, data)
+            if state.eventual:
+                self._last_sent[state] = (version, data)
         for state in changed:
             self._send_state(state, batch.states[state][0], encoded[state])
         self._send_events(batch)
@@ -90,7 +101,7 @@ class Observations:
         cursor, position = wish.cursor_in(batch.stream), _NOTHING_YET
         if isinstance(resource, State):
             position = batch.states[resource][0]
-            if cursor != position or not resource.resumable:
+            if cursor != position or resource.eventual:
                 socket.send(encoded[resource])
         elif isinstance(resource, Personal):
             position = socket.rights_version

@@ -17,6 +17,7 @@ import contextlib
 import structlog
 
 from consistency import Coordinator, Follower, LogLost, Unavailable
+from realtime.core import access
 from realtime.core.domains import ROOM
 from realtime.core.errors import as_refusal
 from realtime.core.resources import RESOURCES, Resource, State
@@ -112,13 +113,17 @@ class Pump:
 
     async def _push(self, follower: Follower, wishes: list[Wish]) -> None:
         batch = Batch(follower.stream, await follower.peek(), follower.take_signals(), wishes)
-        changed = self._due({news.topic for group in (batch.events, batch.signals) for news in group})
-        await gather(self._coordinator, self._room, batch, changed)
-        judged = await self._revalidate(batch.access_version)
-        self._observations.deliver(batch, changed, judged)
+        topics = {news.topic for group in (batch.events, batch.signals) for news in group}
+        changed, reusable = self._due(topics), self._observations.reusable()
+        # With nothing to send, the only reason to look is to close sockets promptly.
+        to_judge = access.TOPIC in topics or self._audience.has_new
+        if changed or wishes or to_judge or self._observations.wants(topics):
+            await gather(self._coordinator, self._room, batch, changed, reusable)
+            judged = await self._revalidate(batch.access_version)
+            self._observations.deliver(batch, changed, judged)
+            self._metrics.batches.labels("sent").inc()
         follower.advance(list(batch.events))
         self._sent(changed)
-        self._metrics.batches.labels("sent").inc()
 
     async def _revalidate(self, access_version: int) -> list[Socket]:
         judged = []

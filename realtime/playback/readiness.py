@@ -123,7 +123,7 @@ declare(
         data=Readiness,
         source=_load_tally,
         coalesced=True,
-        resumable=False,
+        eventual=True,
         about="Whom the room is waiting for. Eventual, and coalesced.",
     )
 )

@@ -61,7 +61,7 @@ declare(
         data=SkipTally,
         source=_load_tally,
         coalesced=True,
-        resumable=False,
+        eventual=True,
         about="The votes to skip the current item, and how many were needed at the last of them. Coalesced.",
     )
 )

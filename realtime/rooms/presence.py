@@ -60,7 +60,7 @@ declare(
         data=Presence,
         source=_load,
         coalesced=True,
-        resumable=False,
+        eventual=True,
         about=f"How many members are connected, and the first {MOST_NAMED} of them. It may lag by a moment.",
     )
 )
