@@ -110,11 +110,23 @@ async def test_faults_of_postgresql_are_named(doctor, database_url):
     assert "Cannot connect to PostgreSQL" in complaint
 
 
-def test_the_acl_check_and_the_manual_list_every_redis_command_in_use():
+def test_the_acl_check_lists_every_redis_command_in_use():
     library = Path(consistency.__file__).parent
     sources = "".join(path.read_text() for pattern in ("*.py", "lua/*.lua") for path in library.glob(pattern))
     used = set(re.findall(r"""(?:call|send_command)\(\s*["']([A-Z]+)["']""", sources))
     checked = set(re.findall(r"\{'([A-Z]+)'", (library / "lua/forbidden.lua").read_text()))
     assert checked == used
-    manual = (library.parent / "docs/operations.md").read_text()
-    assert {f"+{name.lower()}" for name in used} <= set(re.findall(r"\+[a-z]+", manual))
+
+
+async def test_the_acl_in_the_manual_is_enough(doctor, start_node, api):
+    manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+    rules = re.search(r"(?m)^~\* .*", manual)[0].split()
+    with RedisServer("--user", "least", "on", ">secret", *rules) as server:
+        url = server.url.replace("//", "//least:secret@")
+        node = await start_node(redis_url=url)
+        host, room = await api.host(node, max_members=2)
+        socket = await (await api.member(node, room)).connect(room, "chat")
+        await host.command(room, "chat.send", text="Allowed")
+        await socket.hear("Allowed")
+        assert (await doctor(url))[0] == []
+        assert node.metric("consistency_worker_errors_total") == 0

@@ -5,6 +5,7 @@ import signal
 
 import asyncpg
 
+from deploy.local_nginx import accepts_connections
 from realtime.core.domains import ROOM
 from tests.cli.helpers import refusal
 from tests.operations.helpers import records
@@ -19,8 +20,16 @@ HAVING count(*) = 2
 """
 
 
+async def is_unready(client):
+    try:
+        await client.request("GET", "/readyz")
+    except ApiError as error:
+        return error.status == 503
+    return False
+
+
 async def test_on_sigterm_a_node_turns_unready_finishes_its_commands_and_closes_with_1012(api, database_url):
-    with NodeProcess(database_url, None, "--stop-delay", "1") as node:
+    with NodeProcess(database_url) as node:
         await asyncio.to_thread(node.wait_until_ready)
         (host, room), (other, other_room) = await api.host(node), await api.host(node)
         busy, idle = await host.connect(room), await host.connect(room)
@@ -32,21 +41,30 @@ async def test_on_sigterm_a_node_turns_unready_finishes_its_commands_and_closes_
         )
         await until(lambda: sql(database_url, WAITING_FOR_A_LOCK))
 
-        async def unready():
-            try:
-                await host.request("GET", "/readyz")
-            except ApiError as error:
-                return error.status == 503
-
         node.process.terminate()
-        await until(unready)
+        await until(lambda: is_unready(host))
         assert await idle.closed() == 1012
+        await until(lambda: not accepts_connections(node.port))
         assert not commands.done()
         await blocker.close()
         assert all(result["id"] for result in await commands)
         assert await busy.closed() == 1012
         assert await asyncio.to_thread(node.process.wait) == 0
         assert "Traceback" not in node.log
+
+
+async def test_during_the_stop_delay_a_node_is_unready_but_serves(api, database_url):
+    with NodeProcess(database_url, None, "--stop-delay", "600") as node:
+        try:
+            await asyncio.to_thread(node.wait_until_ready)
+            host, room = await api.host(node)
+            early = await host.connect(room, "chat")
+            node.process.terminate()
+            await until(lambda: is_unready(host))
+            await (await host.connect(room)).call("chat.send", text="Still open")
+            await early.hear("Still open")
+        finally:
+            node.kill()
 
 
 async def test_nodes_may_start_together_before_their_empty_database_is_up(api):
