@@ -80,8 +80,8 @@ BUILDS = {
     # None is written. If they were only ignored, their unique key would still stop a second commit.
     "no-receipts": Build(
         "consistency/transaction.py",
-        "WHERE $9 IS NOT NULL",
-        "WHERE false",
+        "(_RECEIPTS, receipts)",
+        "(_RECEIPTS, [])",
         Promise.ONCE,
         [("client-reply-lost", 0, 1.0), ("cut-after-commit", 1, 1.0)],
     ),

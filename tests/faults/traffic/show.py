@@ -9,6 +9,7 @@ from tests.faults.traffic.watching import take_transcript, watch
 
 RESOURCES = ("playback", "settings", "me", "members")
 _GUESTS = 3
+_EAGER_READERS = 4
 _VIEWER = {"playlist.read", "members.read", "chat.read", "chat.send"}
 _LISTS = {"viewer": _VIEWER, "member": _VIEWER | {"playback.control", "playlist.add"}}
 # Mostly brief, but some outlast a frozen node.
@@ -38,7 +39,8 @@ class Show:
         self._seat(self.host)
         async with asyncio.TaskGroup() as group:
             for node in range(len(self._client.nodes)):
-                group.create_task(self._keep_reading(node))
+                for _ in range(1 if self._read_pause else _EAGER_READERS):
+                    group.create_task(self._keep_reading(node))
             for _ in range(_GUESTS):
                 group.create_task(self._keep_a_guest())
                 group.create_task(self._keep_acting())
@@ -87,7 +89,8 @@ class Show:
         """Each reader keeps to one node, so that a frozen one does not keep the rest from being asked."""
         while self.is_on():
             resource = "chat" if self._random.random() < 0.005 else self._random.choice(RESOURCES)
-            read = await self._client.read(self.room, self._random.choice(self._people), resource, node)
+            person = self._random.choice([self.host, *self._people])
+            read = await self._client.read(self.room, person, resource, node)
             if read.outcome is Outcome.UNKNOWN or read.code == "unavailable":
                 await self._client.pause(0.05)
             elif self._read_pause:
