@@ -30,8 +30,10 @@ _AUDIENCE = f"""
 SELECT room_access.version AS access_version, {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}, login.*
 FROM rooms JOIN room_access ON room_id = rooms.id
 LEFT JOIN (
-    SELECT user_id AS member, {_MEMBER_COLUMNS} FROM members WHERE room_id = $1 AND access_stamp > $2
-    UNION SELECT user_id, {_MEMBER_COLUMNS} FROM members WHERE room_id = $1 AND user_id = ANY($3)
+    SELECT user_id AS member, {_MEMBER_COLUMNS} FROM members
+    WHERE room_id = $1 AND access_stamp > $2 AND access_stamp > 0
+    UNION SELECT user_id, {_MEMBER_COLUMNS} FROM members
+    WHERE room_id = $1 AND user_id = ANY((SELECT $3::text[])::text[])
 ) AS concerned ON true
 LEFT JOIN LATERAL ({_LOGINS.format(user="member", which="")} OFFSET 0) AS login ON true
 WHERE rooms.id = $1

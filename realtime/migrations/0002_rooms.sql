@@ -59,11 +59,12 @@ CREATE TABLE members (
     -- For a bot, the member whose rights it borrows.
     maker text,
     since timestamptz NOT NULL DEFAULT clock_timestamp(),
-    PRIMARY KEY (room_id, user_id)
+    PRIMARY KEY (user_id, room_id)
 );
-CREATE INDEX ON members (room_id, access_stamp);
-CREATE INDEX ON members (room_id, status, since, user_id);
-CREATE INDEX ON members (user_id, status);
+-- Every index that starts with the room is partial. A plan made while rooms were small would otherwise use one
+-- to look for a single person, and read the whole room each time once it had filled.
+CREATE INDEX ON members (room_id, access_stamp) WHERE access_stamp > 0;
+CREATE INDEX ON members (room_id, status, since, user_id) WHERE status <> 'left';
 CREATE INDEX ON members (room_id) WHERE maker IS NOT NULL;
 
 CREATE TABLE audit_trail (

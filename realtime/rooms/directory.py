@@ -20,7 +20,8 @@ SELECT id, name, role, status, maker IS NOT NULL AS bot, 'chat.send' = ANY(revok
        EXISTS (SELECT FROM presence WHERE room_id = $1 AND presence.user_id = id) AS connected,
        (extract(epoch FROM since) * 1000000)::bigint || '-' || id AS cursor
 FROM members JOIN users ON id = user_id
-WHERE room_id = $1 AND status = ANY($2) AND (maker IS NULL OR status = 'member') AND name ~ $3
+WHERE room_id = $1 AND status = ANY($2) AND status <> 'left'
+AND (maker IS NULL OR status = 'member') AND name ~ $3
   AND (since, user_id) > (timestamptz 'epoch' + $4::bigint * interval '1 microsecond', $5)
 ORDER BY since, user_id LIMIT $6
 """
