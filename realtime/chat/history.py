@@ -16,6 +16,8 @@ from realtime.core.resources import Events, Replay, declare
 PAGE_MESSAGES = 100
 PAGE_NOTES = 50
 LONGEST_RESUME = 1000
+LONGEST_RECENT = 2000
+"""More than a page of messages and all the stored notes, so it binds only while pruning lags."""
 
 _END = 2**53
 _SINCE = """
@@ -36,6 +38,11 @@ SELECT seq, prev, data, EXISTS (
     SELECT FROM chat_events WHERE room_id = $1 AND seq < (SELECT min(seq) FROM page)
 ) AS more
 FROM page ORDER BY seq
+"""
+_RECENT = f"""
+SELECT seq, prev, data::text FROM chat_events
+WHERE room_id = $1 AND seq >= (SELECT min(seq) FROM ({_PAGE}) AS latest)
+ORDER BY seq DESC LIMIT {LONGEST_RECENT}
 """
 _LATEST_MESSAGES = f"""
 SELECT coalesce((SELECT max(seq) FROM chat_events WHERE room_id = $1), 0) AS version, ARRAY(
@@ -78,9 +85,9 @@ async def _resume(connection: Connection, room: str, after: int) -> Replay | Non
 
 
 async def _recent(connection: Connection, room: str) -> list[Event]:
-    """The latest page. Where it leaves notes out, `prev` skips them, so that the client sees no gap."""
+    """All events from the latest page's first. `prev` skips only pruned notes, which no resume can bring."""
     events: list[Event] = []
-    for seq, prev, data, _ in await connection.fetch(_PAGE, room, _END, PAGE_MESSAGES):
+    for seq, prev, data in reversed(await connection.fetch(_RECENT, room, _END, PAGE_MESSAGES)):
         events.append(Event(seq, TOPIC, events[-1].seq if events else prev, data.encode()))
     return events
 

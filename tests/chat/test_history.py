@@ -10,7 +10,8 @@ async def test_pages_reach_every_message_once_and_notes_crowd_none_out(start_nod
 
     socket = await replayed(host, room)
     assert socket.texts == [f"m{n}" for n in range(130, 230)]
-    assert kinds(socket).count("playback") == history.PAGE_NOTES
+    assert socket.of("event") == (await replayed(host, room, after=0)).of("event")[130:]
+    assert len((await page(host, room))["items"]) == history.PAGE_MESSAGES + history.PAGE_NOTES
     await host.command(room, "chat.send", text="live")
     await socket.hear("live")
     assert_whole_chain(socket)
@@ -27,6 +28,13 @@ async def test_pages_reach_every_message_once_and_notes_crowd_none_out(start_nod
     assert not resumed.of("reset")
     assert kinds(resumed).count("playback") == 320
     assert_whole_chain(resumed)
+
+
+async def test_recent_history_has_few_of_the_notes_before_its_first_message(start_node, api):
+    node = await start_node()
+    host, room = await api.host(node)
+    await post(node, room, seeks(300) + messages(2))
+    assert kinds(await replayed(host, room)) == ["playback"] * history.PAGE_NOTES + ["message"] * 2
 
 
 async def test_pruning_keeps_the_newest_of_each_sort_and_leaves_idle_rooms_alone(
