@@ -26,9 +26,9 @@ NEW_ROOMS_FROM_ADDRESS = Rate("new rooms from one address", burst=300, every=10)
 JOINS = Rate("requests to join", burst=60, every=1)
 NEW_SOCKETS = Rate("new connections", burst=60, every=1)
 UPLOADS = Rate("uploads", burst=40, every=10)
-COMMANDS = Rate("commands", burst=200, every=0.05)
+COMMANDS = Rate("commands", burst=500, every=0.05)
 RATE_OF_COMMAND = {
-    "chat.send": Rate("chat messages", burst=60, every=0.5),
+    "chat.send": Rate("chat messages", burst=150, every=0.5),
     "settings.update": Rate("changes of settings", burst=60, every=1),
 }
 """These are counted instead of in `COMMANDS`, so that someone who chats too fast can still pause."""

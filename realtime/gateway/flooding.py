@@ -15,7 +15,7 @@ from realtime.core.services import Services
 
 MOST_SOCKETS_PER_USER = 50
 REQUESTS = Rate("requests", burst=1000, every=0.01)
-FRAMES = Rate("frames", burst=300, every=0.02)
+FRAMES = Rate("frames", burst=600, every=0.02)
 REFUSED_FRAMES = Rate("refused frames", burst=1000, every=0.1)
 """A socket that empties this as well is not listening to its errors, and is closed."""
 BYTES_PER_FRAME = 4096

@@ -151,7 +151,7 @@ async def test_a_burst_passes_a_flood_of_chat_does_not_and_a_repeat_gets_its_ans
     host, room = await api.host(node)
     socket = await host.connect(room, "chat")
     first = await socket.call("chat.send", id="first", text="hello")
-    assert set(await outcomes(socket.call("chat.send", text="burst") for _ in range(48))) == {"ok"}
+    assert set(await outcomes(socket.call("chat.send", text="burst") for _ in range(120))) == {"ok"}
     assert "rate_limited" in await outcomes(socket.call("chat.send", text="flood") for _ in range(200))
     assert set(await outcomes(host.command(room, "invite.create") for _ in range(48))) == {"ok"}
 
@@ -161,6 +161,12 @@ async def test_a_burst_passes_a_flood_of_chat_does_not_and_a_repeat_gets_its_ans
 
     assert await until(repeat) == first
     assert socket.texts.count("hello") == 1
+
+
+async def test_a_script_may_send_a_few_hundred_commands_at_once(api, start_node):
+    host, room = await api.host(await start_node(rate_limits=True))
+    socket = await host.connect(room)
+    assert set(await outcomes(socket.call("chat.react", reaction="like") for _ in range(400))) == {"ok"}
 
 
 async def test_a_flooding_socket_is_warned_then_closed_and_costs_nobody_else(api, start_node, monkeypatch):
@@ -177,7 +183,7 @@ async def test_a_flooding_socket_is_warned_then_closed_and_costs_nobody_else(api
         lambda websocket: websocket.pong(),
     ]
     for socket, flood in zip(flooders, floods, strict=True):
-        for _ in range(2000):
+        for _ in range(2300):
             await flood(socket.websocket)
     await calm.call("chat.send", text="unbothered")
     await calm.hear("unbothered")
