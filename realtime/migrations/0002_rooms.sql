@@ -98,5 +98,10 @@ CALL consistency_capture('rooms', 'RoomSettings', '{id}', 'version', 'deleted = 
 CALL consistency_capture('room_access', 'Access', '{room_id}', 'version', 'version = version');
 CALL consistency_capture('members', 'Permission', '{room_id,user_id}', 'permission_version', 'status = ''left''');
 CALL consistency_capture('members', 'RoomMembership', '{room_id,user_id}', 'membership_version', 'status = ''left''');
+CALL consistency_capture('invites', 'Access', '{room_id}');
+-- The list's version is its highest `seq`, so a row that is deleted by hand must stay too.
+CREATE TRIGGER consistency_tombstone BEFORE DELETE ON invites
+FOR EACH ROW WHEN (current_setting('consistency.coordinated', true) IS DISTINCT FROM 'on')
+EXECUTE FUNCTION consistency_keep_tombstone('revoked = true', 'id');
 
 -- migrate: rollback

@@ -5,9 +5,10 @@ from typing import Annotated
 import msgspec
 
 from consistency import Connection, Transaction, Versioned
+from realtime.core.background import when_changed_by_hand
 from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id, require_line
-from realtime.core.domains import ROOM
+from realtime.core.domains import ACCESS, ROOM
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import new_id, new_secret
 from realtime.core.permissions import Permission
@@ -156,3 +157,12 @@ async def change_approval(context: Context, fields: SetApproval) -> None:
     """Set or clear an invite's need for approval, which a kick or ban sets."""
     if not await set_approval(context.transaction, context.room, fields.invite, approval=fields.approval):
         raise _no_such_invite()
+
+
+@when_changed_by_hand(ACCESS)
+async def _announce_invites(transaction: Transaction, room: str) -> None:
+    await transaction.connection.execute(
+        "UPDATE invites SET seq = $2 WHERE id = (SELECT max(id) FROM invites WHERE room_id = $1)",
+        room,
+        transaction.append(ROOM(room), "invites").seq,
+    )

@@ -3,9 +3,11 @@
 import msgspec
 
 from consistency import Connection, Transaction, Versioned, View
+from realtime.core.background import when_changed_by_hand
 from realtime.core.domains import MEDIA
 from realtime.playlist.items import follow_item
 from realtime.playlist.rules import Item, SubtitleTrack
+from realtime.playlist.store import find_item
 from realtime.subtitles.rules import Usage
 
 _FILE = """
@@ -58,6 +60,14 @@ async def remove_track(transaction: Transaction, room: str, item: Item, track: s
         "DELETE FROM subtitles WHERE room_id = $1 AND media_id = $2 AND id = $3", room, item.id, track
     )
     await _list_tracks(transaction, room, item.id, [other for other in item.subtitles if other.id != track])
+
+
+@when_changed_by_hand(MEDIA)
+async def _unlist_missing_files(transaction: Transaction, room: str, media: str) -> None:
+    item = await find_item(transaction.connection, room, media)
+    stored = await load_uploaders(transaction.connection, room, media)
+    if item and any(track.id not in stored for track in item.subtitles):
+        await _list_tracks(transaction, room, media, [t for t in item.subtitles if t.id in stored])
 
 
 async def _list_tracks(transaction: Transaction, room: str, media: str, tracks: list[SubtitleTrack]) -> None:

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import refused
 from tests.support.nodes import sql
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -45,6 +46,33 @@ async def test_a_deleted_item_leaves_the_playlist_and_the_screen(cluster, watchi
     await sql(cluster.database_url, "DELETE FROM media WHERE id = $1", first)
     await guests.state("playback", lambda data: data["media"] == second)
     await guests.state("playlist", lambda data: [item["id"] for item in data["items"]] == [second])
+
+
+async def test_changed_and_deleted_invites_are_pushed(cluster, watching):
+    _, _, room, hosts, _ = watching
+    await hosts.observe("invites")
+    await sql(cluster.database_url, "UPDATE invites SET label = 'By hand' WHERE room_id = $1", room.id)
+    await hosts.state("invites", lambda data: [item["label"] for item in data["items"]] == ["By hand"])
+    await sql(cluster.database_url, "DELETE FROM invites WHERE room_id = $1", room.id)
+    await hosts.state("invites", lambda data: data["items"] == [])
+
+
+async def test_deleted_subtitles_are_no_longer_offered(cluster, watching):
+    host, _, room, _, guests = watching
+    media = (await host.command(room, "playlist.add", url="https://example.org/a"))["media"]
+    for label in ("Kept", "Gone"):
+        upload = f"/api/rooms/{room.id}/media/{media}/subtitles?label={label}"
+        track = await host.request("POST", upload, data=b"1\n00:00:01,000 --> 00:00:02,000\nHello\n")
+    await guests.state("playback", lambda data: data["item"] and len(data["item"]["subtitles"]) == 2)
+    await sql(
+        cluster.database_url, "DELETE FROM subtitles WHERE media_id = $1 AND id = $2", media, track["id"]
+    )
+
+    async def only_one_is_left():
+        item = (await host.data(room, "playback"))["item"]
+        return [track["label"] for track in item["subtitles"]] == ["Kept"]
+
+    await until(only_one_is_left)
 
 
 @pytest.mark.parametrize(
