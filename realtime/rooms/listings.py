@@ -64,6 +64,7 @@ async def listed_rooms(call: Call) -> ListedRooms:
 
     It needs no sign-in, unless the server takes no guests.
     """
+    listed = await call.services.coordinator.read_eventual(_load_listed, max_age=LISTING_AGE)
     if not call.services.config.policy.guests:
-        await call.services.authenticate(call.caller)
-    return (await call.services.coordinator.read_eventual(_load_listed, max_age=LISTING_AGE)).possibly_stale
+        await call.services.authenticate(call.caller)  # Content first, rights second.
+    return listed.possibly_stale
