@@ -38,6 +38,8 @@ class Follower:
         self._lost = False
         self._arrived: dict[int, Event] = {}
         self._signals: deque[Signal] = deque(maxlen=_MOST_SIGNALS)
+        # Signals with no payload only say "look again". One of each is enough, and a flood must not evict it.
+        self._nudges: set[Signal] = set()
 
     async def peek(self) -> list[Event]:
         """The next events. They come again until `advance` is called, so a failed batch loses nothing."""
@@ -61,7 +63,8 @@ class Follower:
             self._wake()
 
     def take_signals(self) -> list[Signal]:
-        signals = list(self._signals)
+        signals = [*self._nudges, *self._signals]
+        self._nudges.clear()
         self._signals.clear()
         return signals
 
@@ -70,7 +73,7 @@ class Follower:
             if self.position < event.seq <= self.position + _BATCH:
                 self._arrived[event.seq] = event
         if message.signal:
-            self._signals.append(message.signal)
+            (self._signals.append if message.signal.payload else self._nudges.add)(message.signal)
         self.head = max(self.head, message.head)
         if message.signal or self.position < self.head:
             self._wake()

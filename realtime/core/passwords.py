@@ -19,6 +19,7 @@ Password = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
 # 19 MiB and two passes cost some tens of milliseconds, so a whole class can sign in on a small machine.
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 _threads = ThreadPoolExecutor(2, "argon2")
+_lock_holders_thread = ThreadPoolExecutor(1, "argon2-locked")
 _room_in_queue = BoundedSemaphore(400)
 
 
@@ -38,6 +39,13 @@ def _normal(password: str) -> str:
 
 async def hash_password(password: str) -> str:
     return await _run(_hasher.hash, _normal(password))
+
+
+async def hash_password_under_lock(password: str) -> str:
+    """For a caller who holds a room's lock, which must not wait behind a crowd that is signing in."""
+    return await asyncio.get_running_loop().run_in_executor(
+        _lock_holders_thread, _hasher.hash, _normal(password)
+    )
 
 
 async def password_matches(password_hash: str | None, password: str) -> bool:

@@ -1,5 +1,6 @@
 """The HTTP side of commands, resources and the features' own endpoints."""
 
+import asyncio
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ from realtime.gateway import frames
 from realtime.gateway.callers import identify, set_cookie
 from realtime.gateway.gateway import GATEWAY, id_to_echo
 
+_STALL_SECONDS = 30.0
 REQUEST_ID = web.RequestKey("request_id", str)
 """The client's own id for the request, for an error to carry back."""
 
@@ -29,17 +31,22 @@ def json_response(body: bytes, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="application/json")
 
 
+async def _next_chunk(request: web.Request) -> bytes:
+    async with asyncio.timeout(_STALL_SECONDS):
+        return await request.content.read(2**16)
+
+
 async def _read_body(request: web.Request, most_bytes: int) -> bytes:
     too_large = Refusal(Code.TOO_LARGE, f"The request's body may be at most {most_bytes // 1024} KiB.")
     if (request.content_length or 0) > most_bytes:
         raise too_large
     body = bytearray()
     try:
-        async for chunk in request.content.iter_chunked(2**16):
+        while chunk := await _next_chunk(request):
             body += chunk
             if len(body) > most_bytes:
                 raise too_large
-    except (web.RequestPayloadError, ConnectionError):
+    except (web.RequestPayloadError, ConnectionError, TimeoutError):
         raise Refusal(
             Code.INVALID, "The request's body was cut short or badly encoded. Send it again."
         ) from None

@@ -25,6 +25,8 @@ from realtime.gateway.metrics import Metrics
 _LISTEN_BACKLOG = 4096
 _SHUTDOWN_SECONDS = 10.0
 _LAST_JOBS_SECONDS = 2.0
+# Longer than the minute for which proxies keep idle connections, so that it is they who close them.
+_IDLE_SECONDS = 75.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +40,9 @@ async def listen(
     stack: AsyncExitStack, app: web.Application, host: str, port: int, *, shared: bool = False
 ) -> int:
     # No access log: addresses may hold invite codes.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS, keepalive_timeout=_IDLE_SECONDS
+    )
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
     await web.TCPSite(runner, host, port, backlog=_LISTEN_BACKLOG, reuse_port=shared).start()

@@ -8,7 +8,7 @@ from realtime.core.background import when_changed_by_hand
 from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields
 from realtime.core.domains import SETTINGS
-from realtime.core.passwords import hash_password
+from realtime.core.passwords import hash_password_under_lock
 from realtime.core.permissions import MEMBER, OWNER, Permission
 from realtime.core.resources import State, declare
 from realtime.rooms.settings_rules import Settings, SettingsChange, check_change, lists_to_store
@@ -33,7 +33,7 @@ async def apply_change(
     if change.role_permissions is not UNSET:
         columns["role_permissions"] = msgspec.json.encode(lists_to_store(settings, change)).decode()
     if change.password is not UNSET:
-        columns["password_hash"] = change.password and await hash_password(change.password)
+        columns["password_hash"] = change.password and await hash_password_under_lock(change.password)
     await save_settings(transaction, room, **columns)
 
 

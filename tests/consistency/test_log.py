@@ -150,3 +150,13 @@ async def test_the_numbering_outlives_the_pruning_worker(start):
     await append(node, "one")
     await until(is_empty)
     assert [(event.seq, event.prev) for event in await append(node, "one")] == [(2, 1)]
+
+
+async def test_a_flood_of_signals_is_bounded_and_cannot_evict_a_nudge(start):
+    node = await start()
+    async with node.follow(OFFER(CODE), lambda: None) as follower:
+        node.signal(OFFER(CODE), "look")
+        for number in range(1000):
+            node.signal(OFFER(CODE), "cheer", b"%d" % number)
+        topics = [signal.topic for signal in follower.take_signals()]
+    assert (topics.count("look"), topics.count("cheer")) == (1, 64)

@@ -10,6 +10,8 @@ import pytest
 from consistency import turns
 from realtime.cli.serve import raise_descriptor_limit
 from realtime.core.domains import ROOM
+from realtime.gateway import api as http_api
+from realtime.gateway import node as gateway_node
 from realtime.gateway import sockets as gateway_sockets
 from tests.load.bench.wire import Wire, hang_up, in_parallel
 from tests.support.waiting import until
@@ -95,6 +97,19 @@ async def test_a_thousand_silent_connections_cost_no_database_work(api, cluster)
     for _, writer in mute:
         writer.transport.abort()
     await until(lambda: node.metric("matinee_sockets") < 100 and node.metric("process_open_fds") < 200)
+
+
+async def test_a_connection_that_says_nothing_or_stalls_in_its_body_is_let_go(start_node, monkeypatch):
+    monkeypatch.setattr(gateway_node, "_IDLE_SECONDS", 1)
+    monkeypatch.setattr(http_api, "_STALL_SECONDS", 0.1)
+    port = (await start_node()).node.port
+    stalled, stalling = await asyncio.open_connection("127.0.0.1", port)
+    stalling.write(b"POST /api/guests HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\n{")
+    silent, silence = await asyncio.open_connection("127.0.0.1", port)
+    assert b" 400 " in await stalled.readline()
+    assert await silent.read() == b""
+    stalling.close()
+    silence.close()
 
 
 async def test_a_swamped_room_is_told_to_retry_and_starves_no_other(api, start_node, monkeypatch):
