@@ -1,6 +1,7 @@
 """A subtitle file's bytes as text."""
 
 import codecs
+import re
 
 import chardet
 
@@ -10,6 +11,10 @@ from realtime.core.errors import Code, Refusal
 _FAMILIES = ("ascii", "big5", "cp", "euc_", "gb", "iso", "koi8", "mac-", "shift_jis", "tis", "utf-")
 # People, like browsers, mean the larger encoding by these names.
 _MEANT = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{2}|[\x81-\x83]")
+"""Bytes that are not just an accent or a quote among Latin letters. The second kind begins Japanese kana."""
+_PLAIN_WORD = re.compile(rb"(?<!\S)[A-Za-z]+(?!\S)")
+_CONTEXT_BYTES = 2000
 
 
 def decode(body: bytes, named: str | None) -> tuple[str, str]:
@@ -45,8 +50,13 @@ def _detect(body: bytes) -> str:
 
 
 def _spoken(body: bytes) -> bytes:
-    """Leaves out timings and headers, which outweigh the words of a short file and pass for English."""
-    if b"\0" in body:  # UTF-16 cannot be cut into lines as bytes.
+    """What to judge by. Timings and headers outweigh the words of a short file, and pass for English."""
+    unpadded = body.rstrip(b"\0\x1a")
+    if b"\0" in unpadded:  # UTF-16 cannot be cut into lines as bytes.
         return body
-    lines = (line for line in body.splitlines() if not line.isascii())
-    return b"\n".join(line.split(b",", 9)[-1] if line.startswith(b"Dialogue:") else line for line in lines)
+    lines = (line for line in unpadded.replace(b"\x1b", b"").splitlines() if not line.isascii())
+    said = b"\n".join(line.split(b",", 9)[-1] if line.startswith(b"Dialogue:") else line for line in lines)
+    if not said or _OTHER_SCRIPT.search(said):
+        return said
+    # A lone accent fits any encoding, so here the plain text around it has to tell.
+    return b" ".join([said, *_PLAIN_WORD.findall(unpadded[-_CONTEXT_BYTES:])])

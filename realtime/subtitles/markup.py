@@ -12,6 +12,7 @@ _STYLES = "biu"
 _TAG = r"<(?P<closing>/?)(?P<tag>[biusvc]|br|font|span|lang|ruby|rt|\d\d:[\d:.]{6,9})(?:[ ./][^<>]*)?>"
 _WEB_TOKEN = re.compile(_TAG + r"|\{(?P<overrides>\\[^{}]*)\}", re.IGNORECASE)
 _ASS_TOKEN = re.compile(_TAG + r"|\{(?P<overrides>[^{}]*)\}", re.IGNORECASE)
+_BRACED_TAG = re.compile(r"\{(/?[biu])\}")
 _OVERRIDE = re.compile(r"\\(?:([biup])(\d+)|r)")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -21,7 +22,7 @@ _DRAWING = "p"
 def clean(source: str, *, ass: bool) -> str:
     """Empty if there is nothing to read."""
     lines: list[list[Run]] = [[]]
-    for styles, text in _runs(source, ass):
+    for styles, text in _runs(source if ass else _BRACED_TAG.sub(r"<\1>", source), ass):
         first, *rest = _unescape(text, ass).split("\n")
         lines[-1].append((styles, first))
         lines += ([(styles, line)] for line in rest)

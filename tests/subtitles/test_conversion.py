@@ -31,6 +31,13 @@ def test_every_encoding_and_line_ending_gives_the_same_text_even_in_a_file_of_on
             assert converted.vtt.decode() == served(*texts), (encoding, ending, converted.encoding)
 
 
+@pytest.mark.parametrize("write", [srt, vtt, ass])
+def test_one_accent_in_an_english_file_is_not_taken_for_another_script(write):
+    for word in ("Déjà vu", "naïve", "Café", "£5", "It’s", "Wait…", "¡Hola!"):
+        texts = ("Where were you last night?", word, "I have no idea what you mean.")
+        assert convert(write(*texts).encode("cp1252")).vtt.decode() == served(*texts)
+
+
 def test_a_long_plain_beginning_does_not_hide_the_encoding():
     body = (srt("Hello") * 8000 + srt("Привет, как дела?")).encode("cp1251")
     assert convert(body).vtt.decode().endswith("Привет, как дела?\n")
@@ -83,6 +90,45 @@ def test_untidy_files_are_read():
     )
     assert "500 line:0\ntop" in result(srt("{\\an8}top"))
     assert "500 line:10%\n" in result(vtt("a").replace(".500", ".500 line:10% region:<x>"))
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [
+        "00: 00: 02,000 -> 00: 00: 02,500",
+        "00：00：02，000-> 00：00：02，500",
+        "00:00:02.000 —> 00:00:02.500",
+        "00:00:02, 000 - > 00:00:02, 500",
+        "00:00:02:000 ---> 00:00:02:500",
+        "0:02 → 0:02.5",
+        "\t00:00:02,000\t-->\t00:00:02,500  X1:40 X2:600 Y1:20 Y2:50 ",
+        "\x1b[32m00:00:02,000 --> 00:00:02,500\x1b[0m",
+    ],
+)
+def test_times_are_read_as_translators_and_editors_leave_them(timing):
+    assert result(f"{srt('a')}2\n{timing}\nb\n") == served("a", "b")
+
+
+@pytest.mark.parametrize("start", ["-00:00:01,200", "00:00:-1,-200"])
+def test_a_cue_shifted_to_before_the_start_begins_at_0(start):
+    assert "00:00:00.000 --> 00:00:01.500\na" in result(srt("a").replace("00:00:01,000", start))
+
+
+@pytest.mark.parametrize(
+    "end", ["3", "3\n", "3\n00:00:0", "3\n00:00:03,000 --> 00", "00:00:03,000 -->", "\x1a", "\0" * 99]
+)
+def test_a_cut_or_padded_end_costs_no_whole_cue(end):
+    assert result(srt("a", "b") + end) == served("a", "b")
+
+
+def test_numbers_and_headings_are_told_from_what_is_said():
+    assert result(srt("a", "7", "c").removeprefix("1\n")) == served("a", "7", "c")
+    assert result(srt("7", "b").replace("\n2\n", "\n")) == served("7", "b")
+    assert result("WEBVTT\n" + srt("a", "7", "c").replace("\n\n", "\n")) == served("a", "7", "c")
+    for said in ("[Events]", "Dialogue: none", "12:30", "1984"):
+        assert result(srt("a", said).rstrip()) == served("a", said)
+    assert result(ass("a").splitlines()[-1]) == served("a")
+    assert result(srt("{i}a{/i} \x1b[1;31mb\x1b[0m")) == served("<i>a</i> b")
 
 
 @pytest.mark.parametrize(
