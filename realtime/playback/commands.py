@@ -38,11 +38,16 @@ class ForItem(Fields, frozen=True):
     media: Id
 
 
-class Seek(ForItem, frozen=True):
+class Gesture(ForItem, frozen=True, kw_only=True):
+    expires: float | None = None
+    """Cluster time in Unix milliseconds. If the command arrives later than this, it gets `conflict`."""
+
+
+class Seek(Gesture, frozen=True):
     position: Annotated[float, msgspec.Meta(ge=0, le=FARTHEST)]
 
 
-class SetRate(ForItem, frozen=True):
+class SetRate(Gesture, frozen=True):
     rate: Annotated[float, msgspec.Meta(ge=SLOWEST, le=FASTEST)]
 
 
@@ -56,75 +61,76 @@ class ReadyCheck(msgspec.Struct, frozen=True):
 
 
 async def _apply(
-    context: Context, rule: Rule, meant_for: str | None = None, note: PlaybackAction | None = None
+    context: Context, rule: Rule, gesture: Gesture | None = None, note: PlaybackAction | None = None
 ) -> Playback:
     old = await load_playback(context.connection, context.room)
-    if meant_for is not None:
-        rules.require_current(old.value, meant_for)
-    new = rule(old.value, milliseconds(context.transaction))
+    now = milliseconds(context.transaction)
+    if gesture:
+        rules.require_current(old.value, gesture.media)
+        rules.require_timely(gesture.expires, now)
+    new = rule(old.value, now)
     await save_playback(context.transaction, context.room, old, new)
     if note and new.media and new != old.value:
         await note_playback(context.transaction, context.room, context.actor, note, new.position)
     return new
 
 
-async def _step(context: Context, media: str, step: int) -> None:
+async def _step(context: Context, gesture: Gesture, step: int) -> None:
     state = (await load_playback(context.connection, context.room)).value
     item = await item_beside(context.connection, context.room, state, step)
     if item is None and step < 0:
         item = state.item
-    await _apply(context, lambda state, now: rules.select(state, item, now), media, note="select")
+    await _apply(context, lambda state, now: rules.select(state, item, now), gesture, note="select")
 
 
 @command("playback.select", needs=Permission.PLAYBACK_CONTROL)
-async def select(context: Context, fields: ForItem) -> None:
+async def select(context: Context, fields: Gesture) -> None:
     """Make an item current, at 0. The room keeps its rate, and whether it is playing."""
+    rules.require_timely(fields.expires, milliseconds(context.transaction))
     item = await load_item(context.connection, context.room, fields.media)
     await _apply(context, lambda state, now: rules.select(state, item, now), note="select")
 
 
 @command("playback.next", needs=Permission.PLAYBACK_CONTROL)
-async def select_next(context: Context, fields: ForItem) -> None:
+async def select_next(context: Context, fields: Gesture) -> None:
     """Go on from the current item, `media`. After the last, nothing is current unless the list repeats."""
-    await _step(context, fields.media, 1)
+    await _step(context, fields, 1)
 
 
 @command("playback.previous", needs=Permission.PLAYBACK_CONTROL)
-async def select_previous(context: Context, fields: ForItem) -> None:
+async def select_previous(context: Context, fields: Gesture) -> None:
     """Go back from the current item, `media`. The first one starts over, unless the list repeats."""
-    await _step(context, fields.media, -1)
+    await _step(context, fields, -1)
 
 
 @command("playback.play", needs=Permission.PLAYBACK_CONTROL)
-async def play(context: Context, fields: ForItem) -> None:
+async def play(context: Context, fields: Gesture) -> None:
     """Play the current item from where it is. If the room is waiting, go on without those who are late."""
-    await _apply(context, rules.play, fields.media, note="play")
+    await _apply(context, rules.play, fields, note="play")
 
 
 @command("playback.pause", needs=Permission.PLAYBACK_CONTROL)
-async def pause(context: Context, fields: ForItem) -> None:
+async def pause(context: Context, fields: Gesture) -> None:
     """Pause the current item where it is, and call off any wait or ready check."""
-    await _apply(context, rules.pause, fields.media, note="pause")
+    await _apply(context, rules.pause, fields, note="pause")
 
 
 @command("playback.seek", needs=Permission.PLAYBACK_CONTROL)
 async def seek(context: Context, fields: Seek) -> None:
     """Go to a position in the current item, in seconds."""
-    await _apply(
-        context, lambda state, now: rules.seek(state, fields.position, now), fields.media, note="seek"
-    )
+    await _apply(context, lambda state, now: rules.seek(state, fields.position, now), fields, note="seek")
 
 
 @command("playback.rate", needs=Permission.PLAYBACK_CONTROL)
 async def set_rate(context: Context, fields: SetRate) -> None:
     """Change the room's speed."""
-    await _apply(context, lambda state, now: rules.set_rate(state, fields.rate, now), fields.media)
+    await _apply(context, lambda state, now: rules.set_rate(state, fields.rate, now), fields)
 
 
 @command("playback.ready_check", needs=Permission.PLAYBACK_CONTROL)
-async def check_ready(context: Context, fields: ForItem) -> ReadyCheck:
+async def check_ready(context: Context, fields: Gesture) -> ReadyCheck:
     """Pause, and ask all who have a player to confirm. Once they have, or time is up, count down and play."""
-    return ReadyCheck((await _apply(context, rules.check_ready, fields.media)).cue)
+    return ReadyCheck((await _apply(context, rules.check_ready, fields)).cue)
 
 
 @command("playback.options", needs=Permission.PLAYBACK_CONTROL)

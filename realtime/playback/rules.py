@@ -70,6 +70,11 @@ def require_current(state: Playback, media: str) -> None:
         raise Refusal(Code.CONFLICT, "That was meant for an item that is no longer the current one.")
 
 
+def require_timely(expires: float | None, now: int) -> None:
+    if expires is not None and now > expires:
+        raise Refusal(Code.CONFLICT, "That took too long to reach the room, so it was not done. Try again.")
+
+
 def is_buffering(state: Playback) -> bool:
     return state.wait is not None and state.wait.kind is WaitKind.BUFFERING
 

@@ -1,6 +1,7 @@
 """A viewer's troubles stay that viewer's: the player follows the room and never leads it."""
 
 import asyncio
+import time
 
 import pytest
 from playwright.async_api import expect
@@ -128,6 +129,8 @@ async def test_a_connection_that_drops_for_10_s_resumes_and_sends_nothing_old(cl
         assert len({frame["id"] for frame in guest.sent if frame.get("text") == "Lost on the way"}) == 1
         assert any(frame.get("resource") == "playback" and "version" in frame for frame in guest.sent)
         assert guest.playback_commands == ["playback.pause"]
+        [pause] = (frame for frame in guest.sent if frame["type"] == "playback.pause")
+        assert before["at"] < pause["expires"] < time.time() * 1000
         assert timeline(await host.read("playback")) == before
         await guest.until_video(lambda video: not video.paused and video.position > 310)
         assert await guest.peek("seeks") == seeks

@@ -36,6 +36,18 @@ async def test_pause_and_rate_keep_the_position_that_time_has_reached(scene):
     assert paused["position"] == pytest.approx(faster["position"] + 2 * (paused["at"] - faster["at"]) / 1000)
 
 
+async def test_a_gesture_that_was_held_up_on_the_way_does_not_move_the_room(scene):
+    now = (await scene.socket.call("time"))["now"]
+    await scene.do("playback.play", media=scene.a, expires=now + 600_000)
+    state = await scene.playback()
+    assert state["playing"]
+    more = {"seek": {"position": 5}, "rate": {"rate": 2}}
+    for name in ("seek", "rate", "play", "pause", "select", "next", "previous", "ready_check"):
+        with refused("conflict"):
+            await scene.do(f"playback.{name}", media=scene.a, expires=now - 1000, **more.get(name, {}))
+    assert await scene.playback() == state
+
+
 async def test_choosing_b_at_20_00_of_a_starts_b_at_0_and_what_was_meant_for_a_is_refused(scene):
     await scene.do("playback.seek", media=scene.a, position=1200)
     await scene.do("playback.rate", media=scene.a, rate=1.5)

@@ -162,8 +162,9 @@ export type Farewell = {
 
 export type Fields = Record<string, never>;
 
-export type ForItem = {
+export type Gesture = {
   media: string;
+  expires?: number | null;
 };
 
 export type ImportOptions = {
@@ -476,6 +477,7 @@ export type Say = {
 export type Seek = {
   media: string;
   position: number;
+  expires?: number | null;
 };
 
 export type Session = {
@@ -503,6 +505,7 @@ export type SetOverrides = {
 export type SetRate = {
   media: string;
   rate: number;
+  expires?: number | null;
 };
 
 export type SetRole = {
@@ -670,15 +673,15 @@ export type Commands = {
   "member.permissions": SetOverrides;
   "member.role": SetRole;
   "member.unban": OneUser;
-  "playback.next": ForItem;
+  "playback.next": Gesture;
   "playback.options": PlaybackOptions;
-  "playback.pause": ForItem;
-  "playback.play": ForItem;
-  "playback.previous": ForItem;
+  "playback.pause": Gesture;
+  "playback.play": Gesture;
+  "playback.previous": Gesture;
   "playback.rate": SetRate;
-  "playback.ready_check": ForItem;
+  "playback.ready_check": Gesture;
   "playback.seek": Seek;
-  "playback.select": ForItem;
+  "playback.select": Gesture;
   "playback.vote_skip": SkipVote;
   "playlist.add": AddItem;
   "playlist.add_many": AddItems;

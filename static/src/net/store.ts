@@ -26,6 +26,9 @@ interface Observation {
 }
 
 const RETRY_MS = 2_000;
+/** A socket can stall unnoticed and deliver much later, so these say when they stop being meant. */
+const GESTURE = /^playback\.(play|pause|seek|rate|select|next|previous|ready_check)$/;
+const GESTURE_LIFE_MS = 5_000;
 
 export class RoomStore {
   readonly id: string;
@@ -87,7 +90,9 @@ export class RoomStore {
     fields: Commands[Type],
     id = randomId(),
   ): Promise<ResultOf<Type>> {
-    return this.#requests.send({ ...fields, type, id }, !type.startsWith("playback."));
+    const perishable = GESTURE.test(type) && this.clock.trusted;
+    const life = perishable ? { expires: this.clock.now() + GESTURE_LIFE_MS } : {};
+    return this.#requests.send({ ...fields, ...life, type, id }, !type.startsWith("playback."));
   }
 
   /** Sends any frame on the present socket only, and resolves with its ack's result. */
