@@ -7,7 +7,7 @@ CLIENT := static/node_modules/.built
 CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
 
-.PHONY: run cluster install client test check format protocol bench load wheel
+.PHONY: run cluster install client test check format protocol bench sync load wheel
 
 # Options go in ARGS: make run ARGS="--port 9000"
 run: install client
@@ -22,7 +22,7 @@ install: $(INSTALLED)
 client: $(CLIENT)
 
 # Playwright's own Node needs a library that a minimal system lacks.
-test: export PLAYWRIGHT_NODEJS_PATH ?= $(CURDIR)/$(BIN)/node
+test sync: export PLAYWRIGHT_NODEJS_PATH ?= $(CURDIR)/$(BIN)/node
 test: install client
 	$(NPM) test
 	$(BIN)/pytest -n 2 $(ARGS)
@@ -62,6 +62,10 @@ protocol: install
 bench: install
 	cd tests/load/peers && PATH="$(CURDIR)/$(BIN):$$PATH" npm ci --silent
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m tests.load.bench $(ARGS)
+
+# The gap between two browsers: make sync ARGS="--rates 1 4 --seconds 10"
+sync: install client
+	$(BIN)/python -m tests.load.sync $(ARGS)
 
 # Opens locust's page. Headless: make load ARGS="--host http://127.0.0.1:8080 --headless -u 100 -r 20 -t 1m"
 load: install

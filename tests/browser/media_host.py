@@ -3,7 +3,7 @@
 clip.mp4 (2:00, with sound), long.webm (25:00), short.webm (0:03), sound.ogg, unplayable.mkv
 stream/index.m3u8, stream/index.mpd (0:20)
 live/index.m3u8, live/index.mpd (endless)
-no-cors/NAME, no-ranges/NAME, page.html
+no-cors/NAME, no-ranges/NAME, no-cors/no-ranges/NAME, page.html
 """
 
 import asyncio
@@ -60,7 +60,7 @@ class MediaHost:
         path = FILES / name.removeprefix("no-cors/").removeprefix("no-ranges/").replace("live/", "stream/")
         if ".." in name or not path.is_file():
             return web.Response(status=404, headers=headers)
-        if name.startswith("no-ranges/"):
+        if "no-ranges/" in name:
             return web.Response(body=path.read_bytes(), headers=headers)
         return web.FileResponse(path, headers=headers)
 

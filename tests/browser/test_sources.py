@@ -65,6 +65,22 @@ async def test_an_unplayable_source_says_why(cluster, visit, media):
     await host.until_video()
 
 
+async def test_an_item_that_the_server_will_not_leave_offers_a_way_on(cluster, visit, media):
+    host = await visit(cluster.a)
+    _, short, _ = await host.open_room(*map(media.url, ("missing.mp4", "short.webm", "clip.mp4")))
+    # The server hears of a far greater length than this player's.
+    await host.page.route(
+        "**/player", lambda route: route.continue_(post_data=route.request.post_data_json | {"duration": 900})
+    )
+    await host.button("Skip for everyone").click()
+    await host.until_video(lambda video: video.source.endswith("short.webm"))
+    await host.command("playback.seek", media=short, position=2.9)
+    await host.command("playback.play", media=short)
+    await host.sees("This has ended for you")
+    await host.button("Skip for everyone").click()
+    await host.until_video(lambda video: video.source.endswith("clip.mp4"))
+
+
 async def test_everyone_plays_their_own_copy_and_is_warned_of_a_different_one(cluster, visit):
     async def choose(viewer, button, name):
         async with viewer.page.expect_file_chooser() as chooser:

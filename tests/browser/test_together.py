@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.browser.viewer import LAN_HOST, until
@@ -55,6 +56,31 @@ async def test_two_browsers_on_two_nodes_follow_each_other(cluster, visit, media
     assert guest.playback_commands == ["playback.seek", "playback.rate", "playback.pause"]
 
 
+@pytest.mark.parametrize("name", ["no-cors/clip.mp4", "no-cors/no-ranges/clip.mp4"])
+async def test_a_file_on_a_plain_web_server_follows_the_page_and_the_api(cluster, visit, media, name):
+    """The host's clicks allow sound. The guest never clicks, so autoplay is blocked there."""
+    host, guest = await visit(cluster.a), await visit(cluster.b)
+    [film] = await host.open_room(media.url(name))
+    await guest.enter(host)
+
+    async def both(holds):
+        for viewer in (host, guest):
+            await viewer.until_video(holds)
+
+    await both(lambda video: video.paused)
+    await host.page.get_by_label("Seek").fill("20")
+    await both(lambda video: video.paused and abs(video.position - 20) < 0.5)
+    await host.button("Play").click()
+    await both(lambda video: not video.paused and video.position > 20.5 and abs(video.rate - 1) < 0.11)
+    await host.until_video(lambda video: not video.muted)
+    await host.command("playback.seek", media=film, position=3)
+    await both(lambda video: not video.paused and 3 < video.position < 20 and abs(video.rate - 1) < 0.11)
+    await host.command("playback.pause", media=film)
+    stopped = (await host.read("playback"))["position"]
+    await both(lambda video: video.paused and abs(video.position - stopped) < 0.5)
+    assert guest.playback_commands == []
+
+
 async def test_controls_follow_permissions_and_the_page_says_why_it_ended(cluster, visit, media):
     host, guest = await visit(cluster.a), await visit(cluster.b)
     await host.open_room(media.url("clip.mp4"))
@@ -95,7 +121,7 @@ async def test_the_keyboard_runs_the_player_but_not_while_typing(cluster, visit,
     await host.page.get_by_label("Seek").focus()
     for key in ("l", "ArrowRight", "ArrowRight", "ArrowLeft", "m"):
         await host.page.keyboard.press(key)
-    await host.until_video(lambda video: video.position == 35 and video.muted)
+    await host.until_video(lambda video: round(video.position, 3) == 35 and video.muted)
     await host.page.keyboard.press("f")
     await expect(host.button("Exit full screen")).to_be_visible()
     await host.page.keyboard.press("Space")

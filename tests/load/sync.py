@@ -1,4 +1,4 @@
-"""How far apart two browsers' pictures are: python -m tests.load.sync
+"""How far apart two browsers' pictures are: make sync
 
 Each browser is its own Chromium on its own node, behind a proxy that holds everything for 55 to 95 ms in
 each direction. One browser's clock is seven minutes wrong. Both log their video's position against the

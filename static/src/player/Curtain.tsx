@@ -1,14 +1,27 @@
 import { useComputed } from "@preact/signals";
-import { CircleAlert, Clapperboard, FolderOpen, type LucideIcon, Music, Play } from "lucide-preact";
+import {
+  CircleAlert,
+  Clapperboard,
+  FolderOpen,
+  Hourglass,
+  type LucideIcon,
+  Music,
+  Play,
+} from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { usePlayer, useRoom } from "../room/context.ts";
 import { FirstVideo } from "../room/slots.tsx";
 import { Button } from "../ui/Button.tsx";
 import { Loading } from "../ui/Page.tsx";
+import { toastError } from "../ui/Toasts.tsx";
 import { CopyPicker } from "./CopyPicker.tsx";
 import { sourceKind } from "./sources/kind.ts";
 import { PROBLEMS } from "./sources/problems.ts";
 import type { Transport } from "./transport.ts";
+
+/** The server moves on within a second of the end, unless it believes another length. */
+const OVERDUE_MS = 3_000;
 
 interface CurtainProps {
   transport: Transport;
@@ -21,6 +34,7 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
   const playback = useRoom().observe("playback").value;
   const player = usePlayer();
   const playing = useComputed(() => transport.playing).value;
+  const stuck = useOverdue(transport);
   const problem = player.problem.value;
   const loaded = player.loaded.value;
 
@@ -45,6 +59,7 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
             </a>
           </div>
         )}
+        {problem !== "needs-copy" && <WayOn text="If it plays for nobody," />}
       </Message>
     );
   }
@@ -63,7 +78,18 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
         <Loading label="Loading the video…" />
       </Centre>
     );
-  if (playing && !player.readyFor.value && loaded.seekable) {
+  if (stuck) {
+    return (
+      <Message
+        icon={Hourglass}
+        title="This has ended for you"
+        text="Someone else's copy may be longer."
+      >
+        <WayOn text="If the room does not go on," />
+      </Message>
+    );
+  }
+  if (playing && !player.readyFor.value) {
     return (
       <Centre>
         <Loading label="Catching up…" />
@@ -85,6 +111,38 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
     <Centre>
       <Music class="muted" size={56} strokeWidth={1.25} aria-hidden="true" />
     </Centre>
+  );
+}
+
+/** Whether the room has been playing on for a while past the end that this viewer knows. */
+function useOverdue(transport: Transport): boolean {
+  const playback = useRoom().observe("playback");
+  const past = useComputed(() => Boolean(playback.value?.playing) && transport.finished).value;
+  const [overdue, setOverdue] = useState(false);
+  useEffect(() => {
+    setOverdue(false);
+    const timer = past ? setTimeout(() => setOverdue(true), OVERDUE_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [past]);
+  return past && overdue;
+}
+
+/** For an item that the server will not leave by itself. */
+function WayOn({ text }: { text: string }) {
+  const room = useRoom();
+  const media = room.observe("playback").value?.media;
+  if (media && room.can("playback.control")) {
+    return (
+      <Button onClick={() => room.command("playback.next", { media }).catch(toastError)}>
+        Skip for everyone
+      </Button>
+    );
+  }
+  const remedy = room.can("playlist.add") ? "vote to skip it" : "ask a host to skip it";
+  return (
+    <p class="muted small">
+      {text} {remedy}.
+    </p>
   );
 }
 

@@ -25,7 +25,7 @@ export function Hints({ onUnblock }: { onUnblock(): void }) {
         </Warning>
       )}
       {!loaded.seekable && loaded.duration < Infinity && (
-        <Warning text="This video's host does not support range requests, so it plays only from the start." />
+        <Warning text="This video's host does not support range requests, so seeking is slow." />
       )}
     </div>
   );

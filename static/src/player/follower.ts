@@ -156,7 +156,7 @@ export class Follower {
     this.#memory = memory;
     if (!orders.play && !status.paused) source.pause();
     if (orders.seek !== undefined) source.seek(orders.seek);
-    source.setRate(orders.rate);
+    source.setRate(orders.rate, goal.rate);
     if (orders.play && status.paused) source.play();
     return orders.seek !== undefined;
   }

@@ -45,9 +45,6 @@ export class PlayerHandle {
 
   readonly fullscreen = signal(false);
 
-  /**
-   * The element that shows the current item, for text tracks: append a <track>, and remove it
-   * when the item changes. Null for YouTube, where cues must be drawn as an overlay.
-   */
+  /** The element that shows the current item. Null with no item, and for YouTube. */
   readonly video = signal<HTMLVideoElement | null>(null);
 }

@@ -88,8 +88,7 @@ export class Reporter {
   #describe(playback: Playback): PlayerReport {
     const loaded = this.#player.loaded.value;
     const length = loaded && loaded.media === playback.media ? loaded.duration : 0;
-    const outOfReach = loaded?.seekable === false && length < Infinity && playback.position > 0;
-    const ready = this.#player.readyFor.value === playback || outOfReach;
+    const ready = this.#player.readyFor.value === playback;
     return {
       cue: playback.cue,
       status: this.#player.problem.value ? "unable" : ready ? "ready" : "loading",

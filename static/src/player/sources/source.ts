@@ -16,7 +16,8 @@ export interface Source {
   play(): void;
   pause(): void;
   seek(position: number): void;
-  setRate(rate: number): void;
+  /** `rate` is the room's, or within a nudge of it. */
+  setRate(rate: number, roomRate: number): void;
   setSound(volume: number, muted: boolean): void;
 }
 
