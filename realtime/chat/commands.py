@@ -10,8 +10,9 @@ from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id, require_text
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import new_id
+from realtime.core.moderation import overrule
 from realtime.core.people import Person
-from realtime.core.permissions import MEMBER, Need, Permission
+from realtime.core.permissions import MEMBER, Permission
 
 
 class Say(Fields, frozen=True):
@@ -45,6 +46,5 @@ async def delete(context: Context, fields: DeleteMessage) -> None:
     if found is None:
         raise Refusal(Code.NOT_FOUND, "That message is not in this room's chat. It may be too old.")
     if isinstance(found.event, ChatMessage):
-        if found.event.user.id != context.actor.user:
-            context.actor.require(Need.of(Permission.CHAT_MODERATE))
+        await overrule(context, "chat.delete", found.event.user.id, Permission.CHAT_MODERATE)
         await store.erase(context.transaction, context.room, found.seq, found.event)

@@ -11,6 +11,7 @@ from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id, require_line
 from realtime.core.domains import PLAYLIST
 from realtime.core.ids import new_id
+from realtime.core.moderation import overrule
 from realtime.core.permissions import Permission, any_of
 from realtime.core.resources import State, declare
 from realtime.playback import rules as playback_rules
@@ -105,8 +106,7 @@ async def add_many(context: Context, fields: AddItems) -> AddedMany:
 async def remove(context: Context, fields: OneItem) -> None:
     """Remove an item. Without `playlist.manage`, only your own. If it is current, the next one takes over."""
     item = await store.load_item(context.connection, context.room, fields.media)
-    if item.added_by != context.actor.user:
-        context.actor.require(any_of(Permission.PLAYLIST_MANAGE))
+    await overrule(context, "playlist.remove", item.added_by, Permission.PLAYLIST_MANAGE)
     await store.delete_items(context.transaction, context.room, [item.id])
     await follow_item(context.transaction, context.room, item.id)
 
@@ -118,7 +118,7 @@ async def move(context: Context, fields: MoveItem) -> None:
     await save_order(context.transaction, context.room, rules.moved(order, fields.media, fields.before))
 
 
-@command("playlist.shuffle", needs=Permission.PLAYLIST_MANAGE)
+@command("playlist.shuffle", needs=Permission.PLAYLIST_MANAGE, audited=True)
 async def shuffle(context: Context, fields: Fields) -> None:
     """Put the current item first, and the others in a random order."""
     order = await load_order(context.connection, context.room)
@@ -126,7 +126,7 @@ async def shuffle(context: Context, fields: Fields) -> None:
     await save_order(context.transaction, context.room, rules.shuffled(order, current, SystemRandom()))
 
 
-@command("playlist.clear", needs=Permission.PLAYLIST_MANAGE)
+@command("playlist.clear", needs=Permission.PLAYLIST_MANAGE, audited=True)
 async def clear(context: Context, fields: Fields) -> None:
     """Remove every item, the current one included."""
     transaction, room = context.transaction, context.room

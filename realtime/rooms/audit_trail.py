@@ -46,7 +46,10 @@ class AuditPage(msgspec.Struct, frozen=True):
 
 @endpoint("GET", "/api/rooms/{room}/audit")
 async def read_audit_trail(call: Call, query: AuditQuery) -> AuditPage:
-    """What hosts have done to people, invites, bots and settings, newest first. Needs `members.manage`."""
+    """What hosts have done, newest first. Needs `members.manage`.
+
+    It covers people, invites, bots, settings, the whole playlist, and deleting what someone else added.
+    """
     room = call.path["room"]
 
     async def load(connection: Connection) -> AuditPage:

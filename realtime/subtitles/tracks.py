@@ -7,6 +7,7 @@ from realtime.core.commands import Context, command
 from realtime.core.decoding import Fields, Id
 from realtime.core.endpoints import Call, Document, endpoint
 from realtime.core.errors import Code, Refusal
+from realtime.core.moderation import overrule
 from realtime.core.permissions import MEMBER, Permission, any_of
 from realtime.playlist.store import load_item
 from realtime.subtitles import rules, store
@@ -55,6 +56,9 @@ async def remove(context: Context, fields: RemoveSubtitles) -> None:
     if all(track.id != fields.track for track in item.subtitles):
         raise rules.no_such_track()
     uploaders = await store.load_uploaders(context.connection, context.room, item.id)
-    if not rules.may_remove(context.actor, item, uploaders.get(fields.track, "")):
+    uploader = uploaders.get(fields.track, "")
+    if not rules.may_remove(context.actor, item, uploader):
         raise Refusal(Code.FORBIDDEN, "Someone else added these subtitles. Ask a host to remove them.")
+    if item.added_by != context.actor.user:
+        await overrule(context, "subtitles.remove", uploader, Permission.PLAYLIST_MANAGE)
     await store.remove_track(context.transaction, context.room, item, fields.track)

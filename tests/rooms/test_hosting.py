@@ -94,6 +94,32 @@ async def test_the_audit_trail_says_who_did_what_and_keeps_no_secret(api, cluste
     assert not any(secret in json.dumps(entries) for secret in ("rosebud", invite["code"], bot.token))
 
 
+async def test_deleting_what_others_added_is_audited_and_deleting_ones_own_is_not(api, cluster):
+    host, room = await api.host(cluster.a)
+    guest = await api.member(cluster.b, room)
+    cue = b"1\n00:00:01,000 --> 00:00:02,000\nHello\n"
+    for deleter in (guest, host):
+        said = await guest.command(room, "chat.send", text="rude")
+        await deleter.command(room, "chat.delete", message=said["id"])
+        media = (await guest.command(room, "playlist.add", url="https://example.org/rude.mp4"))["media"]
+        upload = f"/api/rooms/{room.id}/media/{media}/subtitles?label=rude"
+        track = (await guest.request("POST", upload, data=cue))["url"].rpartition("/")[2]
+        await deleter.command(room, "subtitles.remove", media=media, track=track)
+        await deleter.command(room, "playlist.remove", media=media)
+    await host.command(room, "playlist.shuffle")
+    await host.command(room, "playlist.clear")
+
+    entries = (await page(host, room, "audit"))["items"][::-1]
+    assert [(entry["action"], entry["target"] and entry["target"]["id"]) for entry in entries] == [
+        ("chat.delete", guest.id),
+        ("subtitles.remove", guest.id),
+        ("playlist.remove", guest.id),
+        ("playlist.shuffle", None),
+        ("playlist.clear", None),
+    ]
+    assert "rude" not in json.dumps(entries)
+
+
 async def test_the_audit_trail_is_bounded(api, cluster):
     host, room = await api.host(cluster.a)
     await sql(
