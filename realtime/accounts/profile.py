@@ -4,6 +4,7 @@ from consistency import Transaction
 from realtime.accounts import store
 from realtime.accounts.departures import delete_user
 from realtime.accounts.rules import NewName, NewPassword, require_person, username_key
+from realtime.accounts.unnaming import have_name_erased
 from realtime.core import limits
 from realtime.core.access import change_user
 from realtime.core.decoding import Fields
@@ -84,6 +85,7 @@ async def delete_self(call: Call, body: Farewell) -> None:
     """Delete this user, free their seats, and delete the rooms they own. An account needs its `password`.
 
     If other people are in one of those rooms, the answer is `conflict` unless `delete_rooms` is true.
+    Their messages stay, and within a minute the history shows them as by "Deleted user".
     """
     token = await _person(call)
     seen = await _confirm(call, token, body.password)
@@ -91,6 +93,7 @@ async def delete_self(call: Call, body: Farewell) -> None:
     async def delete(transaction: Transaction) -> None:
         await _require_still_confirmed(transaction, token, seen)
         await delete_user(transaction, token.user, shared_rooms_too=body.delete_rooms)
+        await have_name_erased(transaction, token.user)
 
     await call.services.coordinator.write(delete, exclusive=[USER(token.user)])
     call.browser_token = None

@@ -34,6 +34,13 @@ CREATE TABLE last_seen (
     at timestamptz NOT NULL DEFAULT now()
 );
 
+-- Rooms whose chat may still hold the name of a user who deleted themselves.
+CREATE TABLE names_to_erase (
+    user_id text NOT NULL,
+    room_id text NOT NULL,
+    PRIMARY KEY (user_id, room_id)
+);
+
 CALL consistency_capture('users', 'UserAuthSecurity', '{id}', 'version', 'deleted = true');
 CALL consistency_capture('logins', 'UserAuthSecurity', '{user_id}');
 

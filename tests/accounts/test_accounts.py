@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+from realtime.accounts.unnaming import erase_names
 from realtime.core.endpoints import ENDPOINTS
 from tests.accounts.people import ODD_NAMES, PASSWORD, my_rooms, new_username, session, sign_in, sign_up
 from tests.support.api import ApiError, refused
@@ -151,6 +152,29 @@ async def test_deleting_an_account_frees_its_seats_and_spares_shared_rooms_unles
     await api.member(cluster.b, visited)
     assert (await host.data(visited, "members"))["count"] == 2
     assert (await sign_up(nobody, username)).id != account.id
+
+
+async def test_a_deleted_account_leaves_its_messages_but_not_its_name(api, start_node):
+    node = await start_node()
+    host, present = await api.host(node)
+    past, account = await host.create_room(), await sign_up(api.anonymous(node), "Rumpelstiltskin")
+    for room in (present, past):
+        await account.join(room)
+        media = (await host.command(room, "playlist.add", url="https://example.org/a.mp4"))["media"]
+        await account.command(room, "playback.play", media=media)
+        for author in (account, host):
+            await author.command(room, "chat.send", text='"سلام" 🍿')
+    await account.command(past, "member.leave")
+    await account.request("DELETE", "/api/users/me", {"password": PASSWORD})
+    await erase_names(node.node.gateway.services)
+
+    async def unnamed():  # The node's own run of the job may be holding a room.
+        pages = [await host.request("GET", f"/api/rooms/{room.id}/chat/history") for room in (present, past)]
+        return "Rumpelstiltskin" not in str(pages)
+
+    await until(unnamed)
+    said = [(item["user"]["name"], item["text"]) for item in (await host.data(past, "chat"))["items"]]
+    assert said == [("Deleted user", '"سلام" 🍿'), ("Host", '"سلام" 🍿')]
 
 
 async def test_a_bot_can_use_no_account_endpoint_but_signing_out(api, cluster, nobody, username):

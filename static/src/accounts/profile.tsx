@@ -67,7 +67,7 @@ export function DeleteSelf() {
     >
       <p class="muted">
         {isAccount ? "This cannot be undone." : "A guest cannot sign in again."} You leave all your
-        rooms. Messages that you sent stay.
+        rooms. Messages that you sent stay, without your name.
       </p>
       {owned.length > 0 && (
         <>
