@@ -189,3 +189,13 @@ async def test_a_flooding_socket_is_warned_then_closed_and_costs_nobody_else(api
     await calm.hear("unbothered")
     assert [await socket.closed() for socket in flooders] == [4408] * 4
     assert {(error["id"], error["code"]) for error in flooders[0].of("error")} == {("again", "rate_limited")}
+
+
+async def test_only_a_named_proxy_can_say_that_the_site_is_https(api, start_node):
+    headers = {"X-Forwarded-Proto": "https"}
+    for proxies, scheme in ((PROXIES, "https"), ((), "http")):
+        node = await start_node(trusted_proxies=proxies)
+        async with api.http.post(f"{node.url}/api/guests", json={"name": "Ann"}, headers=headers) as reply:
+            assert bool(reply.cookies["matinee"]["secure"]) == (scheme == "https")
+        made = await (await api.guest(node)).request("POST", "/api/rooms", {"name": "Club"}, headers=headers)
+        assert made["invite"]["url"].startswith(f"{scheme}://")

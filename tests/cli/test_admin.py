@@ -52,6 +52,17 @@ async def test_the_operator_manages_the_embedded_set_up_stopped_or_running(api, 
             await sign_in(nobody, "Zoë")
         assert (await session(await sign_in(nobody, "Zoë", "a new password")))["account"]["admin"]
 
+        await admin(data, "create-account", "ann", password=PASSWORD)
+        ann = await sign_in(nobody, "ann")
+        with refused("forbidden"):
+            await ann.create_room()
+        await admin(data, "promote", "Ann")
+        await ann.create_room()
+        await admin(data, "demote", ann.id)
+        with refused("forbidden"):
+            await ann.create_room()
+        assert "needs an account" in await admin(data, "promote", pupil.id, status=1)
+
         await admin(data, "unban", troll.id)
         await admin(data, "hand-over", room.id, troll.id)
         assert (await troll.data(room, "me"))["role"] == "owner"
