@@ -7,7 +7,7 @@ from pathlib import Path
 import uvloop
 
 from realtime.cli.serve import raise_descriptor_limit
-from tests.load.bench import capacity, commands, fanout, scaling
+from tests.load.bench import capacity, classroom, commands, fanout, scaling
 from tests.load.bench.report import Report
 
 MEASURES = {
@@ -16,6 +16,7 @@ MEASURES = {
     "sockets": capacity.sockets,
     "commands": commands.measure,
     "joining": scaling.joining,
+    "classroom": classroom.measure,
     "kick": scaling.kick,
     "pushes": scaling.pushes,
     "idling": scaling.idling,

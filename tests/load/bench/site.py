@@ -79,10 +79,13 @@ class Site:
 
 
 @contextlib.asynccontextmanager
-async def open_site(nodes=1):
+async def open_site(nodes=1, *, rate_limits=False):
     async with contextlib.AsyncExitStack() as stack:
         postgres, redis = stack.enter_context(PostgresServer()), stack.enter_context(RedisServer())
-        processes = [stack.enter_context(NodeProcess(postgres.url(), redis.url)) for _ in range(nodes)]
+        processes = [
+            stack.enter_context(NodeProcess(postgres.url(), redis.url, rate_limits=rate_limits))
+            for _ in range(nodes)
+        ]
         for node in processes:
             await asyncio.to_thread(node.wait_until_caching)
         api = Api()
