@@ -51,6 +51,8 @@ class Session(msgspec.Struct, frozen=True):
     user: Person | None
     account: Account | None
     may: Allowed
+    banned: bool
+    """The caller's token is of a user who is banned from this server. `user` is then null."""
 
 
 async def _present_login(call: Call) -> Login | None:
@@ -59,6 +61,23 @@ async def _present_login(call: Call) -> Login | None:
     except Refusal:
         return None
     return require_person(login)
+
+
+async def _is_banned(call: Call, login: Login | None) -> bool:
+    token = call.caller.token
+    return (
+        login is None
+        and token is not None
+        and await store.is_banned(call.services.coordinator.database, token)
+    )
+
+
+async def _unbanned_login(call: Call) -> Login | None:
+    """A new name must not undo a ban, nor overwrite the cookie that a guest needs if it is lifted."""
+    login = await _present_login(call)
+    if await _is_banned(call, login):
+        raise Refusal(Code.FORBIDDEN, "You are banned from this server. Ask an administrator.")
+    return login
 
 
 def _signed_in(call: Call, token: Token, name: str) -> SignedIn:
@@ -106,7 +125,7 @@ async def _absorb_guest(call: Call, account: Token) -> None:
 @endpoint("POST", "/api/guests", status=201)
 async def create_guest(call: Call, body: NewName) -> SignedIn:
     """Become a user who has only a name."""
-    await _present_login(call)
+    await _unbanned_login(call)
     if not call.services.config.policy.guests:
         raise Refusal(Code.FORBIDDEN, "This server takes no guests. Sign in with an account.")
     await limits.spend(call.services, (limits.NEW_USERS, call.caller.address))
@@ -116,7 +135,7 @@ async def create_guest(call: Call, body: NewName) -> SignedIn:
 @endpoint("POST", "/api/accounts", status=201)
 async def sign_up(call: Call, body: NewCredentials) -> SignedIn:
     """Create an account and sign in. A guest who calls this keeps their id, name, token and rooms."""
-    login = await _present_login(call)
+    login = await _unbanned_login(call)
     if not call.services.config.policy.sign_up:
         raise Refusal(Code.FORBIDDEN, "Signing up is closed on this server. Ask an administrator.")
     guest = login.user if login and login.username is None else None
@@ -170,6 +189,7 @@ async def current_session(call: Call) -> Session:
         Person(login.user, login.name) if login else None,
         Account(login.username, login.admin) if login and login.username else None,
         Allowed(policy.guests, policy.sign_up, may_create_rooms(policy, login)),
+        await _is_banned(call, login),
     )
 
 

@@ -46,6 +46,12 @@ async def load_account(source: Connection | Database, username: str) -> UserRow 
     return UserRow(*rows[0]) if rows else None
 
 
+async def is_banned(database: Database, token: Token) -> bool:
+    """Only for a true token, so that nobody learns it of someone else."""
+    query = "SELECT banned FROM users JOIN logins ON user_id = users.id WHERE user_id = $1 AND logins.id = $2"
+    return bool(await database.fetchval(query, token.user, token.login))
+
+
 async def locked_login(transaction: Transaction, token: Token) -> Login:
     """The login as it stands under its user's lock. A cached read never authorizes a write."""
     login = await load_login(transaction.connection, token.user, token.login)

@@ -65,6 +65,7 @@ CREATE TABLE members (
 -- to look for a single person, and read the whole room each time once it had filled.
 CREATE INDEX ON members (room_id, access_stamp) WHERE access_stamp > 0;
 CREATE INDEX ON members (room_id, status, since, user_id) WHERE status <> 'left';
+CREATE INDEX ON members (room_id, since, user_id) WHERE status = 'left';
 CREATE INDEX ON members (room_id) WHERE maker IS NOT NULL;
 
 CREATE TABLE audit_trail (

@@ -14,21 +14,26 @@ from realtime.core.rights import Status
 from realtime.rooms.roster import PAGE, MemberItem
 from realtime.rooms.store import load_door
 
-_STATUSES = {"member": ["member"], "waiting": ["waiting"], "removed": ["kicked", "banned"]}
+# Written out, so that PostgreSQL can tell which partial index fits.
+_WHO = {
+    "member": "status = 'member'",
+    "waiting": "status = 'waiting'",
+    "left": "status = 'left' AND NOT deleted",
+    "removed": "status IN ('kicked', 'banned')",
+}
 _PAGE = """
 SELECT id, name, role, status, maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted,
        EXISTS (SELECT FROM presence WHERE room_id = $1 AND presence.user_id = id) AS connected,
        (extract(epoch FROM since) * 1000000)::bigint || '-' || id AS cursor
 FROM members JOIN users ON id = user_id
-WHERE room_id = $1 AND status = ANY($2) AND status <> 'left'
-AND (maker IS NULL OR status = 'member') AND name ~ $3
-  AND (since, user_id) > (timestamptz 'epoch' + $4::bigint * interval '1 microsecond', $5)
-ORDER BY since, user_id LIMIT $6
+WHERE room_id = $1 AND {who} AND (maker IS NULL OR status = 'member') AND name ~ $2
+  AND (since, user_id) > (timestamptz 'epoch' + $3::bigint * interval '1 microsecond', $4)
+ORDER BY since, user_id LIMIT $5
 """
 
 
 class PeopleQuery(Fields, frozen=True):
-    status: Literal["member", "waiting", "removed"] = "member"
+    status: Literal["member", "waiting", "left", "removed"] = "member"
     search: PersonName = ""
     after: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,16}-\w{1,64}$")] = "0-0"
     limit: Annotated[int, msgspec.Meta(ge=1, le=PAGE)] = PAGE
@@ -62,15 +67,14 @@ def _in_any_case(text: str) -> str:
 async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
     """The members in order of arrival, or those whose name contains `search`. Needs `members.read`.
 
-    With `members.manage`, `status` can instead choose the people who are waiting, or were kicked or banned.
+    With `members.manage`, `status` can instead choose those who wait, have left, or were kicked or banned.
     """
     room, (since, user) = call.path["room"], query.after.split("-")
 
     async def load(connection: Connection) -> PeoplePage:
         rows = await connection.fetch(
-            _PAGE,
+            _PAGE.format(who=_WHO[query.status]),
             room,
-            _STATUSES[query.status],
             _in_any_case(query.search),
             int(since),
             user,

@@ -18,6 +18,11 @@ class Invite:
     expires_at: float | None
     approval: bool
     revoked: bool
+    label: str
+
+    @property
+    def is_for_anyone(self) -> bool:
+        return not (self.revoked or self.label) and self.uses is None and self.expires_at is None
 
     def refusal(self, now: float) -> Refusal | None:
         if self.revoked or (self.expires_at is not None and self.expires_at <= now):

@@ -58,6 +58,8 @@ class RoomDoor(msgspec.Struct, frozen=True):
     name: str
     status: Status
     password: bool
+    shareable: bool
+    """The invite that was given works, and has no label or limit, so it can be passed on."""
 
 
 async def require_room_for_another(transaction: Transaction, user: str) -> None:
@@ -81,15 +83,17 @@ async def look_at_door(call: Call, query: Knock) -> RoomDoor:
     with contextlib.suppress(Refusal):
         if (await call.services.authenticate(call.caller)).only_room in (None, room):
             status = door.member.status
+    shareable = door.invite is not None and door.invite.is_for_anyone
+    in_full = RoomDoor(room, door.settings.name, status, door.settings.has_password, shareable)
     if status is Status.MEMBER or status is Status.WAITING:
-        return RoomDoor(room, door.settings.name, status, door.settings.has_password)
+        return in_full
     refusal = door.invite.refusal(call.services.coordinator.now()) if door.invite else no_such_room()
     if refusal is None or door.settings.join_policy == "open":
-        return RoomDoor(room, door.settings.name, status, door.settings.has_password)
+        return in_full
     if status is Status.NONE:
         raise refusal
     # Someone who was once inside learns why they are out, and nothing that may have changed since.
-    return RoomDoor(room, "", status, password=False)
+    return RoomDoor(room, "", status, password=False, shareable=False)
 
 
 async def _vet(call: Call, door: Door, body: Join) -> list[Claim]:

@@ -20,7 +20,7 @@ _DOOR = """
 SELECT rooms.*, member_count, status, role, granted, members.revoked, needs_approval, invite_id,
        permission_version, membership_version, maker, invites.id AS offered, uses, used,
        extract(epoch FROM expires_at)::float8 AS expires_at, invites.approval AS invite_approval,
-       invites.revoked AS invite_revoked
+       invites.revoked AS invite_revoked, label
 FROM rooms JOIN room_access ON room_access.room_id = rooms.id
 LEFT JOIN members ON members.room_id = rooms.id AND user_id = $2
 LEFT JOIN invites ON invites.room_id = rooms.id AND code = $3
@@ -76,6 +76,7 @@ def _invite(row: Record) -> Invite | None:
         row["expires_at"],
         row["invite_approval"],
         row["invite_revoked"],
+        row["label"],
     )
 
 

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 from realtime.accounts.cleanup import delete_abandoned_guests
 from realtime.core.activity import Activity
 from realtime.core.endpoints import ENDPOINTS
+from realtime.core.ids import Token
 from realtime.core.policy import Policy
 from realtime.rooms.cleanup import delete_unused_rooms, erase_deleted_rooms
 from tests.accounts.people import (
@@ -32,6 +35,19 @@ async def test_a_closed_server_admits_only_whom_an_administrator_adds(api, start
     with refused("forbidden", "only administrators"):
         await ann.create_room()
     assert await ann.join(await admin.create_room()) == "member"
+
+
+async def test_only_the_banned_learn_of_their_ban_and_a_new_name_does_not_shed_it(api, start_node):
+    node = await start_node()
+    troll = await api.guest(node)
+    await operator(node).ban(troll.id)
+    assert (await session(troll))["banned"]
+    assert not (await session(replace(troll, token=Token.new(troll.id).text)))["banned"]
+    for attempt in (troll.sign_in("/api/guests", name="Not me"), sign_up(troll, "not-me")):
+        with refused("forbidden", "banned"):
+            await attempt
+    await operator(node).unban(troll.id)
+    assert not (await session(troll))["banned"]
 
 
 async def test_rooms_can_be_kept_to_accounts(api, start_node):

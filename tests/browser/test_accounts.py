@@ -87,5 +87,7 @@ async def test_an_administrator_runs_a_closed_server_from_the_browser(api, start
     await submit(admin, "Ban")
     await admin.sees("Ban from this server?")
     await submit(admin, "Ban")
-    await pupil.sees("You were signed out")
+    await pupil.sees("You are banned from this server")
+    await pupil.page.goto(pupil.base)
+    await pupil.sees("You are banned from this server")
     await expect(admin.button("Unban")).to_be_visible()

@@ -5,6 +5,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.browser.viewer import PATIENCE
+from tests.support.api import Room, refused
 
 
 async def knock(visitor, host, name, password=None):
@@ -88,3 +89,55 @@ async def test_a_kicked_guest_loses_both_tabs_and_stays_out(cluster, visit):
     await host.sees("Was removed before")
     await host.button("Let in Eve").click()
     await is_inside(guest)
+
+
+async def test_the_form_tries_again_by_itself_and_only_a_working_general_link_stays_to_share(cluster, visit):
+    host, guest = await visit(cluster.a), await visit(cluster.b)
+    await host.open_room()
+    bare = f"{guest.base}/r/{host.room}"
+    await host.page.wait_for_url(f"**#invite={host.invite}")
+    general, host.invite = host.invite, (await host.command("invite.create", uses=1))["code"]
+    busy = {"type": "error", "code": "unavailable", "message": "Too busy. Try again.", "retryable": True}
+    await guest.page.route("**/api/guests", lambda route: route.fulfill(status=503, json=busy), times=1)
+    await guest.page.route("**/join", lambda route: route.abort(), times=1)
+    await knock(guest, host, "Ada")
+    await is_inside(guest)
+    await guest.page.wait_for_url(bare)
+
+    await guest.tab("People")
+    await guest.button("Leave the room").click()
+    await guest.button("Leave").click()
+    await guest.sees("You left this room")
+    await guest.page.goto(f"{bare}#invite={general}")
+    await guest.button("Join").click()
+    await guest.tab("People")
+    assert guest.page.url == f"{bare}#invite={general}"
+
+    await host.command("invite.revoke", invite=(await host.read("invites"))["items"][0]["id"])
+    await host.page.wait_for_url(f"{host.base}/r/{host.room}")
+    await guest.page.reload()
+    await guest.page.wait_for_url(bare)
+
+
+async def test_a_troll_gains_nothing_by_leaving_in_time_or_by_waiting_in_a_crowd(cluster, visit, api):
+    host = await visit(cluster.a)
+    await host.open_room()
+    room = Room(host.room, host.invite, "")
+    troll = await api.member(cluster.b, room, "Troll")
+    await troll.command(room, "member.leave")
+    await host.button("Room settings").click()
+    await host.button("Removed").click()
+    await host.button("Ban").click()
+    await expect(host.button("Unban")).to_be_visible()
+    with refused("forbidden", "banned"):
+        await troll.join(room)
+
+    pest, pupil = await api.guest(cluster.b, "Pest"), await api.guest(cluster.b, "Pupil")
+    await pest.join(room)
+    await host.command("member.kick", user=pest.id)
+    assert [await pest.join(room), await pupil.join(room)] == ["waiting", "waiting"]
+    await host.button("Close").click()
+    await host.button("2 waiting").click()
+    await host.page.get_by_role("button", name="Let in all").click()
+    await expect(host.button("Let in Pupil")).to_be_hidden()
+    assert [item["name"] for item in (await host.read("waiting"))["items"]] == ["Pest"]

@@ -1,13 +1,16 @@
 import { useSignal } from "@preact/signals";
+import { useMemo } from "preact/hooks";
 import { show } from "../accounts/screen.ts";
 import { NameField } from "../join/NameField.tsx";
 import { ensureSignedIn, session } from "../join/session.ts";
+import { usePatientSubmit } from "../join/usePatientSubmit.ts";
 import { api } from "../net/http.ts";
+import { randomId } from "../net/ids.ts";
 import type { CreatedRoom } from "../net/protocol.ts";
 import { navigate, roomUrl } from "../net/route.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
-import { useSubmit } from "../ui/useSubmit.ts";
+import { Loading } from "../ui/Page.tsx";
 
 const PRESETS = { everyone: "Everyone", hosts: "Only hosts" };
 
@@ -33,12 +36,12 @@ export function CreateRoom() {
   const name = useSignal("");
   const roomName = useSignal("");
   const preset = useSignal("everyone");
-  const { onSubmit, busy, error } = useSubmit(async () => {
+  // One id for as long as the same room is asked for, so that a lost answer makes no second room.
+  const id = useMemo(randomId, [roomName.value, preset.value]);
+  const wanted = { id, name: roomName.value.trim() || "Movie night", preset: preset.value };
+  const { onSubmit, busy, error, heldUp } = usePatientSubmit(async () => {
     await ensureSignedIn(name.value);
-    const { room, invite } = await api<CreatedRoom>("POST", "rooms", {
-      name: roomName.value.trim() || "Movie night",
-      preset: preset.value,
-    });
+    const { room, invite } = await api<CreatedRoom>("POST", "rooms", wanted);
     // With the invite in it, the address bar is a link worth sharing.
     navigate(roomUrl(room.id, invite.code));
   });
@@ -64,6 +67,7 @@ export function CreateRoom() {
         ))}
       </fieldset>
       <FormError message={error} />
+      {heldUp && <Loading label={heldUp} />}
       <Button type="submit" tone="primary" disabled={busy}>
         Create room
       </Button>

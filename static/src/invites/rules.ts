@@ -6,9 +6,11 @@ export function whyDead(invite: InviteItem, now: number): string | undefined {
   return invite.uses !== null && invite.used >= invite.uses ? "Used up" : undefined;
 }
 
+export function isForAnyone({ uses, expires_at, label }: InviteItem): boolean {
+  return !uses && !expires_at && !label;
+}
+
 /** The newest link that lets anyone in at any time. One that a removed person knows needs approval. */
 export function generalInvite(invites: InviteItem[]): InviteItem | undefined {
-  return invites.findLast(
-    ({ uses, expires_at, label, approval }) => !uses && !expires_at && !label && !approval,
-  );
+  return invites.findLast((invite) => isForAnyone(invite) && !invite.approval);
 }

@@ -3,10 +3,10 @@ import { api } from "../net/http.ts";
 import type { RoomDoor } from "../net/protocol.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
-import { Page } from "../ui/Page.tsx";
-import { useSubmit } from "../ui/useSubmit.ts";
+import { Loading, Page } from "../ui/Page.tsx";
 import { NameField } from "./NameField.tsx";
 import { ensureSignedIn } from "./session.ts";
+import { usePatientSubmit } from "./usePatientSubmit.ts";
 
 interface JoinFormProps {
   room: RoomDoor;
@@ -17,24 +17,26 @@ interface JoinFormProps {
 export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
   const name = useSignal("");
   const password = useSignal("");
-  const { onSubmit, busy, error } = useSubmit(async () => {
+  // Read now, so that a repeat never sends a half-typed correction as a guess.
+  const offer = { invite, password: room.password ? password.value : undefined };
+  const { onSubmit, busy, error, heldUp } = usePatientSubmit(async () => {
     await ensureSignedIn(name.value);
-    const { status } = await api<Pick<RoomDoor, "status">>("POST", `rooms/${room.id}/join`, {
-      invite,
-      password: room.password ? password.value : undefined,
-    });
+    const { status } = await api<Pick<RoomDoor, "status">>("POST", `rooms/${room.id}/join`, offer);
     onJoined(status);
   });
   return (
     <Page title={room.name}>
       <form class="card stack" onSubmit={onSubmit}>
         <div>
-          <p class="muted">You are invited to</p>
+          <p class="muted">
+            {room.status === "kicked" ? "Ask a host to let you back into" : "You are invited to"}
+          </p>
           <h1 dir="auto">{room.name}</h1>
         </div>
         <NameField name={name} />
         {room.password && <Field label="Room password" type="password" value={password} required />}
         <FormError message={error} />
+        {heldUp && <Loading label={heldUp} />}
         <Button type="submit" tone="primary" disabled={busy}>
           Join
         </Button>

@@ -3,6 +3,7 @@ import { DoorClosed, WifiOff } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { fetchRoom } from "../net/http.ts";
 import type { RoomDoor } from "../net/protocol.ts";
+import { showInvite } from "../net/route.ts";
 import { Ended } from "../room/Ended.tsx";
 import { Room } from "../room/Room.tsx";
 import { Button } from "../ui/Button.tsx";
@@ -35,6 +36,12 @@ export function RoomGate({ id, invite }: { id: string; invite: string | undefine
     const timer = setInterval(refresh, POLL_MS);
     return () => clearInterval(timer);
   }, [unsettled]);
+
+  // People share what is in the address bar, so it keeps only a link that works for anyone.
+  const holdsWrongLink = room?.status === "member" && !room.shareable;
+  useEffect(() => {
+    if (holdsWrongLink) showInvite(id, undefined);
+  }, [holdsWrongLink]);
 
   if (room === undefined) {
     if (error) return <Notice icon={WifiOff} title="Trying to reach the room" text={error} />;

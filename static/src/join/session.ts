@@ -8,6 +8,8 @@ export const session = signal<Session | undefined>(undefined);
 /** Who this browser is signed in as: null for nobody, undefined before the server has said. */
 export const user = computed(() => session.value?.user);
 
+export const banned = computed(() => session.value?.banned === true);
+
 /** Rises when the browser becomes someone else, so that what was shown to the last person goes. */
 export const signInCount = signal(0);
 

@@ -348,7 +348,7 @@ export type PeoplePage = {
 };
 
 export type PeopleQuery = {
-  status?: "member" | "removed" | "waiting";
+  status?: "left" | "member" | "removed" | "waiting";
   search?: string;
   after?: string;
   limit?: number;
@@ -448,6 +448,7 @@ export type RoomDoor = {
   name: string;
   status: Status;
   password: boolean;
+  shareable: boolean;
 };
 
 export type RoomId = {
@@ -484,6 +485,7 @@ export type Session = {
   user: Person | null;
   account: Account | null;
   may: Allowed;
+  banned: boolean;
 };
 
 export type SetApproval = {

@@ -10,10 +10,18 @@ export function roomUrl(room: string, invite?: string): string {
   return resolve(`r/${room}${fragment}`).href;
 }
 
-function current(): { room?: string; invite?: string } {
+export function inviteInAddress(): string | undefined {
+  return new URLSearchParams(location.hash.slice(1)).get("invite") ?? undefined;
+}
+
+let visits = 0;
+
+/** `visit` tells apart two openings of one link, which the browser does not reload. */
+function current(): { room?: string; invite?: string; visit: number } {
   return {
+    visit: ++visits,
     room: /\/r\/([^/]+)\/?$/.exec(location.pathname.slice(resolve(".").pathname.length - 1))?.[1],
-    invite: new URLSearchParams(location.hash.slice(1)).get("invite") ?? undefined,
+    invite: inviteInAddress(),
   };
 }
 
@@ -22,6 +30,11 @@ export const route = signal(current());
 export function navigate(url: string): void {
   history.pushState(null, "", url);
   route.value = current();
+}
+
+/** Changes what the address bar offers for sharing, and nothing on the page. */
+export function showInvite(room: string, invite: string | undefined): void {
+  history.replaceState(null, "", roomUrl(room, invite));
 }
 
 addEventListener("popstate", () => {

@@ -22,8 +22,10 @@ function Queue({ waiting }: { waiting: Waiting }) {
   const open = useSignal(false);
   // A toast also reaches a host who is in full screen.
   useEffect(() => toast("Someone is waiting to be let in"), []);
+  // In a crowd, a host would not notice the one person whom they have just removed.
+  const newcomers = waiting.items.filter((person) => !person.removed_before);
   const everyone = useSubmit(async () => {
-    for (const { id } of waiting.items) {
+    for (const { id } of newcomers) {
       await room.command("member.approve", { user: id }).catch((error) => {
         if (error.code !== "conflict") throw error; // A conflict is someone who stopped waiting.
       });
@@ -65,10 +67,13 @@ function Queue({ waiting }: { waiting: Waiting }) {
             ))}
           </ul>
           <FormError message={everyone.error} />
-          {waiting.count > 1 && (
+          {waiting.count > 1 && newcomers.length > 0 && (
             <Button disabled={everyone.busy} onClick={everyone.onSubmit}>
-              Let in all {waiting.items.length}
-              {waiting.count > waiting.items.length && ` shown, of ${waiting.count}`}
+              {newcomers.length < waiting.items.length
+                ? "Let in all who were not removed before"
+                : `Let in all ${newcomers.length}`}
+              {waiting.count > waiting.items.length &&
+                ` (first ${waiting.items.length} of ${waiting.count})`}
             </Button>
           )}
         </Dialog>

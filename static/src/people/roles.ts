@@ -26,6 +26,11 @@ export const PERMISSION_NAMES: Record<Permission, string> = {
 };
 export const PERMISSIONS = Object.keys(PERMISSION_NAMES) as Permission[];
 
+/** Such as "read the chat, add videos". */
+export function inWords(permissions: readonly Permission[]): string {
+  return permissions.map((each) => PERMISSION_NAMES[each].toLowerCase()).join(", ") || "nothing";
+}
+
 export function rolesBelowMine(room: RoomStore): Role[] {
   return ROLES.slice(0, ROLES.indexOf(room.observe("me").value?.role ?? "viewer"));
 }

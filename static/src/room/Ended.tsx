@@ -31,6 +31,11 @@ const NOTICES = {
   },
 };
 
+export function BannedEverywhere() {
+  const text = "An administrator banned you. If that is a mistake, ask whoever runs this server.";
+  return <Notice icon={Ban} title="You are banned from this server" text={text} deadEnd />;
+}
+
 /** Why this person is no longer in the room. */
 export function Ended({ ending, children }: { ending: Ending; children?: ComponentChildren }) {
   return <Notice {...NOTICES[ending]}>{children}</Notice>;

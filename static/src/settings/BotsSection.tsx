@@ -4,7 +4,7 @@ import type { BotItem, BotToken, Permission } from "../net/protocol.ts";
 import { LIFETIMES, PermissionChecks, Select } from "../people/Choices.tsx";
 import { Drastic } from "../people/Drastic.tsx";
 import { PersonRow } from "../people/PersonRow.tsx";
-import { mayManage, toggled } from "../people/roles.ts";
+import { inWords, mayManage, toggled } from "../people/roles.ts";
 import { useRoom } from "../room/context.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
@@ -84,7 +84,7 @@ function BotRow({ bot }: { bot: BotItem }) {
   const room = useRoom();
   const note = (
     <>
-      By <bdi>{bot.maker.name}</bdi> · {bot.permissions.join(", ") || "no permissions"}
+      By <bdi>{bot.maker.name}</bdi> · {inWords(bot.permissions)}
       {bot.expires_at !== null && ` · until ${formatMoment(bot.expires_at)}`}
     </>
   );

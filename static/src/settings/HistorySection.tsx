@@ -16,7 +16,7 @@ export function HistorySection() {
   if (items?.length === 0) {
     return (
       <Empty icon={ScrollText} title="Nothing yet">
-        What hosts do to people, invites, bots and settings shows here.
+        What hosts do to people, invites, bots, settings, the chat and the playlist shows here.
       </Empty>
     );
   }
@@ -30,7 +30,7 @@ export function HistorySection() {
               <bdi>{entry.target?.name}</bdi>
             </p>
             <p class="muted small">
-              {[formatMoment(entry.at), ...particulars(entry.details)].join(" · ")}
+              {[formatMoment(entry.at), ...particulars(entry.details, entry.at)].join(" · ")}
             </p>
           </li>
         ))}

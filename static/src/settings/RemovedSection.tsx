@@ -8,38 +8,60 @@ import { FormError } from "../ui/Field.tsx";
 import { Empty } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 
+type Verdict = "member.ban" | "member.unban";
+
+const NOTES: Partial<Record<PersonItem["status"], string>> = {
+  banned: "Banned",
+  kicked: "Needs approval to return",
+  left: "Left, and may return",
+};
+
+function usePeople(status: "removed" | "left") {
+  const path = `rooms/${useRoom().id}/people`;
+  return usePages<PersonItem>({ path, query: { status }, cursor: "after" });
+}
+
+/** Those who left are here too, or leaving just in time would put someone out of a host's reach. */
 export function RemovedSection() {
   const room = useRoom();
-  const { items, more, error, reload } = usePages<PersonItem>({
-    path: `rooms/${room.id}/people`,
-    query: { status: "removed" },
-    cursor: "after",
-  });
-  const doing = (type: "member.ban" | "member.unban", user: string) => () =>
+  const removed = usePeople("removed");
+  const left = usePeople("left");
+  const reload = () => Promise.all([removed.reload(), left.reload()]);
+  const pass = (type: Verdict, user: string) =>
     room.command(type, { user }).then(reload, toastError);
-  if (items?.length === 0) return <Empty icon={UserCheck} title="Nobody has been removed" />;
   return (
     <>
-      <ul aria-label="Removed people">
-        {items?.map((person) => {
-          const banned = person.status === "banned";
-          return (
-            <PersonRow
-              key={person.id}
-              person={person}
-              note={banned ? "Banned" : "Needs approval to return"}
-            >
-              <Button onClick={doing("member.unban", person.id)}>
-                {banned ? "Unban" : "Forgive"}
+      {removed.items?.length === 0 && <Empty icon={UserCheck} title="Nobody has been removed" />}
+      <People label="Removed people" pages={removed} pass={pass} />
+      <People label="People who left" pages={left} pass={pass} />
+    </>
+  );
+}
+
+function People(props: {
+  label: string;
+  pages: ReturnType<typeof usePeople>;
+  pass(type: Verdict, user: string): unknown;
+}) {
+  const { items, more, error } = props.pages;
+  if (!items?.length) return <FormError message={error} />;
+  return (
+    <>
+      <ul aria-label={props.label}>
+        {items.map((person) => (
+          <PersonRow key={person.id} person={person} note={NOTES[person.status]}>
+            {person.status !== "left" && (
+              <Button onClick={() => props.pass("member.unban", person.id)}>
+                {person.status === "banned" ? "Unban" : "Forgive"}
               </Button>
-              {!banned && (
-                <Button tone="danger" onClick={doing("member.ban", person.id)}>
-                  Ban
-                </Button>
-              )}
-            </PersonRow>
-          );
-        })}
+            )}
+            {person.status !== "banned" && (
+              <Button tone="danger" onClick={() => props.pass("member.ban", person.id)}>
+                Ban
+              </Button>
+            )}
+          </PersonRow>
+        ))}
       </ul>
       <FormError message={error} />
       {more && <Button onClick={more}>Show more</Button>}

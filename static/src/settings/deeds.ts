@@ -1,5 +1,7 @@
 // Puts an entry of the audit trail into words.
 import type { AuditEntry } from "../net/protocol.ts";
+import { inWords } from "../people/roles.ts";
+import { formatMoment } from "./moments.ts";
 
 type Details = AuditEntry["details"];
 
@@ -18,6 +20,11 @@ const DEEDS: Record<string, string> = {
   "invite.approval": "changed an invite",
   "bot.create": "made a bot",
   "bot.revoke": "revoked the bot",
+  "chat.delete": "deleted a message by",
+  "playlist.remove": "removed a video added by",
+  "playlist.shuffle": "shuffled the playlist",
+  "playlist.clear": "cleared the playlist",
+  "subtitles.remove": "removed subtitles added by",
 };
 /** Said already, or an id that tells a reader nothing. */
 const UNSAID = new Set(["muted", "invite"]);
@@ -27,12 +34,13 @@ export function deedOf({ action, details }: AuditEntry): string {
 }
 
 /** Such as `["role: viewer"]`. */
-export function particulars(details: Details): string[] {
+export function particulars(details: Details, at: number): string[] {
   return Object.entries(details).flatMap(([key, value]) => {
     if (UNSAID.has(key) || value === null || value === "") return [];
+    if (key === "expires_in") return `until ${formatMoment(at + Number(value) * 1000)}`;
     const name = key.replaceAll("_", " ");
-    if (Array.isArray(value)) return `${name}: ${value.join(", ") || "none"}`;
-    if (typeof value === "object") return particulars(value as Details);
+    if (Array.isArray(value)) return `${name}: ${inWords(value)}`;
+    if (typeof value === "object") return particulars(value as Details, at);
     return `${name}: ${typeof value === "boolean" ? (value ? "yes" : "no") : value}`;
   });
 }

@@ -44,6 +44,8 @@ export function Notice(props: {
   icon: LucideIcon;
   title: string;
   text: string;
+  /** The front page would say the same. */
+  deadEnd?: boolean;
   children?: ComponentChildren;
 }) {
   return (
@@ -57,9 +59,11 @@ export function Notice(props: {
           <p class="muted">{props.text}</p>
         </div>
         {props.children}
-        <a class="button button-quiet" href={resolve(".").href}>
-          Go to the front page
-        </a>
+        {!props.deadEnd && (
+          <a class="button button-quiet" href={resolve(".").href}>
+            Go to the front page
+          </a>
+        )}
       </div>
     </Page>
   );
