@@ -7,6 +7,7 @@ nodes get a small L1 and a short TTL, and what counts is the time after both hav
 import asyncio
 import time
 import traceback
+from bisect import bisect_left
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from statistics import median
@@ -41,7 +42,7 @@ _MEASURES = {
     "descriptors": Measure("process_open_fds", 1, 20),
 }
 _IDLE = ("matinee_sockets", "matinee_pumps")
-_KEYS = "Redis keys"
+_KEYS = "keys per room"
 _KEYS_SLACK = 0.1
 
 
@@ -53,10 +54,10 @@ def levels(samples):
 
 def growth(series):
     """A complaint for each series that is not flat."""
-    for (_, name), samples in series.items():
+    for (where, name), samples in series.items():
         early, late = levels(samples)
         if late - early > (early * _KEYS_SLACK if name == _KEYS else _MEASURES[name].slack):
-            yield f"Not flat: {name} rose from {early:,.1f} to {late:,.1f}."
+            yield f"Not flat ({where}): {name} rose from {early:,.1f} to {late:,.1f}."
 
 
 class Soak:
@@ -64,10 +65,13 @@ class Soak:
         self._nodes, self._redis, self._l1_bytes = nodes, redis, l1_bytes
         self.series = defaultdict(list)
         self.complaints = []
-        self.parties = 0
+        self._ends = []
+
+    @property
+    def parties(self):
+        return len(self._ends)
 
     async def churn(self, seconds, rate):
-        """At a fixed rate, since the number of live keys follows it."""
         began, crowd = time.monotonic(), asyncio.Semaphore(_MOST_PARTIES)
         async with asyncio.TaskGroup() as group:
             for number in range(round(seconds * rate)):
@@ -79,7 +83,7 @@ class Soak:
         if self.parties < 0.9 * seconds * rate:
             self.complaints.append(f"Only {self.parties} parties ended well: try a lower --parties.")
 
-    async def sample(self, seconds):
+    async def sample(self, seconds, ttl):
         await asyncio.sleep(seconds * _WARM_UP)
         for node in self._nodes:
             if total(await node.scrape(), "cache_l1_bytes") < 0.8 * self._l1_bytes:
@@ -92,7 +96,9 @@ class Soak:
                     value = total(metrics, measure.metric)
                     assert value, f"The node has no metric {measure.metric}."
                     self.series[f"node {number}", name].append(value / measure.unit)
-            self.series["cluster", _KEYS].append(await self._redis.dbsize())
+            # Live keys follow the recent rate of parties, which a busy machine does not keep steady.
+            recent = len(self._ends) - bisect_left(self._ends, time.monotonic() - ttl)
+            self.series["Redis", _KEYS].append(await self._redis.dbsize() / max(recent, 1))
             await asyncio.sleep(max(seconds / _SAMPLES, 0.25))
 
     async def check_idle(self):
@@ -114,7 +120,7 @@ class Soak:
         except Exception:
             self.complaints += [] if self.complaints else [f"A party failed:\n{traceback.format_exc()}"]
         else:
-            self.parties += 1
+            self._ends.append(time.monotonic())
 
 
 async def soak(seconds, rate):
@@ -128,7 +134,7 @@ async def soak(seconds, rate):
         for node in nodes:
             node.wait_until_caching()
         run = Soak(nodes, await stack.enter_async_context(Redis.from_url(server.url)), l1_bytes)
-        await asyncio.gather(run.churn(seconds, rate), run.sample(seconds))
+        await asyncio.gather(run.churn(seconds, rate), run.sample(seconds, ttl))
         await run.check_idle()
     lines = [
         f"Soak: {seconds:,.0f} s, {run.parties:,} rooms, {run.parties * 6:,} guests and as many sockets",
