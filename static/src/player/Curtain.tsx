@@ -49,17 +49,19 @@ export function Curtain({ transport, onRetry, onUnblock }: CurtainProps) {
     const { url } = playback.item;
     return (
       <Message icon={problem === "needs-copy" ? FolderOpen : CircleAlert} {...PROBLEMS[problem]}>
-        {sourceKind(url) === "local" ? (
-          <CopyPicker url={url} label="Choose file" tone="primary" />
-        ) : (
-          <div class="row">
-            <Button onClick={onRetry}>Try again</Button>
-            <a class="button button-quiet" href={url} target="_blank" rel="noreferrer">
-              Open the link
-            </a>
-          </div>
-        )}
-        {problem !== "needs-copy" && <WayOn text="If it plays for nobody," />}
+        <div class="row curtain-actions">
+          {sourceKind(url) === "local" ? (
+            <CopyPicker url={url} label="Choose file" tone="primary" />
+          ) : (
+            <>
+              <a class="button button-quiet" href={url} target="_blank" rel="noreferrer">
+                Open the link
+              </a>
+              <Button onClick={onRetry}>Try again</Button>
+            </>
+          )}
+          {problem !== "needs-copy" && <WayOn text="If it plays for nobody," />}
+        </div>
       </Message>
     );
   }
