@@ -10,16 +10,26 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.browser.media_host import MediaHost
-from tests.browser.viewer import PATIENCE, Viewer, launch
+from tests.browser.shared_chromium import shared_chromium
+from tests.browser.viewer import PATIENCE, Viewer
 
 expect.set_options(timeout=PATIENCE * 1000)
 
 
+@pytest.fixture(scope="session")
+def chromium_address(tmp_path_factory):
+    with shared_chromium(tmp_path_factory.mktemp("chromium")) as address:
+        yield address
+
+
 @pytest.fixture
-async def browser():
+async def browser(chromium_address):
+    """Tests share only the process: each has private windows of its own."""
     async with async_playwright() as playwright:
-        chromium = await launch(playwright)
+        chromium = await playwright.chromium.connect_over_cdp(chromium_address)
         yield chromium
+        for context in chromium.contexts[1:]:
+            await context.close()
         await chromium.close()
 
 

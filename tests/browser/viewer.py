@@ -12,6 +12,12 @@ from tests.support.chromium import find_chromium
 from tests.support.waiting import PATIENCE
 
 LAN_HOST = "matinee.test"  # Loopback by another name: to the browser, plain http on a LAN.
+CHROMIUM_FLAGS = [
+    "--autoplay-policy=document-user-activation-required",
+    "--disable-gpu",
+    f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+]
 
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
     reportError(new Error(`CSP: ${event.violatedDirective} blocked ${event.blockedURI}`)))"""
@@ -22,14 +28,9 @@ _READ_VIDEO = """(({currentTime, paused, muted, seeking, readyState, playbackRat
 
 
 async def launch(playwright):
+    """A Chromium of the caller's own."""
     return await playwright.chromium.launch(
-        executable_path=await asyncio.to_thread(find_chromium),
-        args=[
-            "--autoplay-policy=document-user-activation-required",
-            "--disable-gpu",
-            f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            "--no-proxy-server",
-        ],
+        executable_path=await asyncio.to_thread(find_chromium), args=CHROMIUM_FLAGS
     )
 
 
