@@ -34,7 +34,7 @@ def pooled_url(postgres, database_url, tmp_path):
             ["pgbouncer.ini"],
             folder=Path(name),
             log=tmp_path / "log",
-            stop_signal=signal.SIGQUIT,
+            stop_signal=signal.SIGTERM,
             account=account,
         )
         bouncer.wait_until(lambda: accepts_connections(port))
