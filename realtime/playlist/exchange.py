@@ -9,6 +9,7 @@ from realtime.core.endpoints import Call, Document, endpoint
 from realtime.core.execution import execute, find_command
 from realtime.core.ids import new_id
 from realtime.core.permissions import Permission, any_of
+from realtime.core.text_files import decode
 from realtime.playlist import m3u
 from realtime.playlist.commands import PLAYLIST_VIEW, AddedMany, AddItem, AddItems
 from realtime.playlist.m3u import ListEntry, SkippedLine
@@ -40,7 +41,7 @@ async def import_playlist(call: Call, body: bytes, query: ImportOptions) -> Impo
     """
     services, room = call.services, call.path["room"]
     await services.authorize(call.caller, room, any_of(Permission.PLAYLIST_ADD))
-    parsed = await asyncio.to_thread(lambda: m3u.parse(m3u.decode(body)))
+    parsed = await asyncio.to_thread(lambda: m3u.parse(decode(body)[0]))
     media = []
     if not query.preview:
         fields = AddItems([AddItem(entry.url, entry.title) for entry in parsed.entries])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-import chardet
 import msgspec
 
 from realtime.core.errors import Code, Refusal
@@ -41,16 +40,6 @@ class ParsedList(msgspec.Struct):
     skipped: list[SkippedLine] = []
     """The first few."""
     skipped_count: int = 0
-
-
-def decode(data: bytes) -> str:
-    # Links are full of what passes for the escapes of these two encodings, in which nobody saves a list.
-    found = chardet.detect(
-        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=["utf-7", "hz"]
-    )
-    if found["encoding"] is None:
-        raise Refusal(Code.INVALID, "This is not a text file. Choose an M3U playlist, or a list of links.")
-    return data.decode(found["encoding"], errors="replace")
 
 
 def parse(text: str) -> ParsedList:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from realtime.core.errors import Code, Refusal
-from realtime.subtitles.encodings import decode
+from realtime.core.text_files import decode
 from realtime.subtitles.formats import Cue, read_cues, split_lines
 
 MIB = 2**20

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from realtime.core.decoding import convert
 from realtime.core.errors import Code, Refusal
+from realtime.core.text_files import decode
 from realtime.playlist import m3u
 from realtime.playlist.commands import AddItems
 from realtime.playlist.rules import MOST_ITEMS, Item, as_title, credentials_warning
@@ -15,7 +16,7 @@ URL = "https://example.org/a.mp4"
 
 
 def read(data):
-    parsed = m3u.parse(m3u.decode(data if isinstance(data, bytes) else data.encode()))
+    parsed = m3u.parse(decode(data if isinstance(data, bytes) else data.encode())[0])
     return [(entry.title, entry.url) for entry in parsed.entries]
 
 

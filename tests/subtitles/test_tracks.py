@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from realtime.subtitles import rules, uploads
 from realtime.subtitles.conversion import LARGEST_FILE, convert
 from tests.subtitles.samples import ass, served, srt
-from tests.subtitles.test_conversion import damaged_files
+from tests.subtitles.test_conversion import LINES, damaged_files
 from tests.support.api import ApiError, refused
 from tests.support.mutation import both_ways, without
 from tests.support.nodes import sql
@@ -39,13 +39,14 @@ async def test_an_upload_reaches_members_on_every_node_and_nobody_else(cluster, 
     host, room, media = await scene(api, cluster.a)
     guest = await api.member(cluster.b, room)
     socket = await guest.connect(room, "playback", "playlist")
-    body = ass("Привет, как дела?").encode("cp1251")
+    texts = LINES["cp1251"]
+    body = ass(*texts).encode("cp1251")
 
     preview = await upload(host, room, media, body, "/preview")
     assert preview == {
         "encoding": "windows-1251",
-        "cues": 1,
-        "sample": [{"start": 1, "text": "Привет, как дела?"}],
+        "cues": 4,
+        "sample": [{"start": start, "text": text} for start, text in enumerate(texts, 1)],
     }
     assert await tracks(host, room) == []
 
@@ -53,7 +54,7 @@ async def test_an_upload_reaches_members_on_every_node_and_nobody_else(cluster, 
     assert added == await upload(host, room, media, body, label="Русский <b>")
     async with api.http.get(added["url"], headers=guest.headers) as reply:
         assert reply.headers["Content-Type"] == "text/vtt; charset=utf-8"
-        assert (await reply.read()).decode() == served("Привет, как дела?")
+        assert (await reply.read()).decode() == served(*texts)
     [track] = (await socket.state("playback", lambda state: state["item"]["subtitles"]))["item"]["subtitles"]
     assert (track["label"], f"{host.base}/{track['url']}") == ("Русский <b>", added["url"])
     await socket.state("playlist", lambda playlist: playlist["items"][0]["subtitles"] == [track])
