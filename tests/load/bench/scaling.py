@@ -1,6 +1,7 @@
 """Costs that must not grow with a room: joining, a kick, a push, and doing nothing."""
 
 import asyncio
+import statistics
 
 from redis.asyncio import Redis
 
@@ -10,6 +11,8 @@ from tests.load.bench.site import EVERYTHING, cpu_seconds, open_site
 from tests.load.bench.wire import chat_frame, hang_up, in_parallel
 from tests.support.waiting import until
 
+_SETTLING = 6
+"""Seconds in which presence and the auditor finish with the arrivals."""
 _ROWS_READ = """
 SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname = ANY($1))
      + (SELECT sum(idx_tup_fetch) FROM pg_stat_user_tables WHERE relname = ANY($1))
@@ -52,11 +55,13 @@ async def kick(report: Report):
         await site.database.execute("ANALYZE")
         for size, (host, room, tokens) in rooms.items():
             wires = await site.fill(room, tokens)
-            before = await rows_read()
-            closed = wires[0].expect(b"removed")
-            await host.command(room, "member.kick", user=tokens[0].partition(".")[0])
-            await closed
-            rows[size] = await rows_read() - before
+            counts = []
+            for wire, token in zip(wires[:5], tokens, strict=False):
+                before, closed = await rows_read(), wire.expect(b"removed")
+                await host.command(room, "member.kick", user=token.partition(".")[0])
+                await closed
+                counts.append(await rows_read() - before)
+            rows[size] = statistics.median(counts)  # Background jobs read rows too, now and then.
             hang_up(wires)
     figure = f"{rows[10_000]} in a room of 10,000, and {rows[100]} in one of 100"
     report.add("Rows of people read by a kick", figure, "The same", rows[10_000] <= rows[100])
@@ -73,6 +78,7 @@ async def pushes(report: Report):
         for size in (10, 1000):
             _, room, tokens = await site.room_of(size)
             wires, count = await site.fill(room, tokens), 50
+            await asyncio.sleep(_SETTLING)
             tally, before = Tally(wires), await fence_reads()
             await speak(tally, wires[0], chat_frame, count, 10)
             trips[size] = (await fence_reads() - before) / count
@@ -85,7 +91,7 @@ async def idling(report: Report):
     async with open_site() as site:
 
         async def transactions_a_second():
-            await asyncio.sleep(6)  # Presence and the auditor finish with the arrivals.
+            await asyncio.sleep(_SETTLING)
             await site.flush_statistics()
             before = await site.database.fetchval(_TRANSACTIONS)
             await asyncio.sleep(10)
