@@ -14,6 +14,13 @@ log = logging.getLogger(__name__)
 Work = Callable[[], Awaitable[object]]
 
 
+async def _sleep_in_step(seconds: float) -> None:
+    """Short pauses end on a common beat, since waking costs an idle node more than its workers do."""
+    if 0 < seconds <= 1:
+        seconds -= (asyncio.get_running_loop().time() + seconds / 10) % seconds - seconds / 10
+    await asyncio.sleep(seconds)
+
+
 class Workers:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
@@ -31,7 +38,7 @@ class Workers:
     async def _loop(self, name: str, work: Work, pause: float | Work) -> None:
         failing = False
         while not self._closing:
-            await (pause() if callable(pause) else asyncio.sleep(pause))
+            await (pause() if callable(pause) else _sleep_in_step(pause))
             try:
                 await work()
             except Exception as error:

@@ -113,11 +113,13 @@ async def _read_alarms(services: Services) -> None:
     services.local(Reviewer).alarms = {row["room_id"]: row["due"] / 1000 + 0.005 for row in rows}
 
 
-@job("playback-reviews", every=_TICK)
+@job("playback-reviews", every=0.1)
 async def _run_reviews(services: Services) -> None:
     reviewer = services.local(Reviewer)
-    reviewer.start_reviews(services)
-    reviewer.collect()
+    while reviewer.alarms or reviewer.prompted or reviewer.running:
+        reviewer.start_reviews(services)
+        await asyncio.sleep(_TICK)
+        reviewer.collect()
 
 
 @job("playback-last-reviews", every=math.inf, at_stop=True)
