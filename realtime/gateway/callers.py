@@ -1,6 +1,7 @@
 """Who sent a request and from where: tokens, the cookie, and the Origin check."""
 
 import functools
+import sys
 from urllib.parse import urlsplit
 
 import structlog
@@ -80,7 +81,7 @@ def _base_url(request: web.Request) -> str:
     base = origin if origin and _is_own(request, origin) else f"{_scheme(request)}://{request.host}"
     if not (base.isascii() and base.isprintable()):
         raise Refusal(Code.INVALID, "The Host header is not a host name.")
-    return base
+    return sys.intern(base)  # Every socket keeps it.
 
 
 def _token(request: web.Request) -> Token | None:

@@ -52,6 +52,7 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
         )
     transport = request.transport
     await reader.prepare(request)
+    reader.headers.clear()  # They have been sent, and would be kept for as long as the socket.
     if transport is None:
         return reader
     socket = Socket(transport, caller)
@@ -88,6 +89,7 @@ async def _read_frames(
             socket.send(frames.pong(bytes(message.data)))
         elif message.type is not WSMsgType.PONG and socket.close_code is None:
             await _handle_frame(gateway, pump, socket, room, message.data, allowed=allowed)
+        del message  # Or an idle socket would keep its last frame, however large.
     return False
 
 

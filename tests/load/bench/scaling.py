@@ -38,7 +38,9 @@ async def _cpu_to_fill(site, size):
 async def joining(report: Report):
     async with open_site() as site:
         await _cpu_to_fill(site, 200)
-        small, large = await _cpu_to_fill(site, 500), await _cpu_to_fill(site, 5000)
+        # The small room is filled before and after, since the machine's speed drifts.
+        before, large, after = [await _cpu_to_fill(site, size) for size in (500, 5000, 500)]
+    small = (before + after) / 2
     figure = f"{large / small:.1f}×: {large:.1f} s against {small:.1f} s"
     report.add("CPU for 5,000 to join, against 500", figure, "12×", large <= 12 * small)
 
