@@ -226,11 +226,3 @@ def rooms(stores: Stores, search: str, limit: int) -> None:
     )
     rows = [(r.id, str(r.members), _day(r.seen_at), r.owner.id if r.owner else "-", r.name) for r in found]
     _print_table(("ID", "MEMBERS", "USED", "OWNER", "NAME"), rows, limit)
-
-
-@admin.command()
-@store_options
-def restored(stores: Stores) -> None:
-    """After restoring a backup: distrust every cache."""
-    _run(stores, lambda operator: operator.coordinator.start_afresh())
-    click.echo("Caches are empty, and clients will load their rooms afresh.")
