@@ -1,0 +1,40 @@
+"""The manual's links lead somewhere, and its examples run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from realtime.core.commands import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+async def test_the_example_of_a_new_command_works(api, start_node):
+    host, room = await api.host(await start_node())
+    media = (await host.command(room, "playlist.add", url="https://example.org/a.mp4"))["media"]
+    await host.command(room, "playback.seek", media=media, position=60)
+    exec(example("docs/architecture.md", "python"), {"__name__": __name__})
+    try:
+        await host.command(room, "playback.rewind", media=media)
+    finally:
+        del COMMANDS["playback.rewind"]
+    assert (await host.data(room, "playback"))["position"] == 0
