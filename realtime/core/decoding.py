@@ -21,7 +21,7 @@ Id = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class Fields(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -75,7 +75,7 @@ def require_text(field: str, text: str) -> None:
 
 def require_line(field: str, text: str) -> None:
     require_text(field, text)
-    if _CONTROL.search(text):
+    if CONTROL_CHARACTER.search(text):
         raise Refusal(Code.INVALID, f"`{field}` must be one line, with no control characters.")
 
 

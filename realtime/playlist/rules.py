@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import msgspec
 
+from realtime.core.decoding import CONTROL_CHARACTER
 from realtime.core.errors import Code, Refusal
 
 MOST_ITEMS = 1000
@@ -17,7 +18,6 @@ LONGEST_TITLE = 300
 
 # Each viewer's own copy of a file, named by its size and a fingerprint.
 _LOCAL_FILE = re.compile(r"local:[0-9]{1,15}:[0-9a-f]{8,64}")
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SECRET_NAME = re.compile(
     r"(x-\w+-)?(pass(word|wd|key)?|pwd|secret|auth|(access|auth|api)?[-_]?token|(api|access)[-_]?key)",
     re.IGNORECASE,
@@ -50,7 +50,7 @@ def is_playable_url(url: str) -> bool:
         whole = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-    return whole and " " not in parts.netloc and url == url.strip() and not _CONTROL.search(url)
+    return whole and " " not in parts.netloc and url == url.strip() and not CONTROL_CHARACTER.search(url)
 
 
 def check_url(url: str) -> None:
@@ -79,7 +79,7 @@ def _has_credentials(url: str) -> bool:
 
 def as_title(text: str) -> str:
     """One line that fits, from text that nobody typed as a title. Empty if it would show nothing."""
-    title = _CONTROL.sub(" ", text).strip()[:LONGEST_TITLE].rstrip()
+    title = CONTROL_CHARACTER.sub(" ", text).strip()[:LONGEST_TITLE].rstrip()
     return title if any(char.isprintable() and not char.isspace() for char in title) else ""
 
 
