@@ -25,7 +25,7 @@ def networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
 def policy_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options to a command, which receives them as one argument, `policy`."""
 
-    @option("--no-guests", is_flag=True, help="Everyone needs an account, even with an invite.")
+    @option("--no-guests", is_flag=True, help="Make no new guests, even with an invite.")
     @option("--no-sign-up", is_flag=True, help="Only administrators create accounts.")
     @option(
         "--room-creators",
