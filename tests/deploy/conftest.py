@@ -1,3 +1,3 @@
-from tests.browser.conftest import browser, media, visit
+from tests.browser.conftest import browser, chromium_address, media, visit
 
-__all__ = ["browser", "media", "visit"]
+__all__ = ["browser", "chromium_address", "media", "visit"]
