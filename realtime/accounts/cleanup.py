@@ -5,7 +5,7 @@ from functools import partial
 from consistency import Transaction
 from realtime.accounts.departures import delete_user
 from realtime.core.activity import Activity
-from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.background import job
 from realtime.core.domains import USER
 from realtime.core.services import Services
 
@@ -20,11 +20,6 @@ WHERE NOT deleted AND greatest(at, created_at) < now() - make_interval(days => $
     WHEN 'bot' THEN NOT EXISTS (SELECT FROM logins WHERE user_id = users.id)
 END
 """
-
-
-@when_socket_comes_or_goes
-def _count_socket(services: Services, room: str, user: str, change: int) -> None:
-    services.local(Activity).count_socket(change, room, user)
 
 
 @job("activity", every=5, at_stop=True)

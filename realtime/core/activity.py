@@ -1,6 +1,6 @@
-"""Which users and rooms this node has seen in use, so that the clean-up leaves them alone."""
+"""Who has sockets on this node, and which users and rooms it has seen in use, for the clean-up to spare."""
 
-from collections import Counter
+from collections.abc import Sequence
 
 from consistency import Database
 
@@ -13,25 +13,43 @@ INSERT INTO last_seen (id) SELECT unnest($1::text[]) ON CONFLICT (id) DO UPDATE 
 
 class Activity:
     def __init__(self) -> None:
+        self._connected: dict[str, list[str]] = {}
+        """For each user, the room of each of their sockets."""
         self._seen: set[str] = set()
-        self._connected: Counter[str] = Counter()
         self._written: set[str] = set()
         self._written_since = 0.0
 
     def note(self, *ids: str) -> None:
         self._seen.update(ids)
 
-    def count_socket(self, change: int, *ids: str) -> None:
-        self.note(*ids)
-        for each in ids:
-            self._connected[each] += change
-            if not self._connected[each]:
-                del self._connected[each]
+    def count_socket(self, room: str, user: str, *, opened: bool) -> bool:
+        """Returns whether it is the user's first in that room, or was their last."""
+        self.note(room, user)
+        if opened:
+            rooms = self._connected.get(user, [])
+            self._connected[user] = [*rooms, room]
+        else:
+            rooms = self._connected[user]
+            rooms.remove(room)
+            if not rooms:
+                del self._connected[user]
+        return room not in rooms
+
+    def rooms_of(self, user: str) -> Sequence[str]:
+        """One entry for each socket."""
+        return self._connected.get(user, ())
+
+    def places(self) -> set[tuple[str, str]]:
+        """Each room and user that a socket joins."""
+        return {(room, user) for user, rooms in self._connected.items() for room in rooms}
+
+    def occupied_rooms(self) -> set[str]:
+        return set().union(*self._connected.values())
 
     async def write(self, database: Database, now: float) -> None:
         if now - self._written_since >= _PRECISION:
             self._written, self._written_since = set(), now
-            self._seen.update(self._connected)
+            self._seen.update(self._connected, self.occupied_rooms())
         if fresh := self._seen - self._written:
             # In order, so that two nodes cannot deadlock.
             await database.fetch(_WRITE, sorted(fresh))

@@ -9,7 +9,7 @@ from realtime.core.services import Services
 
 Work = Callable[[Services], Awaitable[None]]
 CatchUp = Callable[..., Awaitable[None]]
-SocketWatcher = Callable[[Services, str, str, int], None]
+Watcher = Callable[[Services, str, str, bool], None]
 
 
 class Job(NamedTuple):
@@ -20,7 +20,7 @@ class Job(NamedTuple):
 
 
 JOBS: list[Job] = []
-SOCKET_WATCHERS: list[SocketWatcher] = []
+WATCHERS: list[Watcher] = []
 _CATCH_UPS: defaultdict[Domain, list[CatchUp]] = defaultdict(list)
 
 
@@ -34,9 +34,9 @@ def job(name: str, *, every: float, at_stop: bool = False) -> Callable[[Work], W
     return register
 
 
-def when_socket_comes_or_goes(watcher: SocketWatcher) -> SocketWatcher:
-    """Register `def watcher(services, room, user, change)`, which gets 1 and later -1 for each socket."""
-    SOCKET_WATCHERS.append(watcher)
+def when_user_comes_or_goes(watcher: Watcher) -> Watcher:
+    """Register `def watcher(services, room, user, came)`, for a user's first and last socket in a room."""
+    WATCHERS.append(watcher)
     return watcher
 
 

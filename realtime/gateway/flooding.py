@@ -1,13 +1,12 @@
 """Limits that each node keeps by itself, so that checking them costs no round trip."""
 
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 from cachetools import LRUCache
 
 from consistency import Rate
-from realtime.core.background import when_socket_comes_or_goes
+from realtime.core.activity import Activity
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token
 from realtime.core.limits import too_many
@@ -48,19 +47,7 @@ def count_request(services: Services, token: Token | None) -> None:
             raise too_many(REQUESTS.name, REQUESTS.every)
 
 
-class _SocketsByUser(Counter[str]):
-    pass
-
-
-@when_socket_comes_or_goes
-def _count(services: Services, room: str, user: str, change: int) -> None:
-    sockets = services.local(_SocketsByUser)
-    sockets[user] += change
-    if not sockets[user]:
-        del sockets[user]
-
-
 def require_room_for_socket(services: Services, user: str) -> None:
-    if services.config.rate_limits and services.local(_SocketsByUser)[user] >= MOST_SOCKETS_PER_USER:
+    if services.config.rate_limits and len(services.local(Activity).rooms_of(user)) >= MOST_SOCKETS_PER_USER:
         message = f"One user can have {MOST_SOCKETS_PER_USER} connections open. Close some tabs."
         raise Refusal(Code.RATE_LIMITED, message, retry_after=10)

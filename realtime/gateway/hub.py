@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator
 
 import aiojobs
 
-from realtime.core.background import SOCKET_WATCHERS
+from realtime.core.activity import Activity
+from realtime.core.background import WATCHERS
 from realtime.core.services import Services
 from realtime.gateway import frames
 from realtime.gateway.frames import Close
@@ -40,7 +41,7 @@ class Hub:
             pump = self._pumps[room] = Pump(self._services.coordinator, room, self._metrics)
         pump.add(socket)
         self._sockets.add(socket)
-        self._count(room, socket, 1)
+        self._count(room, socket, opened=True)
         try:
             if self._sending_away:
                 socket.close(Close.RESTARTING)
@@ -53,7 +54,7 @@ class Hub:
         finally:
             pump.remove(socket)
             self._sockets.remove(socket)
-            self._count(room, socket, -1)
+            self._count(room, socket, opened=False)
             self._metrics.closed.labels(int(socket.close_code or Close.NORMAL)).inc()
             if not self._sockets:
                 self._empty.set()
@@ -88,10 +89,11 @@ class Hub:
     async def stop_pumps(self) -> None:
         await self._scheduler.close()
 
-    def _count(self, room: str, socket: Socket, change: int) -> None:
-        self._metrics.sockets.inc(change)
-        for watcher in SOCKET_WATCHERS:
-            watcher(self._services, room, socket.user, change)
+    def _count(self, room: str, socket: Socket, *, opened: bool) -> None:
+        self._metrics.sockets.inc(1 if opened else -1)
+        if self._services.local(Activity).count_socket(room, socket.user, opened=opened):
+            for watcher in WATCHERS:
+                watcher(self._services, room, socket.user, opened)
 
     async def _run(self, room: str, pump: Pump) -> None:
         try:

@@ -5,10 +5,9 @@ One query reads the alarms of all rooms, so a room with nothing about to happen 
 
 import asyncio
 import math
-from collections import Counter
 from functools import partial
 
-from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.background import job, when_user_comes_or_goes
 from realtime.core.domains import ROOM
 from realtime.core.services import Services
 from realtime.playback.progress import review
@@ -42,7 +41,6 @@ class Reviewer:
     """Times are the cluster's, in seconds."""
 
     def __init__(self) -> None:
-        self.sockets: Counter[tuple[str, str]] = Counter()
         self.departures: dict[tuple[str, str], float] = {}
         self.alarms: dict[str, float] = {}
         self.prompted: set[str] = set()
@@ -82,14 +80,12 @@ class Reviewer:
             coordinator.signal(ROOM(room), "readiness")
 
 
-@when_socket_comes_or_goes
-def _count_socket(services: Services, room: str, user: str, change: int) -> None:
+@when_user_comes_or_goes
+def _note_departure(services: Services, room: str, user: str, came: bool) -> None:
     reviewer = services.local(Reviewer)
-    reviewer.sockets[room, user] += change
-    if reviewer.sockets[room, user]:
+    if came:
         reviewer.departures.pop((room, user), None)
     else:
-        del reviewer.sockets[room, user]
         reviewer.departures[room, user] = services.coordinator.now()
 
 

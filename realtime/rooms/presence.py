@@ -6,13 +6,13 @@ pumps to look again; since signals may be lost, each node also compares its room
 """
 
 import asyncio
-from collections import Counter
 from dataclasses import dataclass, field
 
 import msgspec
 
 from consistency import Connection, Coordinator, Versioned
-from realtime.core.background import job, when_socket_comes_or_goes
+from realtime.core.activity import Activity
+from realtime.core.background import job, when_user_comes_or_goes
 from realtime.core.domains import ROOM
 from realtime.core.ids import new_id
 from realtime.core.people import Person
@@ -68,24 +68,24 @@ declare(
 
 @dataclass
 class _Here:
-    """This node's people, and how much of that PostgreSQL knows."""
+    """How much PostgreSQL knows of this node's people."""
 
-    sockets: Counter[Place] = field(default_factory=Counter)
     unreported: set[Place] = field(default_factory=set)
     lease: str | None = None
     announced: dict[str, int] = field(default_factory=dict)
     reporting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def report(self, coordinator: Coordinator) -> None:
+    async def report(self, services: Services) -> None:
+        coordinator, activity = services.coordinator, services.local(Activity)
         async with self.reporting:
             # After a failure nobody knows what was stored, so that lease is left to expire.
             lease, self.lease = self.lease, None
             if lease is None:
                 lease = new_id()
                 await store.take_lease(coordinator.database, lease)
-                self.unreported = set(self.sockets)
+                self.unreported = activity.places()
             places, self.unreported = self.unreported, set()
-            came = {place for place in places if place in self.sockets}
+            came = {(room, user) for room, user in places if room in activity.rooms_of(user)}
             versions = await store.report(coordinator.database, lease, came, places - came)
             if versions is not None:
                 self.lease = lease
@@ -98,30 +98,24 @@ class _Here:
                 coordinator.signal(ROOM(room), _TOPIC)
 
 
-@when_socket_comes_or_goes
-def _count(services: Services, room: str, user: str, change: int) -> None:
-    here, place = services.local(_Here), (room, user)
-    was_here = place in here.sockets
-    here.sockets[place] += change
-    if not here.sockets[place]:
-        del here.sockets[place]
-    if was_here != (place in here.sockets):
-        here.unreported.add(place)
+@when_user_comes_or_goes
+def _note_change(services: Services, room: str, user: str, came: bool) -> None:
+    services.local(_Here).unreported.add((room, user))
 
 
 @job("presence", every=_REPORT_SECONDS, at_stop=True)
 async def _report_changes(services: Services) -> None:
     here = services.local(_Here)
-    if here.unreported or (here.sockets and here.lease is None):
-        await here.report(services.coordinator)
+    if here.unreported or (here.lease is None and services.local(Activity).occupied_rooms()):
+        await here.report(services)
 
 
 @job("presence-leases", every=_RENEW_SECONDS)
 async def _tend_leases(services: Services) -> None:
     here, coordinator = services.local(_Here), services.coordinator
-    rooms = {room for room, _ in here.sockets}
+    rooms = services.local(Activity).occupied_rooms()
     if rooms:
-        await here.report(coordinator)
+        await here.report(services)
         here.announce(coordinator, await store.versions_of(coordinator.database, rooms))
     here.announce(coordinator, await store.expire_leases(coordinator.database, LEASE_SECONDS))
     here.announced = {room: version for room, version in here.announced.items() if room in rooms}
