@@ -15,6 +15,7 @@ from realtime.core.ids import Token
 from realtime.core.passwords import Password, hash_password
 from realtime.core.people import Person
 from realtime.core.rights import signed_out
+from realtime.rooms.presence import announce_new_name
 
 
 class PasswordChange(NewPassword, frozen=True):
@@ -58,7 +59,7 @@ async def rename(call: Call, body: NewName) -> Person:
 
     async def change(transaction: Transaction) -> None:
         await store.locked_login(transaction, token)
-        await change_user(transaction, token.user, name=body.name)
+        await announce_new_name(transaction, await change_user(transaction, token.user, name=body.name))
 
     await call.services.coordinator.write(change, exclusive=[USER(token.user)])
     return Person(token.user, body.name)

@@ -23,6 +23,7 @@ from realtime.core.ids import Token, new_id
 from realtime.core.lines import in_line
 from realtime.core.people import Person
 from realtime.core.rights import Login
+from realtime.rooms.presence import announce_new_name
 
 
 class SignIn(Credentials, frozen=True):
@@ -224,4 +225,4 @@ async def sign_out_everywhere(call: Call) -> None:
 
 @when_changed_by_hand(USER_SECURITY)
 async def _revalidate_user(transaction: Transaction, user: str) -> None:
-    await change_user(transaction, user)
+    await announce_new_name(transaction, await change_user(transaction, user))

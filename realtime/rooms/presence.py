@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from consistency import Connection, Coordinator, Versioned
+from consistency import Connection, Coordinator, Transaction, Versioned
 from realtime.core.activity import Activity
 from realtime.core.background import job, when_user_comes_or_goes
 from realtime.core.domains import ROOM
@@ -22,7 +22,7 @@ from realtime.core.services import Services
 from realtime.rooms import presence_store as store
 from realtime.rooms.presence_store import Place, connected_users
 
-__all__ = ["connected_users"]
+__all__ = ["announce_new_name", "connected_users"]
 
 MOST_NAMED = 100
 LEASE_SECONDS = 8.0
@@ -64,6 +64,13 @@ declare(
         about=f"How many members are connected, and the first {MOST_NAMED} of them. It may lag by a moment.",
     )
 )
+
+
+async def announce_new_name(transaction: Transaction, rooms: list[str]) -> None:
+    """In all of the user's rooms, locked: they may connect to one before the new name is committed."""
+    await store.outdate(transaction.connection, rooms)
+    for room in rooms:
+        transaction.append(ROOM(room), _TOPIC)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The SQL for presence. Each write is one statement, so a frozen node holds no lock."""
+"""The SQL for presence. Each of a node's reports is one statement, so a frozen node holds no lock."""
 
 from collections.abc import Collection
 
@@ -38,6 +38,7 @@ WITH dead AS (
 ), changed AS (SELECT room_id FROM dead JOIN presence ON lease = dead.id), {_ADVANCE}
 TABLE advanced
 """
+_OUTDATE = f"WITH changed AS (SELECT unnest($1::text[]) AS room_id), {_ADVANCE} TABLE advanced"
 # IS TRUE makes it a hash lookup. As a join, planned while the table was empty, it could be quadratic.
 CONNECTED = """
 SELECT user_id, since FROM members WHERE room_id = $1 AND status = 'member'
@@ -66,6 +67,10 @@ async def report(
 async def expire_leases(database: Database, age: float) -> dict[str, int]:
     """Forget the people on nodes that have gone silent. Returns their rooms' new versions."""
     return {row["room_id"]: row["version"] for row in await database.fetch(_EXPIRE, age)}
+
+
+async def outdate(connection: Connection, rooms: Collection[str]) -> None:
+    await connection.execute(_OUTDATE, list(rooms))
 
 
 async def versions_of(database: Database, rooms: Collection[str]) -> dict[str, int]:

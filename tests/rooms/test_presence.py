@@ -33,6 +33,23 @@ async def test_people_are_counted_once_across_nodes(start_node, api, settings):
     assert versions == sorted(set(versions))
 
 
+@pytest.mark.parametrize("by_hand", [False, True], ids=["by the user", "by hand"])
+async def test_a_new_name_shows_in_every_room(api, cluster, by_hand):
+    host, room = await api.host(cluster.a)
+    rooms = [room, await host.create_room()]
+    watching = [await host.on(cluster.b).connect(each, "presence") for each in rooms]
+    for socket in watching:
+        await socket.state("presence", just(host))
+
+    if by_hand:
+        await sql(cluster.database_url, "UPDATE users SET name = 'Renamed' WHERE id = $1", host.id)
+    else:
+        await host.request("PATCH", "/api/users/me", {"name": "Renamed"})
+
+    for socket in watching:
+        await socket.state("presence", lambda data: data["items"] == [{"id": host.id, "name": "Renamed"}])
+
+
 async def test_it_converges_with_the_bus_cut_and_after_the_tables_are_lost(
     cut_bus, start_node, api, database_url
 ):
