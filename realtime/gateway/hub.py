@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-from collections.abc import AsyncIterator
 
 import aiojobs
 
@@ -28,36 +27,35 @@ class Hub:
         self._metrics = metrics
         self._scheduler = aiojobs.Scheduler(limit=None)
         self._pumps: dict[str, Pump] = {}
-        self._sockets: set[Socket] = set()
+        self._sockets: dict[Socket, Pump] = {}
         self._empty = asyncio.Event()
         self._sending_away = False
         self.closing = False
 
-    @contextlib.asynccontextmanager
-    async def seat(self, room: str, socket: Socket) -> AsyncIterator[Pump]:
+    async def seat(self, room: str, socket: Socket) -> Pump:
+        """Follow it with `unseat`, even if it fails."""
         pump = self._pumps.get(room)
         is_new = pump is None or pump.stopped
         if pump is None or is_new:
             pump = self._pumps[room] = Pump(self._services.coordinator, room, self._metrics)
         pump.add(socket)
-        self._sockets.add(socket)
+        self._sockets[socket] = pump
         self._count(room, socket, opened=True)
-        try:
-            if self._sending_away:
-                socket.close(Close.RESTARTING)
-            if is_new:
-                # In a context of its own: the pump outlives this request, and must not log under its name.
-                await asyncio.create_task(
-                    self._scheduler.spawn(self._run(room, pump)), context=contextvars.Context()
-                )
-            yield pump
-        finally:
-            pump.remove(socket)
-            self._sockets.remove(socket)
-            self._count(room, socket, opened=False)
-            self._metrics.closed.labels(int(socket.close_code or Close.NORMAL)).inc()
-            if not self._sockets:
-                self._empty.set()
+        if self._sending_away:
+            socket.close(Close.RESTARTING)
+        if is_new:
+            # In a context of its own: the pump outlives this request, and must not log under its name.
+            await asyncio.create_task(
+                self._scheduler.spawn(self._run(room, pump)), context=contextvars.Context()
+            )
+        return pump
+
+    def unseat(self, room: str, socket: Socket) -> None:
+        self._sockets.pop(socket).remove(socket)
+        self._count(room, socket, opened=False)
+        self._metrics.closed.labels(int(socket.close_code or Close.NORMAL)).inc()
+        if not self._sockets:
+            self._empty.set()
 
     async def beat(self) -> None:
         """Ping everyone, and drop those who have not answered for a while. One timer serves all sockets."""

@@ -72,6 +72,9 @@ class Socket:
         if not self._answering:
             self._say_farewell(b"")
 
+    def stop_reading(self) -> None:
+        self._transport.pause_reading()
+
     def hang_up(self) -> None:
         """Stop waiting for the client's reply to a close, unless it is still owed an answer."""
         if not self._answering:

@@ -1,11 +1,11 @@
 """Reads a client's frames, one at a time, so that they take effect in the order sent."""
 
 import asyncio
-import itertools
+import time
 from typing import Any
 
 import orjson
-from aiohttp import WSMsgType, web
+from aiohttp import WebSocketError, WSMessage, WSMsgType, web
 
 from realtime.core import limits
 from realtime.core.decoding import MOST_BYTES, Count, Fields, Id, convert, parse_object
@@ -13,6 +13,7 @@ from realtime.core.errors import Code, Refusal
 from realtime.core.execution import open_envelope
 from realtime.core.permissions import MEMBER
 from realtime.core.resources import Events, find_resource
+from realtime.core.services import Caller
 from realtime.gateway import flooding, frames
 from realtime.gateway.callers import identify, require_own_origin
 from realtime.gateway.frames import Close
@@ -42,55 +43,73 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
     user = (await gateway.services.authorize(caller, room, MEMBER)).rights.user
     await limits.spend(gateway.services, (limits.NEW_SOCKETS, user))
     flooding.require_room_for_socket(gateway.services, user)
-    # Compression would cost each socket many times its memory. All writing, closing included, is `Socket`'s.
-    reader = web.WebSocketResponse(
-        compress=False, max_msg_size=MOST_BYTES + 1, autoclose=False, autoping=False
-    )
+    reader = _Reader(gateway, room)
     if not reader.can_prepare(request):
         raise Refusal(
             Code.INVALID, "This is not a WebSocket request. A proxy may be dropping the Upgrade header."
         )
-    transport = request.transport
-    await reader.prepare(request)
-    reader.headers.clear()  # They have been sent, and would be kept for as long as the socket.
-    if transport is None:
-        return reader
-    socket = Socket(transport, caller)
-    try:
-        async with gateway.hub.seat(room, socket) as pump:
-            if await _read_frames(gateway, reader, pump, socket, room):
-                socket.close(Close.TOO_SLOW, "You sent too many frames. Reconnect, and send fewer.")
-                # Hanging up with frames unread resets the connection, which could lose that reason.
-                transport.pause_reading()
-                await asyncio.sleep(_SECONDS_TO_READ_THE_CLOSE)
-    finally:
-        socket.finish()
+    await reader.open(request, caller)
     return reader
 
 
-async def _read_frames(
-    gateway: Gateway, reader: web.WebSocketResponse, pump: Pump, socket: Socket, room: str
-) -> bool:
-    """Until the client leaves, or floods. Returns whether it flooded."""
-    loop, limited = asyncio.get_running_loop(), gateway.services.config.rate_limits
-    allowance, patience = flooding.Allowance(flooding.FRAMES), flooding.Allowance(flooding.REFUSED_FRAMES)
-    for count in itertools.count(1):
-        if count % _FRAMES_PER_TURN == 0:
-            await asyncio.sleep(0)
-        message = await reader.receive()
+class _Reader(web.WebSocketResponse):
+    """It reads in `write_eof`, which aiohttp calls once the handler and the middlewares have returned.
+
+    Reading in the handler would keep all their coroutines for as long as the socket.
+    """
+
+    __slots__ = ("_allowance", "_frames_read", "_gateway", "_patience", "_room", "_socket")
+
+    def __init__(self, gateway: Gateway, room: str) -> None:
+        # Compression would cost a socket many times its memory. All writing, closing included, is `Socket`'s.
+        super().__init__(compress=False, max_msg_size=MOST_BYTES + 1, autoclose=False, autoping=False)
+        self._gateway = gateway
+        self._room = room
+        self._allowance = flooding.Allowance(flooding.FRAMES)
+        self._patience = flooding.Allowance(flooding.REFUSED_FRAMES)
+        self._frames_read = 0
+
+    async def open(self, request: web.Request, caller: Caller) -> None:
+        if request.transport is None:
+            raise ConnectionResetError
+        self._socket = Socket(request.transport, caller)
+        await self.prepare(request)
+        self.headers.clear()  # They have been sent, and would be kept for as long as the socket.
+
+    async def write_eof(self) -> None:  # type: ignore[override]
+        try:
+            pump = await self._gateway.hub.seat(self._room, self._socket)
+            while await self._take(pump, await self.receive()):
+                pass
+        finally:
+            self._gateway.hub.unseat(self._room, self._socket)
+            self._socket.finish()
+        await super().write_eof()
+
+    async def _take(self, pump: Pump, message: WSMessage) -> bool:
+        """Returns whether to read on."""
+        gateway, socket = self._gateway, self._socket
         if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.PING, WSMsgType.PONG):
-            break
+            if isinstance(message.data, WebSocketError):
+                socket.close(Close(message.data.code))  # Only for the record: aiohttp has sent it.
+            return False
         socket.silent_rounds = 0
-        units = 1 + len(message.data) // flooding.BYTES_PER_FRAME
-        allowed = not limited or allowance.take(loop.time(), units)
-        if not allowed and not patience.take(loop.time(), units):
-            return True
+        now, units = time.monotonic(), 1 + len(message.data) // flooding.BYTES_PER_FRAME
+        allowed = not gateway.services.config.rate_limits or self._allowance.take(now, units)
+        if not allowed and not self._patience.take(now, units):
+            socket.close(Close.TOO_SLOW, "You sent too many frames. Reconnect, and send fewer.")
+            # Hanging up with frames unread resets the connection, which could lose that reason.
+            socket.stop_reading()
+            await asyncio.sleep(_SECONDS_TO_READ_THE_CLOSE)
+            return False
         if message.type is WSMsgType.PING:
             socket.send(frames.pong(bytes(message.data)))
         elif message.type is not WSMsgType.PONG and socket.close_code is None:
-            await _handle_frame(gateway, pump, socket, room, message.data, allowed=allowed)
-        del message  # Or an idle socket would keep its last frame, however large.
-    return False
+            await _handle_frame(gateway, pump, socket, self._room, message.data, allowed=allowed)
+        self._frames_read = (self._frames_read + 1) % _FRAMES_PER_TURN
+        if not self._frames_read:
+            await asyncio.sleep(0)
+        return True
 
 
 async def _handle_frame(

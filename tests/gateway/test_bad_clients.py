@@ -67,6 +67,27 @@ async def test_a_client_that_stops_answering_pings_is_cut_off(api, start_node, m
     hang_up([gone])
 
 
+@pytest.mark.parametrize(
+    ("sent", "code"),
+    [
+        (b"\x81\xff" + (2**30).to_bytes(8) + b"mask ", 1009),
+        (b"\x81\x81\0\0\0\0\xff", 1007),
+        (b"\x83\x80mask", 1002),
+    ],
+    ids=["too large", "not UTF-8", "unknown opcode"],
+)
+async def test_a_broken_frame_is_counted_under_the_code_that_the_client_got(api, cluster, sent, code):
+    node = cluster.a
+    host, room = await api.host(node)
+    wire, received = await open_wire(node, host, room), []
+    before = node.metric("matinee_sockets_closed_total", code=str(code))
+    wire.on_text = received.append
+    wire.transport.write(sent)
+    await until(lambda: wire.lost)
+    assert received == [code.to_bytes(2)]
+    await until(lambda: node.metric("matinee_sockets_closed_total", code=str(code)) == before + 1)
+
+
 @pytest.mark.parametrize("frame", [b"{", json.dumps({"type": "time", "id": "flood"}).encode()])
 async def test_a_flood_does_not_make_others_wait_for_its_end(api, start_node, frame):
     node = await start_node()

@@ -1,7 +1,6 @@
 """Sealed: nothing committed after a revocation reaches the revoked socket, even with the bus cut."""
 
 import asyncio
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import aiohttp
@@ -203,12 +202,10 @@ async def test_a_socket_admitted_just_before_a_kick_is_judged_again(api, scene, 
     late = await api.member(scene.b, scene.room)
     seat, admitted, kicked = Hub.seat, asyncio.Event(), asyncio.Event()
 
-    @asynccontextmanager
     async def slow_seat(*arguments):
         admitted.set()
         await kicked.wait()
-        async with seat(*arguments) as pump:
-            yield pump
+        return await seat(*arguments)
 
     monkeypatch.setattr(Hub, "seat", slow_seat)
     connecting = asyncio.create_task(late.connect(scene.room))
