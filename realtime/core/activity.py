@@ -25,14 +25,13 @@ class Activity:
     def count_socket(self, room: str, user: str, *, opened: bool) -> bool:
         """Returns whether it is the user's first in that room, or was their last."""
         self.note(room, user)
+        rooms = self._connected.setdefault(user, [])
         if opened:
-            rooms = self._connected.get(user, [])
-            self._connected[user] = [*rooms, room]
-        else:
-            rooms = self._connected[user]
-            rooms.remove(room)
-            if not rooms:
-                del self._connected[user]
+            rooms.append(room)
+            return rooms.count(room) == 1
+        rooms.remove(room)
+        if not rooms:
+            del self._connected[user]
         return room not in rooms
 
     def rooms_of(self, user: str) -> Sequence[str]:

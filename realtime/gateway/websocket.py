@@ -11,9 +11,12 @@ from realtime.core import limits
 from realtime.core.decoding import MOST_BYTES, Count, Fields, Id, convert, parse_object
 from realtime.core.errors import Code, Refusal
 from realtime.core.execution import open_envelope
-from realtime.core.permissions import MEMBER
+from realtime.core.ids import Token
+from realtime.core.lines import in_line
 from realtime.core.resources import Events, find_resource
-from realtime.core.services import Caller
+from realtime.core.rights import admit, authenticate
+from realtime.core.rights_store import load_actor
+from realtime.core.services import Caller, Services
 from realtime.gateway import flooding, frames
 from realtime.gateway.callers import identify, require_own_origin
 from realtime.gateway.frames import Close
@@ -40,7 +43,7 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
     gateway, room = request.app[GATEWAY], request.match_info["room"]
     require_own_origin(request)
     caller = identify(request)
-    user = (await gateway.services.authorize(caller, room, MEMBER)).rights.user
+    user = await _admit(gateway.services, caller.require_token(), room)
     await limits.spend(gateway.services, (limits.NEW_SOCKETS, user))
     flooding.require_room_for_socket(gateway.services, user)
     reader = _Reader(gateway, room)
@@ -50,6 +53,17 @@ async def handle_socket(request: web.Request) -> web.StreamResponse:
         )
     await reader.open(request, caller)
     return reader
+
+
+async def _admit(services: Services, token: Token, room: str) -> str:
+    """Returns the user. It reads past the caches, which would keep two entries that no socket asks for again.
+
+    The line leaves the rest of the pool to those who are already here, when a dead node's crowd arrives.
+    """
+    coordinator = services.coordinator
+    async with in_line(services, "sockets", at_once=4), coordinator.database.connection() as connection:
+        login, standing = await load_actor(connection, token, room)
+    return admit(authenticate(login, coordinator.now()), standing, room).user
 
 
 class _Reader(web.WebSocketResponse):

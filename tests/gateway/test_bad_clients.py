@@ -13,6 +13,7 @@ from realtime.core.domains import ROOM
 from realtime.gateway import api as http_api
 from realtime.gateway import node as gateway_node
 from realtime.gateway import sockets as gateway_sockets
+from realtime.gateway import websocket
 from tests.load.bench.wire import Wire, hang_up, in_parallel
 from tests.support.waiting import until
 
@@ -131,6 +132,28 @@ async def test_a_connection_that_says_nothing_or_stalls_in_its_body_is_let_go(st
     assert await silent.read() == b""
     stalling.close()
     silence.close()
+
+
+async def test_a_crowd_that_connects_leaves_the_database_to_those_already_here(api, start_node, monkeypatch):
+    node = await start_node()
+    host, room = await api.host(node)
+    socket = await host.connect(room, "chat")
+    identify, load_actor, arrived, go_on = websocket.identify, websocket.load_actor, [], asyncio.Event()
+
+    async def slow_load(*arguments):
+        await go_on.wait()
+        return await load_actor(*arguments)
+
+    monkeypatch.setattr(websocket, "identify", lambda request: arrived.append(request) or identify(request))
+    monkeypatch.setattr(websocket, "load_actor", slow_load)
+    crowd = asyncio.gather(*(open_wire(node, host, room) for _ in range(40)))
+    await until(lambda: len(arrived) == 40)
+    try:
+        await socket.call("chat.send", text="unbothered")
+        await socket.hear("unbothered")
+    finally:
+        go_on.set()
+    hang_up(await crowd)
 
 
 async def test_a_swamped_room_is_told_to_retry_and_starves_no_other(api, start_node, monkeypatch):
