@@ -29,7 +29,7 @@ from consistency.restoring import around_restore
 from consistency.startup import migrate
 from consistency.timing import Timing
 from consistency.transaction import Transaction
-from consistency.views import Entry, Eventual, Strong, Versioned, View, version_view
+from consistency.views import Entry, Eventual, RowView, Strong, Versioned, View, version_view
 
 __all__ = [
     "Claim",
@@ -58,6 +58,7 @@ __all__ = [
     "Readings",
     "Request",
     "RequestReused",
+    "RowView",
     "Signal",
     "SoldOut",
     "Stock",

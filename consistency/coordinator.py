@@ -28,6 +28,7 @@ from consistency.holds import Claim, Holds, Stock
 from consistency.local_cache import LocalCache
 from consistency.log import Follower, Logs
 from consistency.metrics import Metrics
+from consistency.plans import Plan
 from consistency.rates import Rate, Rates
 from consistency.reads import Reader, Readings
 from consistency.receipts import Request
@@ -101,7 +102,7 @@ class Coordinator:
         # Writers may wait on locks, so some connections are always left to readers.
         turns = Turns(max(pool_size * 2 // 3, 1), timing.write_patience)
         self._writer = Writer(database, epochs, fences, holds, turns, self._aftermath)
-        self._groups = Groups(self._write, timing.write_patience)
+        self._groups = Groups(self._write, timing.write_patience, metrics)
         self._capture = Capture(
             database,
             lambda owner: self.transaction(exclusive=[owner]),
@@ -160,7 +161,7 @@ class Coordinator:
         claims: Sequence[Claim] = (),
     ) -> AbstractAsyncContextManager[Transaction]:
         """One attempt at a write. It commits if the block ends normally. Most callers want `write`."""
-        return self._writer.transaction(shared, exclusive, [request] if request else [], claims)
+        return self._writer.transaction(Plan(shared, exclusive, [request] if request else [], claims=claims))
 
     async def write(
         self,
@@ -170,17 +171,22 @@ class Coordinator:
         exclusive: Collection[Owner] = (),
         request: Request | None = None,
         claims: Sequence[Claim] = (),
+        reads: Collection[Entry[Any]] = (),
         together: bool = False,
+        brief: bool = False,
     ) -> T:
         """Run `body` in a transaction. If Redis fails, wait for the cluster to leave it, then rerun.
 
+        `reads` are entries that the body will ask `Transaction.read` for. Those of a `RowView` come for free.
         `together` lets it share a transaction with other such writes queued for the same owner. It then runs
         in another task, and may be rerun because of a neighbour. Its callbacks must not write `together`.
+        `brief` adds that it is quick enough for other owners' writes to wait behind it as well.
         """
+        plan = Plan(shared, exclusive, [request] if request else [], reads, claims)
         if together and request and len(exclusive) == 1 and not claims:
             refuse_nesting()
-            return await self._groups.write(body, shared, next(iter(exclusive)), request)
-        return await self._write(body, shared, exclusive, [request] if request else [], claims)
+            return await self._groups.write(body, plan, brief=brief)
+        return await self._write(body, plan)
 
     def follow(self, owner: Owner, wake: Callable[[], None]) -> AbstractAsyncContextManager[Follower]:
         """Follow an owner's log from its present end."""
@@ -229,21 +235,14 @@ class Coordinator:
         """Whether PostgreSQL is answering. Redis is never needed."""
         return self._epochs.in_touch
 
-    async def _write(
-        self,
-        body: Callable[[Transaction], Awaitable[T]],
-        shared: Collection[Owner],
-        exclusive: Collection[Owner],
-        requests: Sequence[Request],
-        claims: Sequence[Claim] = (),
-    ) -> T:
+    async def _write(self, body: Callable[[Transaction], Awaitable[T]], plan: Plan) -> T:
         deadline = steady() + self._timing.write_patience
         while True:
             try:
-                async with self._writer.transaction(shared, exclusive, requests, claims) as transaction:
+                async with self._writer.transaction(plan) as transaction:
                     return await body(transaction)
             except FencesUnavailable:
-                if not await self._wait_until_writable(deadline):
+                if not plan.patient or not await self._wait_until_writable(deadline):
                     raise
 
     async def _wait_until_writable(self, deadline: float) -> bool:

@@ -37,6 +37,14 @@ _PASSING = (
     asyncpg.ReadOnlySQLTransactionError,
 )
 _CACHED_STATEMENTS = 400
+_SHORT_WAIT_MS = 20
+_TRY_LOCKS = """
+SELECT ARRAY(
+    SELECT CASE WHEN exclusive THEN pg_try_advisory_xact_lock(key)
+                ELSE pg_try_advisory_xact_lock_shared(key) END
+    FROM unnest((SELECT $1::bigint[]), (SELECT $2::boolean[])) AS wanted (key, exclusive)
+)
+"""
 
 
 def is_outage(error: BaseException) -> bool:
@@ -106,6 +114,12 @@ class Database:
     async def begin(self, connection: Connection, locks: Iterable[Lock]) -> None:
         """Open a transaction and take locks. Only a later statement sees what their last holder wrote."""
         await connection.execute(self._begin + lock_statements(locks))
+
+    async def begin_without_waiting(self, connection: Connection, locks: Sequence[Lock]) -> list[bool]:
+        """The same, but take only the locks that are free, and say which. A locked row is soon an error."""
+        await connection.execute(f"{self._begin}SET LOCAL lock_timeout = {_SHORT_WAIT_MS};")
+        taken: list[bool] = await connection.fetchval(_TRY_LOCKS, *zip(*locks, strict=True))
+        return taken
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[PooledConnection]:

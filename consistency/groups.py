@@ -1,82 +1,40 @@
 """Commits the writes that are queued for one owner together, so that they share a lock, a flush and a settle.
 
-Bodies run one after another in a single transaction, and each sees what the earlier ones did, just as if they
-had committed. There are no savepoints, because no rollback reaches Redis. When a body fails, the whole group
-is rolled back, those before it are run again without it, and it then leads the next group. A body gets its
-own error only from that first place, where nothing uncommitted can have caused it.
+When a write takes its group down, those before it are run again without it, and it then leads the next group.
+It gets that error only from the first place, where nothing uncommitted can have caused it.
 """
 
 import asyncio
 import contextvars
 import itertools
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from consistency import turns
+from consistency.carpool import Carpool
 from consistency.domains import Owner
 from consistency.errors import Overloaded, Unavailable
-from consistency.receipts import Request
+from consistency.group import MOST_WRITES, Group, Run, Write
+from consistency.metrics import Metrics
+from consistency.plans import Plan
 from consistency.timing import steady
 from consistency.transaction import Transaction
 
 T = TypeVar("T")
-Body = Callable[[Transaction], Awaitable[Any]]
-Run = Callable[[Body, Collection[Owner], Collection[Owner], Sequence[Request]], Awaitable[None]]
-
-_MOST_WRITES = 32
-_MOST_SECONDS = 0.05
-"""A group takes on no more after this long: the first write waits for the last, and all share one `now`."""
-
-
-@dataclass(slots=True)
-class _Write:
-    body: Body
-    shared: Collection[Owner]
-    request: Request
-    deadline: float
-    outcome: asyncio.Future[Any]
-
-
-class _Group:
-    """The body of the shared transaction."""
-
-    def __init__(self, writes: list[_Write]) -> None:
-        self.writes = writes
-        self.started = 0
-        self.results: list[Any] = []
-
-    async def run(self, transaction: Transaction) -> None:
-        self.started, self.results = 0, []
-        until = steady() + _MOST_SECONDS
-        for write in self.writes:
-            # A repeat ends in a rollback, so it can share with nobody.
-            is_repeat = transaction.is_repeat(write.request)
-            if is_repeat and self.started:
-                return
-            transaction.turn_to(write.request)
-            self.started += 1
-            self.results.append(await write.body(transaction))
-            if is_repeat or steady() > until:
-                return
 
 
 class Groups:
-    def __init__(self, run: Run, patience: float) -> None:
+    def __init__(self, run: Run, patience: float, metrics: Metrics) -> None:
         self._run = run
         self._patience = patience
-        self._lines: dict[Owner, deque[_Write]] = {}
+        self._carpool = Carpool(run, metrics)
+        self._lines: dict[Owner, deque[Write]] = {}
         self._servers: set[asyncio.Task[None]] = set()
         self._waiting = 0
 
-    async def write(
-        self,
-        body: Callable[[Transaction], Awaitable[T]],
-        shared: Collection[Owner],
-        owner: Owner,
-        request: Request,
-    ) -> T:
+    async def write(self, body: Callable[[Transaction], Awaitable[T]], plan: Plan, *, brief: bool) -> T:
+        [owner], [request] = plan.exclusive, plan.requests
         turns.require_place(len(self._lines.get(owner, ())), self._waiting)
         if owner not in self._lines:
             self._lines[owner] = deque()
@@ -84,7 +42,10 @@ class Groups:
             self._servers.add(server)
             server.add_done_callback(self._servers.discard)
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._lines[owner].append(_Write(body, shared, request, steady() + self._patience, outcome))
+        deadline = steady() + self._patience
+        self._lines[owner].append(
+            Write(body, plan.shared, owner, request, plan.reads, brief, deadline, outcome)
+        )
         self._waiting += 1
         return await outcome
 
@@ -92,45 +53,44 @@ class Groups:
         await asyncio.gather(*self._servers)
 
     async def _serve(self, owner: Owner) -> None:
-        line, most = self._lines[owner], _MOST_WRITES
+        line, most = self._lines[owner], MOST_WRITES
+        left_behind = None
         try:
             while line:
-                if line[0].outcome.done() or steady() > line[0].deadline:
-                    self._finish(line, Overloaded("the write waited too long for its turn"))
+                head = line[0]
+                if head.outcome.done():
+                    line.popleft()
+                    self._waiting -= 1
+                elif steady() > head.deadline:
+                    head.finish(Overloaded("the write waited too long for its turn"))
+                elif head.brief and head is not left_behind and most == MOST_WRITES and self._carpool.is_busy:
+                    await self._carpool.ride(
+                        list(itertools.takewhile(lambda write: write.brief, _next_writes(line, most)))
+                    )
+                    left_behind = head
                 else:
-                    most = await self._attempt(owner, line, _Group(_next_writes(line, most)))
+                    most = await self._attempt(Group(_next_writes(line, most)))
         finally:
             del self._lines[owner]
 
-    async def _attempt(self, owner: Owner, line: deque[_Write], group: _Group) -> int:
+    async def _attempt(self, group: Group) -> int:
         """Returns how many writes the next group may have."""
-        shared = {other for write in group.writes for other in write.shared}
         try:
-            await self._run(group.run, shared, [owner], [write.request for write in group.writes])
+            with self._carpool.under_way():
+                await self._run(group.run, group.plan(patient=True))
         except Exception as error:
             if group.started > 1 and not isinstance(error, Unavailable):
-                return len(group.results) if len(group.results) < group.started else group.started // 2
-            for _ in range(group.started or len(group.writes)):
-                self._finish(line, error)
+                return len(group.ended) if len(group.ended) < group.started else group.started // 2
+            for write in group.writes[: group.started or None]:
+                write.finish(error)
         else:
-            for result in group.results:
-                self._finish(line, None, result)
-        return _MOST_WRITES
-
-    def _finish(self, line: deque[_Write], error: Exception | None, result: object = None) -> None:
-        outcome = line.popleft().outcome
-        self._waiting -= 1
-        if outcome.done():  # Its caller was cancelled.
-            return
-        if error:
-            outcome.set_exception(error)
-        else:
-            outcome.set_result(result)
+            group.finish()
+        return MOST_WRITES
 
 
-def _next_writes(line: deque[_Write], most: int) -> list[_Write]:
+def _next_writes(line: deque[Write], most: int) -> list[Write]:
     """The head of the line, up to a write that was given up, or that must first see another's receipt."""
-    writes: dict[tuple[str, str], _Write] = {}
+    writes: dict[tuple[str, str], Write] = {}
     for write in itertools.islice(line, most):
         name = (write.request.scope, write.request.id)
         if name in writes or write.outcome.done():

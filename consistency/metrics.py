@@ -33,6 +33,9 @@ class Metrics:
         self.local_bytes = gauge("cache_l1_bytes", "Encoded size of the entries in L1.")
         self.epoch_state = gauge("consistency_epoch_state", "1 for the state this node is in.", "state")
         self.outcomes = counter("consistency_transactions", "Transactions, by how they ended.", "outcome")
+        self.carpool = counter(
+            "consistency_carpool_writes", "Writes tried in a transaction with other owners'.", "result"
+        )
         self.after_commit_errors = counter(
             "consistency_after_commit_errors", "Steps that failed after a commit.", "step"
         )

@@ -1,17 +1,18 @@
-"""A transaction's connection. It holds back writes, so that several travel as one statement.
+"""A transaction's connection. It holds back writes, so that many travel in one round trip.
 
 A round trip costs more than a small write does. Held writes go out before anything else is sent, so the body
 cannot tell, except that an error in one surfaces later.
 """
 
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from asyncpg import Record
 
-from consistency.database import Connection
+from consistency.database import PooledConnection
 from consistency.errors import ProtocolViolation
 
 _PARAMETER = re.compile(r"\$(\d+)")
@@ -21,7 +22,15 @@ _WRITE = re.compile(r"\s*(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)\s")
 class _Held(NamedTuple):
     statement: str
     arguments: tuple[object, ...]
-    if_no_row: Exception | None
+    if_no_row: Callable[[], Exception] | None
+
+
+_Fold = dict[str, _Held]
+"""Writes that go as one statement, by table: the parts of a statement cannot see each other."""
+
+
+def with_parameters(statement: str, replace: Callable[[int], str]) -> str:
+    return _PARAMETER.sub(lambda match: replace(int(match[1])), statement)
 
 
 @lru_cache(maxsize=512)
@@ -33,50 +42,63 @@ def _table_of(statement: str) -> str:
 
 
 def _shifted(statement: str, by: int) -> str:
-    return _PARAMETER.sub(lambda match: f"${int(match[1]) + by}", statement)
+    return with_parameters(statement, lambda number: f"${number + by}")
 
 
 @lru_cache(maxsize=512)
-def _folded(*statements: tuple[str, int]) -> str:
-    """One statement that runs them all, and says of each whether it touched a row."""
-    parts, parameters = [], 0
-    for number, (statement, count) in enumerate(statements):
-        parts.append(f"write{number} AS ({_shifted(statement, parameters)} RETURNING 1)")
+def _folded(*statements: tuple[str, int, bool]) -> str:
+    """One statement that runs them all, and says of those that ask whether they touched a row."""
+    parts, touched, parameters = [], [], 0
+    for number, (statement, count, asks) in enumerate(statements):
+        parts.append(f"write{number} AS ({_shifted(statement, parameters)}{' RETURNING 1' if asks else ''})")
+        touched.append(f"EXISTS (SELECT FROM write{number})" if asks else "true")
         parameters += count
-    touched = ", ".join(f"EXISTS (SELECT FROM write{number})" for number in range(len(statements)))
-    return f"WITH {', '.join(parts)} SELECT {touched}"
+    return f"WITH {', '.join(parts)} SELECT {', '.join(touched)}"
+
+
+def _statement_of(fold: _Fold) -> str:
+    return _folded(*[(held.statement, len(held.arguments), bool(held.if_no_row)) for held in fold.values()])
 
 
 class Statements:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: PooledConnection) -> None:
         self._connection = connection
-        self._held: dict[str, _Held] = {}
+        self._folds: list[_Fold] = []
+        self._open_fold: _Fold | None = None
         self._failure: Exception | None = None
         self.is_open = True
+        self.uses = 0
+        """Rises with everything that is done in the transaction."""
 
     def require_open(self) -> None:
         if not self.is_open:
             raise ProtocolViolation("this transaction has ended")
 
-    async def hold(self, statement: str, *arguments: object, if_no_row: Exception | None = None) -> None:
+    def use(self) -> None:
         self.require_open()
+        self.uses += 1
+
+    def hold(
+        self, statement: str, *arguments: object, if_no_row: Callable[[], Exception] | None = None
+    ) -> None:
+        self.use()
         table = _table_of(statement)
-        if table in self._held:  # The parts of one statement cannot see each other.
-            await self.flush()
-        self._held[table] = _Held(statement, arguments, if_no_row)
+        if self._open_fold is None or table in self._open_fold:
+            self._open_fold = {}
+            self._folds.append(self._open_fold)
+        self._open_fold[table] = _Held(statement, arguments, if_no_row)
+
+    def end_fold(self) -> None:
+        """Between two bodies. Like bodies then give like statements, which share a round trip."""
+        self._open_fold = None
 
     async def flush(self) -> None:
-        self.require_open()
-        if self._held and not self._failure:
-            held, self._held = list(self._held.values()), {}
+        self.use()
+        if self._folds and not self._failure:
+            folds, self._folds, self._open_fold = self._folds, [], None
             # Stays set unless all goes well, so that a body which swallows the error still cannot commit.
             self._failure = ProtocolViolation("a statement failed, so nothing can be committed")
-            statement = _folded(*((write.statement, len(write.arguments)) for write in held))
-            [touched] = await self._connection.fetch(
-                statement, *(a for write in held for a in write.arguments)
-            )
-            missed = (write.if_no_row for write, hit in zip(held, touched, strict=True) if not hit)
-            self._failure = next(filter(None, missed), None)
+            self._failure = await self._send(folds)
         if self._failure:
             raise self._failure
 
@@ -99,3 +121,16 @@ class Statements:
     async def fetchval(self, query: str, *arguments: object) -> Any:
         await self.flush()
         return await self._connection.fetchval(query, *arguments)
+
+    async def _send(self, folds: list[_Fold]) -> Exception | None:
+        """Returns the error of the first write that needed a row and found none."""
+        for statement, alike in itertools.groupby(folds, _statement_of):
+            writes = [list(fold.values()) for fold in alike]
+            rows = await self._connection.fetchmany(
+                statement, [[argument for held in own for argument in held.arguments] for own in writes]
+            )
+            for own, touched in zip(writes, rows, strict=True):
+                for held, hit in zip(own, touched, strict=True):
+                    if held.if_no_row and not hit:
+                        return held.if_no_row()
+        return None

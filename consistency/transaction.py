@@ -1,36 +1,27 @@
 """What the body of a write sees. `writes.py` owns its beginning and its end."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import orjson
 
-from consistency.database import Connection, lock_statements
-from consistency.domains import Fence, Lock, Owner, lock_order
+from consistency.database import Connection, PooledConnection, lock_statements
+from consistency.domains import Domain, Fence, Lock, Owner, lock_order
 from consistency.epoch_rules import Epoch
 from consistency.epochs import EpochKeeper
 from consistency.errors import FencesUnavailable, ProtocolViolation, RequestReused, Unavailable
 from consistency.events import Event
 from consistency.fences import FenceStore, Pending
 from consistency.holds import Hold
+from consistency.look import Head, look
 from consistency.receipts import Receipt, Request
 from consistency.redis_link import RedisUnavailable
 from consistency.statements import Statements
 from consistency.timing import steady
-from consistency.views import Entry, V
+from consistency.views import Entry, V, Versioned
 
-# The arrays are inside subqueries so that their lengths do not make PostgreSQL plan this afresh each time.
-_LOOK = """
-SELECT id, replid, draining, extract(epoch FROM clock_timestamp())::float8 AS now, ARRAY(
-    SELECT (SELECT json_build_array(head, latest) FROM consistency_log_heads WHERE log = name)
-    FROM unnest((SELECT $1::text[])) AS name
-) AS heads, ARRAY(
-    SELECT (SELECT (digest, result) FROM consistency_receipts WHERE (scope, request) = (its_scope, its_id))
-    FROM unnest((SELECT $2::text[]), (SELECT $3::text[])) AS asked (its_scope, its_id)
-) AS receipts
-FROM consistency_epoch
-"""
 _HEADS = """
 INSERT INTO consistency_log_heads (log, head, latest)
 SELECT * FROM unnest($1::text[], $2::bigint[], $3::jsonb[])
@@ -46,12 +37,12 @@ SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[], $4::bytea[], $5::text[
 """
 
 
-@dataclass(slots=True)
-class Head:
-    """The end of a log: its last event, and the last on each topic."""
-
-    seq: int = 0
-    latest: dict[str, int] = field(default_factory=dict)
+@lru_cache(maxsize=512)
+def _store_statement(domain: Domain, *columns: str) -> str:
+    """Its parameters are the key, the old version, the new version, and the columns."""
+    old = len(domain.key) + 1
+    changes = ", ".join(f"{name} = ${n}" for n, name in enumerate((domain.version, *columns), old + 1))
+    return f"UPDATE {domain.table} SET {changes} WHERE {domain.where} AND {domain.version} = ${old}"
 
 
 @dataclass(slots=True)
@@ -75,7 +66,7 @@ class Effects:
 class Transaction:
     def __init__(
         self,
-        connection: Connection,
+        connection: PooledConnection,
         fences: FenceStore | None,
         epochs: EpochKeeper,
         requests: Sequence[Request],
@@ -89,10 +80,11 @@ class Transaction:
         self._effects = effects
         self._locks: dict[Owner, Lock] = {}
         self._heads: dict[str, Head] = {}
-        self._asked_for: set[Fence] = set()
+        self._read_ahead: dict[Entry[Any], Versioned[Any]] = {}
         self._stored: set[Fence] = set()
         self._receipts: dict[Request, Receipt] = {}
-        self._results = dict.fromkeys(requests[:1], b"")
+        self._results = dict.fromkeys(requests if len(requests) == 1 else (), b"")
+        self._uses_before_turn = 0
         self.now = 0.0
         """PostgreSQL's time, in Unix seconds, just after the locks were taken."""
 
@@ -111,7 +103,7 @@ class Transaction:
 
         It must be a plain INSERT, UPDATE or DELETE that reads no other table. Do not change its arguments.
         """
-        await self._statements.hold(statement, *arguments)
+        self._statements.hold(statement, *arguments)
 
     async def lock(self, owners: Iterable[Owner]) -> None:
         """Exclusively lock owners that could only be listed under the first locks, and sort after those."""
@@ -136,55 +128,63 @@ class Transaction:
         if self._request:
             self._results[self._request] = result
 
+    async def read(self, entry: Entry[V]) -> Versioned[V]:
+        """A view's value, from PostgreSQL under this transaction's locks, as of its last `store`.
+
+        It costs no round trip if the write named it in `reads`, or has filled it.
+        """
+        self._statements.require_open()
+        fences = entry.fences
+        if unlocked := [fence.owner.name for fence in fences if fence.owner not in self._locks]:
+            raise ProtocolViolation(f"reading {entry.view.name} needs a lock on {unlocked[0]}")
+        if entry in self._read_ahead and self._stored.isdisjoint(fences):
+            return self._read_ahead[entry]
+        if entry in self._effects.fills:
+            versions = tuple(self._effects.reserved[fence] for fence in fences)
+            return Versioned(self._effects.fills[entry], versions)
+        return await entry.load(self._statements)
+
     async def reserve(self, observed: Mapping[Fence, int]) -> None:
         """Reserve the version after each one given, which must have been read under the owner's lock.
 
-        A fence is reserved once in a transaction, however often it is named, and must then be stored.
+        A fence is reserved once in a transaction, however often it is named, and must then be stored. Redis
+        is told of them all at once, before the commit.
         """
-        effects = self._effects
-        wanted = {fence: version + 1 for fence, version in observed.items() if fence not in effects.reserved}
-        for fence in wanted:
+        for fence, version in observed.items():
             self._require_exclusive(fence.owner)
-        if not wanted:
-            return
-        self._asked_for.update(wanted)
-        if effects.epoch is None or effects.epoch.draining:
-            raise FencesUnavailable("the cluster is leaving its Redis")
-        if effects.epoch.replid is not None:
-            await self._make_pending(effects.epoch, wanted)
-        effects.reserved |= wanted
+            self._effects.reserved.setdefault(fence, version + 1)
 
     async def store(self, fence: Fence, **columns: object) -> int:
         """Write the reserved version, and any other columns, to the fence's row. Returns that version.
 
-        It reserves first if need be. Calling `reserve` beforehand, for all fences at once, saves round trips.
+        It reserves first if need be. Calling `reserve` with a version already read saves that round trip.
         """
         domain = fence.domain
         if fence not in self._effects.reserved:
             await self.reserve({fence: await self.connection.fetchval(domain.version_query, *fence.key)})
         version = self._effects.reserved[fence]
-        values = {**columns, domain.version: version}
-        first = len(fence.key) + 2
-        changes = ", ".join(f"{column} = ${number}" for number, column in enumerate(values, first))
-        await self._statements.hold(
-            f"UPDATE {domain.table} SET {changes} WHERE {domain.where} AND {domain.version} = ${first - 1}",
+        self._statements.hold(
+            _store_statement(domain, *columns),
             *fence.key,
             version if fence in self._stored else version - 1,
-            *values.values(),
-            if_no_row=Unavailable(
+            version,
+            *columns.values(),
+            if_no_row=lambda: Unavailable(
                 f"{fence.name} has no row at version {version - 1}: "
                 "another program changed it, or it was never inserted"
             ),
         )
+        if fence in self._stored:  # A value offered earlier no longer describes this version.
+            fills = self._effects.fills
+            self._effects.fills = {e: value for e, value in fills.items() if fence not in e.fences}
         self._stored.add(fence)
-        # A value offered earlier no longer describes this version.
-        self._effects.fills = {e: value for e, value in self._effects.fills.items() if fence not in e.fences}
         return version
 
     def fill(self, entry: Entry[V], value: V) -> None:
         """Offer the caches what a load would now give, to spare the first reader that load."""
         if not self._stored.issuperset(entry.fences):
             raise ProtocolViolation(f"store every source of {entry.view.name} before filling it")
+        self._statements.use()
         self._effects.fills[entry] = value
 
     def append(self, owner: Owner, topic: str, payload: bytes = b"") -> Event:
@@ -208,81 +208,100 @@ class Transaction:
 
     def after_commit(self, callback: Callable[[], Awaitable[object]]) -> None:
         """Run this only once the commit is certain. Its errors are logged and counted, never raised."""
-        self._statements.require_open()
+        self._statements.use()
         self._effects.callbacks.append(callback)
 
     def forgo_holds(self) -> None:
         """Say that the claimed units were not needed after all, so that they go back even on a commit."""
         self._effects.holds_used = False
 
-    async def look(self, taken: list[tuple[Owner, Lock]]) -> None:
+    async def look(self, taken: list[tuple[Owner, Lock]], reads: Collection[Entry[Any]] = ()) -> None:
         """For `writes.py`: read what depends on locks that were just taken.
 
         The epoch is read again after every lock. One begun in between may have seeded that owner's fences.
         """
         self._locks.update(taken)
         logs = [owner.name for owner, lock in taken if lock.exclusive]
-        requests = self._requests
-        [row] = await self.connection.fetch(
-            _LOOK, logs, [r.scope for r in requests], [r.id for r in requests]
-        )
-        self._effects.epoch = Epoch(row["id"], row["replid"], row["draining"])
-        self._receipts = {
-            r: Receipt(*found) for r, found in zip(requests, row["receipts"], strict=True) if found
-        }
-        self._heads |= {
-            log: Head(*orjson.loads(head)) for log, head in zip(logs, row["heads"], strict=True) if head
-        }
-        self.now = row["now"]
+        sight = await look(self.connection, logs, self._requests, reads)
+        self._effects.epoch = sight.epoch
+        self._receipts, self.now = sight.receipts, sight.now
+        self._heads |= sight.heads
+        # A value that was read without its lock may be outdated by the time that lock is taken.
+        self._read_ahead = sight.values
 
     async def record(self) -> bool:
-        """For `writes.py`: write the events and the receipt. False for a repeat, which must not commit."""
-        if self.replay() is not None:
+        """For `writes.py`: reserve, and write all that is left. False if there is nothing to commit."""
+        if self._requests and (not self._results or self.replay() is not None):
             return False
-        if self._asked_for - self._effects.reserved.keys():
-            raise FencesUnavailable("a reservation failed, and the body went on without it")
         if unstored := self._effects.reserved.keys() - self._stored:
             raise ProtocolViolation(f"reserved but never stored: {sorted(fence.name for fence in unstored)}")
+        if self._effects.reserved:
+            await self._make_pending()
         logs, attempt = self._effects.events, self._effects.attempt
         heads = [(log, self._heads[log].seq, orjson.dumps(self._heads[log].latest).decode()) for log in logs]
         events = [(log, e.seq, e.topic, e.prev, e.payload) for log, own in logs.items() for e in own]
         receipts = [(r.scope, r.id, r.digest, result, attempt) for r, result in self._results.items()]
+        if len(receipts) > 1:
+            self._statements.end_fold()
         for statement, rows in ((_HEADS, heads), (_EVENTS, events), (_RECEIPTS, receipts)):
             if rows:
-                await self._statements.hold(statement, *zip(*rows, strict=True))
+                self._statements.hold(statement, *zip(*rows, strict=True))
         await self._statements.flush()
         return True
 
+    @property
+    def first_answered(self) -> Request | None:
+        """For `writes.py`: a request whose receipt exists exactly if this transaction commits."""
+        return next(iter(self._results), None)
+
+    def has_locks(self, shared: Iterable[Owner], exclusive: Owner) -> bool:
+        """For `group.py`."""
+        return exclusive in self._locks and all(owner in self._locks for owner in shared)
+
     def is_repeat(self, request: Request) -> bool:
-        """For `groups.py`: whether one of the transaction's requests already has a receipt."""
+        """For `group.py`: whether one of the transaction's requests already has a receipt."""
         return request in self._receipts
 
     def turn_to(self, request: Request) -> None:
-        """For `groups.py`: make this the request that `replay` and `answer` mean."""
+        """For `group.py`: make this the request that `replay` and `answer` mean."""
         self._request = request
         self._results.setdefault(request, b"")
+        self._statements.end_fold()
+        self._uses_before_turn = self._statements.uses
+
+    def withdraw(self) -> bool:
+        """For `group.py`: drop the request whose turn it is, unless it has done something."""
+        if self._request is None or self._statements.uses != self._uses_before_turn:
+            return False
+        del self._results[self._request]
+        self._request = None
+        return True
 
     def close(self) -> None:
         """For `writes.py`."""
         self._statements.is_open = False
 
-    async def _make_pending(self, epoch: Epoch, versions: Mapping[Fence, int]) -> None:
+    async def _make_pending(self) -> None:
+        effects, epoch = self._effects, self._effects.epoch
+        if epoch is None or epoch.draining:
+            raise FencesUnavailable("the cluster is leaving its Redis")
+        if epoch.replid is None:
+            return
         if self._fences is None:
             raise FencesUnavailable("the cluster uses a Redis, and this node has none")
-        effects = self._effects
-        effects.reserved_at = effects.reserved_at or steady()
-        effects.sent += versions
+        effects.reserved_at = steady()
+        effects.sent = list(effects.reserved)
         try:
-            replid, tokens = await self._fences.reserve(epoch.id, effects.attempt, versions)
+            replid, tokens = await self._fences.reserve(epoch.id, effects.attempt, effects.reserved)
         except RedisUnavailable as error:
             self._epochs.note_reservation(error)
             raise FencesUnavailable(str(error)) from error
         if replid != epoch.replid:
             raise FencesUnavailable("the Redis that answered is not the one the cluster uses")
         self._epochs.note_reservation(None)
-        effects.tokens |= tokens
+        effects.tokens = tokens
 
     def _require_exclusive(self, owner: Owner) -> None:
-        self._statements.require_open()
+        self._statements.use()
         if owner not in self._locks or not self._locks[owner].exclusive:
             raise ProtocolViolation(f"this needs the exclusive lock on {owner.name}")

@@ -6,6 +6,7 @@ from types import UnionType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
+import orjson
 
 from consistency.database import Connection
 from consistency.domains import Domain, Fence, join_key
@@ -70,6 +71,33 @@ class View(Generic[V]):
 
     def __call__(self, *key: str) -> "Entry[V]":
         return Entry(self, key)
+
+
+class RowView(View[V]):
+    """A view that is built from one row, which lets a write read it in the statement that follows its locks.
+
+    The query's parameters are the key. `build` gets the row as JSON would give it, or None.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        value_type: type[V] | UnionType,
+        *,
+        sources: Sequence[Domain],
+        query: str,
+        build: Callable[[dict[str, Any] | None], Versioned[V]],
+        format: int = 1,  # noqa: A002
+    ) -> None:
+        super().__init__(name, value_type, sources=sources, load=self._load, format=format)
+        self.query = f"SELECT row_to_json(found)::text FROM ({query}) AS found"
+        self._build = build
+
+    def from_json(self, row: str | None) -> Versioned[V]:
+        return self._build(orjson.loads(row) if row else None)
+
+    async def _load(self, connection: Connection, *key: str) -> Versioned[V]:
+        return self.from_json(await connection.fetchval(self.query, *key))
 
 
 class Entry(NamedTuple, Generic[V]):

@@ -7,8 +7,9 @@ their own, so that cancelling the caller cannot leave either half done.
 """
 
 import asyncio
+import itertools
 import secrets
-from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,11 +18,12 @@ import asyncpg
 
 from consistency.aftermath import Aftermath
 from consistency.database import BROKEN, Connection, Database, PooledConnection, is_outage, unavailable
-from consistency.domains import Owner, lock_order
+from consistency.domains import Lock, Owner, lock_order
 from consistency.epochs import EpochKeeper
 from consistency.errors import OutcomeUnknown, ProtocolViolation, Unavailable
 from consistency.fences import FenceStore
-from consistency.holds import Claim, Hold, Holds
+from consistency.holds import Hold, Holds
+from consistency.plans import Plan
 from consistency.receipts import Outcome, Request, Trace, find_outcome
 from consistency.transaction import Effects, Transaction
 from consistency.turns import Turns
@@ -37,9 +39,17 @@ def refuse_nesting() -> None:
 @dataclass(slots=True)
 class _Attempt:
     effects: Effects
-    trace: Trace | None
+    locks: list[tuple[Owner, Lock]]
+    trace: Trace | None = None
     turn: AsyncExitStack = field(default_factory=AsyncExitStack)
     connection: PooledConnection | None = None
+
+    def trace_of(self, request: Request | None) -> Trace | None:
+        if request is None:
+            return None
+        # A transaction keeps its locks to the end, so getting any exclusive one shows that it is over.
+        lock = next(lock for _, lock in reversed(self.locks) if lock.exclusive)
+        return Trace([lock], request.scope, request.id, self.effects.attempt)
 
 
 class Writer:
@@ -61,35 +71,21 @@ class Writer:
         self._ending: set[asyncio.Task[Exception | None]] = set()
 
     @asynccontextmanager
-    async def transaction(
-        self,
-        shared: Iterable[Owner],
-        exclusive: Iterable[Owner],
-        requests: Sequence[Request],
-        claims: Sequence[Claim],
-    ) -> AsyncIterator[Transaction]:
+    async def transaction(self, plan: Plan) -> AsyncIterator[Transaction]:
         refuse_nesting()
-        request = requests[0] if requests else None  # The first always runs, so its receipt speaks for all.
-        ordered = lock_order(shared, exclusive)
-        locks = [lock for _, lock in ordered]
-        if request and not any(lock.exclusive for lock in locks):
+        if plan.requests and not plan.exclusive:
             raise ProtocolViolation("a request needs an exclusive lock, which puts its repeats in line")
-        effects = Effects(secrets.token_hex(8))
-        attempt = _Attempt(
-            effects, Trace(locks, request.scope, request.id, effects.attempt) if request else None
-        )
+        attempt = _Attempt(Effects(secrets.token_hex(8)), lock_order(plan.shared, plan.exclusive))
         try:
-            await self._take_holds(attempt, claims)
-            busiest = next((owner for owner, lock in reversed(ordered) if lock.exclusive), None)
-            await attempt.turn.enter_async_context(self._turns.take(busiest))
-            connection = attempt.connection = await self._database.acquire()
-            await self._database.begin(connection, locks)
-            transaction = Transaction(connection, self._fences, self._epochs, requests, effects)
+            await self._take_holds(attempt, plan)
+            connection = await self._begin(attempt, plan)
+            transaction = Transaction(connection, self._fences, self._epochs, plan.requests, attempt.effects)
             _current.set(transaction)
             try:
-                await transaction.look(ordered)
+                await transaction.look(attempt.locks, plan.reads)
                 yield transaction
                 is_new = await transaction.record()
+                attempt.trace = attempt.trace_of(transaction.first_answered)
             finally:
                 transaction.close()
         except BaseException as error:
@@ -106,15 +102,27 @@ class Writer:
         """Wait for the writes whose callers were cancelled."""
         await asyncio.gather(*self._ending)
 
-    async def _take_holds(self, attempt: _Attempt, claims: Sequence[Claim]) -> None:
-        epoch = self._epochs.lease()
-        for claim in claims:
-            if attempt.trace is None:
+    async def _take_holds(self, attempt: _Attempt, plan: Plan) -> None:
+        for claim in plan.claims:
+            trace = attempt.trace_of(next(iter(plan.requests), None))
+            if trace is None:
                 raise ProtocolViolation("a claim needs a request, since its receipt is what settles the hold")
-            if epoch and self._holds:
-                hold = Hold(epoch.id, claim.stock.name, claim.key, claim.holder, attempt.trace)
+            if (epoch := self._epochs.lease()) and self._holds:
+                hold = Hold(epoch.id, claim.stock.name, claim.key, claim.holder, trace)
                 attempt.effects.holds.append(hold)
                 await self._holds.take(hold)
+
+    async def _begin(self, attempt: _Attempt, plan: Plan) -> PooledConnection:
+        busiest = max(plan.exclusive, default=None) if plan.patient else None
+        await attempt.turn.enter_async_context(self._turns.take(busiest))
+        connection = attempt.connection = await self._database.acquire()
+        locks = [lock for _, lock in attempt.locks]
+        if plan.patient:
+            await self._database.begin(connection, locks)
+        else:
+            taken = await self._database.begin_without_waiting(connection, locks)
+            attempt.locks = list(itertools.compress(attempt.locks, taken))
+        return connection
 
     async def _end(self, ending: Coroutine[None, None, Exception | None]) -> None:
         # The ending returns its error, because a cancelled caller is no longer there to catch one.

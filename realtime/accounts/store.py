@@ -14,7 +14,7 @@ from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token
 from realtime.core.passwords import hash_password
 from realtime.core.rights import Login, authenticate
-from realtime.core.rights_store import load_login
+from realtime.core.rights_store import LOGIN
 
 MOST_LOGINS = 100
 """For one user. Another sign-in ends the oldest."""
@@ -54,7 +54,7 @@ async def is_banned(database: Database, token: Token) -> bool:
 
 async def locked_login(transaction: Transaction, token: Token) -> Login:
     """The login as it stands under its user's lock. A cached read never authorizes a write."""
-    login = await load_login(transaction.connection, token.user, token.login)
+    login = await LOGIN(token.user, token.login).load(transaction.connection)
     return authenticate(login.value, transaction.now)
 
 

@@ -30,7 +30,7 @@ class DeleteMessage(Fields, frozen=True):
     message: Id
 
 
-@command("chat.send", needs=Permission.CHAT_SEND)
+@command("chat.send", needs=Permission.CHAT_SEND, brief=True)
 async def send(context: Context, fields: Say) -> Said:
     """Say something to the room."""
     author = Person(context.actor.user, context.actor.name)

@@ -33,7 +33,7 @@ REACTIONS = declare(
 )
 
 
-@command("chat.react", needs=Permission.CHAT_SEND)
+@command("chat.react", needs=Permission.CHAT_SEND, brief=True)
 async def react(context: Context, fields: React) -> None:
     """Show a reaction to those who observe `reactions` just now. It is not stored, and may be lost."""
     payload = msgspec.json.encode(Reaction(Person(context.actor.user, context.actor.name), fields.reaction))

@@ -1,10 +1,10 @@
 """Declaring a command. `execution.py` is the road that each one travels."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
-from consistency import Connection, Transaction
+from consistency import Connection, RowView, Transaction
 from realtime.core.decoding import Fields
 from realtime.core.permissions import Need, Permission
 from realtime.core.rights import Rights
@@ -41,6 +41,8 @@ class Command:
     admits: Callable[[Any], str] | None
     signs_out: Callable[[Any], str] | None
     audited: bool
+    reads: Sequence[RowView[Any]]
+    brief: bool
 
 
 COMMANDS: dict[str, Command] = {}
@@ -54,6 +56,8 @@ def command(
     admits: Callable[[Any], str] | None = None,
     signs_out: Callable[[Any], str] | None = None,
     audited: bool = False,
+    reads: Sequence[RowView[Any]] = (),
+    brief: bool = False,
 ) -> Callable[[H], H]:
     """Register `async def handler(context, fields) -> result`. Its annotations are the wire format.
 
@@ -62,6 +66,8 @@ def command(
     `admits`: names the user that the command lets in, who must be locked against a ban meanwhile.
     `signs_out`: names the user whose logins the command ends, which takes their exclusive lock.
     `audited`: each use goes into the room's audit trail, with its fields.
+    `reads`: views of the room that the handler will `transaction.read`. They come with the rights.
+    `brief`: it never takes long, so a busy node may commit it together with other rooms' commands.
     """
 
     def register(handler: H) -> H:
@@ -78,6 +84,8 @@ def command(
             admits,
             signs_out,
             audited,
+            reads,
+            brief,
         )
         return handler
 

@@ -15,7 +15,7 @@ from realtime.core.domains import ROOM, USER
 from realtime.core.errors import Code, Refusal
 from realtime.core.ids import Token
 from realtime.core.rights import admit, authenticate
-from realtime.core.rights_store import load_actor
+from realtime.core.rights_store import LOGIN, STANDING
 from realtime.core.services import Caller, Services
 
 
@@ -49,14 +49,15 @@ async def execute(
 ) -> bytes:
     """Run a command once, however often it is sent, and return its result as JSON."""
     token = caller.require_token()
+    its_login, its_standing = LOGIN(token.user, token.login), STANDING(room, token.user)
 
     async def run(transaction: Transaction) -> bytes:
-        login, standing = await load_actor(transaction.connection, token, room)
-        login = authenticate(login, transaction.now)
+        login = authenticate((await transaction.read(its_login)).value, transaction.now)
         # The receipt comes before the rights, so that a repeated `member.leave` still gets its answer.
         first = transaction.replay()
         if first is not None and not command.secret:
             return first
+        standing = (await transaction.read(its_standing)).value
         actor = admit(login, standing, room)
         actor.require(command.need)
         services.local(Activity).note(token.user, room)
@@ -75,5 +76,7 @@ async def execute(
         shared=[USER(user) for user in users],
         exclusive=[ROOM(room), *([USER(command.signs_out(fields))] if command.signs_out else [])],
         request=request_for(token, room, request_id, command.name, fields),
+        reads=[its_login, its_standing, *(view(room) for view in command.reads)],
         together=True,
+        brief=command.brief,
     )

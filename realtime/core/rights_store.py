@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 from asyncpg import Record
 
-from consistency import Connection, Database, Versioned, View
+from consistency import Connection, Database, RowView, Versioned
 from realtime.core.domains import MEMBERSHIP, PERMISSION, SETTINGS, USER_SECURITY
 from realtime.core.ids import Token
 from realtime.core.permissions import Role, RolePermissions, effective, known
@@ -20,12 +21,15 @@ WHERE users.id = {user}
 """
 _LOGIN = _LOGINS.format(user="$1", which="AND logins.id = $2")
 _MEMBER_COLUMNS = "status, role, granted, revoked, permission_version, membership_version"
-_ROOM_COLUMNS = "rooms.version AS settings_version, rooms.deleted, role_permissions"
+_ROOM_COLUMNS = "rooms.version AS settings_version, rooms.deleted, role_permissions::text"
 _STANDING = f"""
 SELECT {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}
-FROM rooms LEFT JOIN members ON room_id = rooms.id AND user_id = $1 WHERE rooms.id = {{room}}
+FROM rooms LEFT JOIN members ON room_id = rooms.id AND user_id = $2 WHERE rooms.id = $1
 """
-_BOTH = f"SELECT * FROM ({_LOGIN}) AS login LEFT JOIN ({_STANDING.format(room='$3')}) AS standing ON true"
+_BOTH = f"""
+SELECT * FROM ({_LOGINS.format(user="$2", which="AND logins.id = $3")}) AS login
+LEFT JOIN ({_STANDING}) AS standing ON true
+"""
 _AUDIENCE = f"""
 SELECT room_access.version AS access_version, {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}, login.*
 FROM rooms JOIN room_access ON room_id = rooms.id
@@ -38,6 +42,7 @@ LEFT JOIN (
 LEFT JOIN LATERAL ({_LOGINS.format(user="member", which="")} OFFSET 0) AS login ON true
 WHERE rooms.id = $1
 """
+_Row = Record | dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,28 +77,28 @@ class AudienceChanges:
     logins: dict[str, Login]
 
 
-def _login(row: Record | None) -> Login | None:
+def _login(row: _Row | None) -> Login | None:
     if row is None or row["login"] is None:
         return None
-    only = row["only_permissions"]
+    only, expiry = row["only_permissions"], row["expires_at"]
     return Login(
         row["user_id"],
         row["name"],
         row["only_room"],
         None if only is None else known(only),
-        row["expires_at"],
+        None if expiry is None else float(expiry),  # JSON has "Infinity" only as text.
         row["username"],
         row["admin"],
     )
 
 
-def _room(row: Record | None) -> RoomFacts:
+def _room(row: _Row | None) -> RoomFacts:
     if row is None or row["settings_version"] is None:
         return RoomFacts()
     return RoomFacts(row["settings_version"], not row["deleted"], orjson.loads(row["role_permissions"]))
 
 
-def _member(row: Record | None) -> MemberFacts:
+def _member(row: _Row | None) -> MemberFacts:
     if row is None or row["status"] is None:
         return MemberFacts()
     return MemberFacts(
@@ -105,20 +110,18 @@ def _member(row: Record | None) -> MemberFacts:
     )
 
 
-async def load_login(connection: Connection, user: str, login: str) -> Versioned[Login | None]:
-    row = await connection.fetchrow(_LOGIN, user, login)
+def _login_of(row: _Row | None) -> Versioned[Login | None]:
     return Versioned(_login(row), (row["user_version"] if row else 0,))
 
 
-async def load_standing(connection: Connection, room: str, user: str) -> Versioned[Standing]:
-    row = await connection.fetchrow(_STANDING.format(room="$2"), user, room)
+def _standing_of(row: _Row | None) -> Versioned[Standing]:
     return _member(row).standing(_room(row))
 
 
 async def load_actor(connection: Connection, token: Token, room: str) -> tuple[Login | None, Standing]:
-    """For commands, under their locks. A cached read never authorizes a write."""
-    row = await connection.fetchrow(_BOTH, token.user, token.login, room)
-    return _login(row), _member(row).standing(_room(row)).value
+    """Both views in one statement, past the caches."""
+    row = await connection.fetchrow(_BOTH, room, token.user, token.login)
+    return _login(row), _standing_of(row).value
 
 
 async def load_audience(
@@ -134,5 +137,13 @@ async def load_audience(
     )
 
 
-LOGIN: View[Login | None] = View("login", Login | None, sources=[USER_SECURITY], load=load_login)
-STANDING = View("standing", Standing, sources=[PERMISSION, MEMBERSHIP, SETTINGS], load=load_standing)
+LOGIN: RowView[Login | None] = RowView(
+    "login", Login | None, sources=[USER_SECURITY], query=_LOGIN, build=_login_of
+)
+STANDING = RowView(
+    "standing",
+    Standing,
+    sources=[PERMISSION, MEMBERSHIP, SETTINGS],
+    query=_STANDING,
+    build=_standing_of,
+)

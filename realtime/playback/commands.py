@@ -1,6 +1,7 @@
 """Playback's resource and commands. Joining, reconnecting and buffering never move the room."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -22,6 +23,7 @@ from realtime.playback.store import PLAYBACK_VIEW, load_playback, milliseconds
 from realtime.playlist.store import load_item
 
 Rule = Callable[[Playback, int], Playback]
+_gesture = partial(command, needs=Permission.PLAYBACK_CONTROL, reads=[PLAYBACK_VIEW], brief=True)
 
 declare(
     State(
@@ -63,7 +65,7 @@ class ReadyCheck(msgspec.Struct, frozen=True):
 async def _apply(
     context: Context, rule: Rule, gesture: Gesture | None = None, note: PlaybackAction | None = None
 ) -> Playback:
-    old = await load_playback(context.connection, context.room)
+    old = await context.transaction.read(PLAYBACK_VIEW(context.room))
     now = milliseconds(context.transaction)
     if gesture:
         rules.require_current(old.value, gesture.media)
@@ -103,37 +105,37 @@ async def select_previous(context: Context, fields: Gesture) -> None:
     await _step(context, fields, -1)
 
 
-@command("playback.play", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.play")
 async def play(context: Context, fields: Gesture) -> None:
     """Play the current item from where it is. If the room is waiting, go on without those who are late."""
     await _apply(context, rules.play, fields, note="play")
 
 
-@command("playback.pause", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.pause")
 async def pause(context: Context, fields: Gesture) -> None:
     """Pause the current item where it is, and call off any wait or ready check."""
     await _apply(context, rules.pause, fields, note="pause")
 
 
-@command("playback.seek", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.seek")
 async def seek(context: Context, fields: Seek) -> None:
     """Go to a position in the current item, in seconds."""
     await _apply(context, lambda state, now: rules.seek(state, fields.position, now), fields, note="seek")
 
 
-@command("playback.rate", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.rate")
 async def set_rate(context: Context, fields: SetRate) -> None:
     """Change the room's speed."""
     await _apply(context, lambda state, now: rules.set_rate(state, fields.rate, now), fields)
 
 
-@command("playback.ready_check", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.ready_check")
 async def check_ready(context: Context, fields: Gesture) -> ReadyCheck:
     """Pause, and ask all who have a player to confirm. Once they have, or time is up, count down and play."""
     return ReadyCheck((await _apply(context, rules.check_ready, fields)).cue)
 
 
-@command("playback.options", needs=Permission.PLAYBACK_CONTROL)
+@_gesture("playback.options")
 async def set_options(context: Context, fields: PlaybackOptions) -> None:
     """Set what repeats, or how many seconds the room waits for players to buffer (0: it does not wait)."""
     given = {name: value for name, value in msgspec.structs.asdict(fields).items() if value is not None}

@@ -1,17 +1,20 @@
 """The SQL for playback and its alarm."""
 
+from typing import Any
+
 import msgspec
 
-from consistency import Connection, Transaction, Versioned, View
+from consistency import Connection, RowView, Transaction, Versioned
 from realtime.core.domains import PLAYBACK, ROOM
-from realtime.playback.rules import Playback, Repeat, Wait, WaitKind
-from realtime.playlist.rules import Item
+from realtime.playback.rules import Playback
 from realtime.playlist.store import ITEM_JSON
 
 _PLAYBACK = f"""
-SELECT playback.*, (
+SELECT version, media_id AS media, playing, position, rate, at, cue, ended, repeat, max_wait, (
     SELECT {ITEM_JSON} FROM media WHERE media.room_id = $1 AND media.id = media_id AND NOT deleted
-) AS item
+) AS item, (
+    SELECT json_build_object('kind', wait_kind, 'until', wait_until) WHERE wait_kind IS NOT NULL
+) AS wait
 FROM playback WHERE room_id = $1
 """
 _SET_ALARM = """
@@ -24,22 +27,18 @@ def milliseconds(transaction: Transaction) -> int:
     return round(transaction.now * 1000)
 
 
-async def load_playback(connection: Connection, room: str) -> Versioned[Playback]:
-    row = await connection.fetchrow(_PLAYBACK, room)
+def _from_row(row: dict[str, Any] | None) -> Versioned[Playback]:
     if row is None:
         return Versioned(Playback(), (0,))
-    state = Playback(
-        media=row["media_id"],
-        item=msgspec.json.decode(row["item"], type=Item) if row["item"] else None,
-        wait=Wait(WaitKind(row["wait_kind"]), row["wait_until"]) if row["wait_kind"] else None,
-        repeat=Repeat(row["repeat"]),
-        **{name: row[name] for name in ("playing", "position", "rate", "at", "cue", "ended", "max_wait")},
-    )
-    return Versioned(state, (row["version"],))
+    return Versioned(msgspec.convert(row, Playback, strict=False), (row["version"],))
 
 
 # It shows the current item too, so whoever changes that item must also save the playback.
-PLAYBACK_VIEW = View("playback", Playback, sources=[PLAYBACK], load=load_playback)
+PLAYBACK_VIEW = RowView("playback", Playback, sources=[PLAYBACK], query=_PLAYBACK, build=_from_row)
+
+
+async def load_playback(connection: Connection, room: str) -> Versioned[Playback]:
+    return await PLAYBACK_VIEW(room).load(connection)
 
 
 async def store_playback(

@@ -10,7 +10,7 @@ from realtime.core.errors import Code, Refusal
 from realtime.core.permissions import Permission
 from realtime.core.resources import State, declare
 from realtime.core.rights import Status, authenticate, no_such_room
-from realtime.core.rights_store import STANDING, load_login
+from realtime.core.rights_store import LOGIN, STANDING
 from realtime.rooms.member_rules import withdrawn
 from realtime.rooms.roster import PAGE
 from realtime.rooms.store import load_door, save_member
@@ -69,7 +69,7 @@ async def withdraw(call: Call) -> None:
 
     async def leave_queue(transaction: Transaction) -> None:
         connection = transaction.connection
-        authenticate((await load_login(connection, token.user, token.login)).value, transaction.now)
+        authenticate((await transaction.read(LOGIN(token.user, token.login))).value, transaction.now)
         member = (await load_door(connection, room, token.user)).member
         if member.status is Status.MEMBER:
             raise Refusal(Code.CONFLICT, "You have been let in already. Leave the room instead.")

@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack, ExitStack
 import asyncpg
 import pytest
 
-from consistency import epochs, migrate
+from consistency import epochs, group, migrate
 from consistency.timing import steady
 from examples.coupons.shop import MIGRATIONS, MODEL, offer
-from tests.consistency.tools import CODE, STILL, Node
+from tests.consistency.tools import CODE, HOUR, STILL, Node
 from tests.support.nodes import new_database, run_apart
 from tests.support.proxy import Proxy
 from tests.support.servers import RedisServer
@@ -36,6 +36,11 @@ async def psql(shop_url):
     await connection.execute(_EMPTY)
     yield connection
     await connection.close()
+
+
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    monkeypatch.setattr(group, "_MOST_SECONDS", HOUR)
 
 
 @pytest.fixture

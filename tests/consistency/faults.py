@@ -10,10 +10,11 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from consistency import writes
+from consistency import groups, writes
 from consistency.redis_link import RedisUnavailable
 
 _PROJECT = Path(writes.__file__).parents[1]
+_STEPPED = (writes.__file__, groups.__file__)
 _OURS = (str(_PROJECT / "consistency"), str(_PROJECT / "examples"))
 
 CANCEL = "cancel"
@@ -44,7 +45,7 @@ def _stack(awaitable):
 
 
 class Injector:
-    """Steps one write, and the tasks in which it ends. With no target it only lists the points."""
+    """Steps one write, and the tasks in which it runs and ends. With no target it only lists the points."""
 
     def __init__(self, target=None, fault=None):
         self.points = []
@@ -56,7 +57,7 @@ class Injector:
         loop, endings = asyncio.get_running_loop(), []
 
         def make_task(loop, coroutine, **options):
-            if getattr(getattr(coroutine, "cr_code", None), "co_filename", None) != writes.__file__:
+            if getattr(getattr(coroutine, "cr_code", None), "co_filename", None) not in _STEPPED:
                 return asyncio.Task(coroutine, loop=loop, **options)
             endings.append(asyncio.Task(self._stepped(coroutine), loop=loop, **options))
             return endings[-1]

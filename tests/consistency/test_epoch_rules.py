@@ -143,8 +143,7 @@ async def test_a_drain_outlasts_every_lease(broken, monkeypatch, pair, psql, ski
 @both_ways
 async def test_an_epoch_begins_while_a_writer_waits_for_its_lock(broken, monkeypatch, pair, bypass):
     if broken:  # The writer goes by what it knew beforehand.
-        known = 'Epoch(row["id"], row["replid"], row["draining"])'
-        without(monkeypatch, Transaction.look, known, "self._epochs._watch.epoch")
+        without(monkeypatch, Transaction.look, "sight.epoch", "self._epochs._watch.epoch")
     a, b = pair
     await bypass(a)
     writer = await Gate(a.database, "begin").stop(a.rename("new"))
@@ -157,7 +156,7 @@ async def test_an_epoch_begins_while_a_writer_waits_for_its_lock(broken, monkeyp
 @both_ways
 async def test_an_epoch_begins_between_a_writers_locks(broken, monkeypatch, pair, bypass):
     if broken:
-        without(monkeypatch, Transaction.look, "epoch = Epoch(", "epoch = self._effects.epoch or Epoch(")
+        without(monkeypatch, Transaction.look, "sight.epoch", "self._effects.epoch or sight.epoch")
     a, b = pair
     await bypass(a)
     async with a.transaction(exclusive=[OFFER("autumn")]) as transaction:

@@ -4,19 +4,16 @@ import asyncio
 from itertools import count
 
 import pytest
+from asyncpg import ForeignKeyViolationError
 
 from consistency import OutcomeUnknown, Unavailable
 from consistency.aftermath import Aftermath
 from consistency.writes import Writer
 from examples.coupons.shop import COUPON, HELD, OFFER, PAGE, VOUCHER, offer, redeem
 from tests.consistency.faults import CANCEL, FAIL_AT_ONCE, LOSE_THE_REPLY, Injector
-from tests.consistency.tools import through
+from tests.consistency.tools import fail_after_reserving, through
 from tests.support.mutation import without
 from tests.support.waiting import until
-
-
-class Refused(Exception):
-    pass
 
 
 class Trials:
@@ -38,7 +35,7 @@ class Trials:
             transaction.after_commit(callback)
             await transaction.redact(OFFER(code), 1, b"")
             if self.ending == "rollback":
-                raise Refused
+                await fail_after_reserving(transaction)
             if self.ending == "lost_commit":
                 self.proxy.cut_after(b"COMMIT\0")
 
@@ -119,7 +116,7 @@ async def test_a_fault_at_any_await_leaves_nothing_behind(make_trials, ending, f
             elif committed:
                 assert result is None or (ending == "lost_commit" and isinstance(result, OutcomeUnknown))
             else:
-                assert isinstance(result, Unavailable | Refused)
+                assert isinstance(result, Unavailable | ForeignKeyViolationError)
         except Exception as error:
             error.add_note(f"Injected at {point}")
             raise
@@ -139,4 +136,9 @@ async def test_the_trials_notice_a_missing_clean_up(make_trials, monkeypatch, mu
     without(monkeypatch, *mutation)
     monkeypatch.setattr(trials, "_no_lock_is_held", lambda: True)
     with pytest.raises(AssertionError):
-        await trials.run(Injector(next(p for p in points if p.within("Transaction.record")), CANCEL))
+        await trials.run(
+            Injector(
+                next(p for p in points if p.within("Statements._send") and p.within("Transaction.record")),
+                CANCEL,
+            )
+        )

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+import asyncpg
 import pytest
 
 from consistency import Database, Entry, FencesUnavailable, OutcomeUnknown, Transaction, Unavailable, fences
@@ -12,7 +13,15 @@ from consistency.flights import Flights
 from consistency.reads import Reader
 from consistency.repair import Repairer
 from examples.coupons.shop import COUPON, HELD, OFFER, PAGE, VOUCHER, give_back, load_page, offer, redeem
-from tests.consistency.tools import CODE, Gate, ask, before_commit, before_settling, through
+from tests.consistency.tools import (
+    CODE,
+    Gate,
+    ask,
+    before_commit,
+    before_settling,
+    fail_after_reserving,
+    through,
+)
 from tests.support.mutation import both_ways, without
 from tests.support.waiting import until
 
@@ -235,8 +244,8 @@ async def test_only_committed_values_are_cached(broken, monkeypatch, pair):
     if broken:
         without(monkeypatch, Aftermath.rolled_back, "self._abort(effects)", "self._settle(effects)")
     a, b = pair
-    with pytest.raises(ZeroDivisionError):
-        await a.redeem_then(lambda _: 1 / 0)
+    with pytest.raises(asyncpg.ForeignKeyViolationError):
+        await a.redeem_then(fail_after_reserving)
     assert (await b.read(PAGE(CODE))).value.remaining == (2 if broken else 3)
 
 

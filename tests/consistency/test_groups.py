@@ -5,39 +5,11 @@ import asyncio
 import asyncpg
 import pytest
 
-from consistency import ProtocolViolation, Request, RequestReused, Unavailable, groups
+from consistency import ProtocolViolation, RequestReused, Transaction, Unavailable, groups
 from examples.coupons.shop import COUPON, OFFER
-from tests.consistency.tools import CODE, HOUR, before_commit, through
+from tests.consistency.letters import TITLE, add_letter, logged, refuse_at_once
+from tests.consistency.tools import CODE, before_commit, fail_after_reserving, through
 from tests.support.mutation import both_ways, without
-
-
-@pytest.fixture(autouse=True)
-def no_hurry(monkeypatch):
-    monkeypatch.setattr(groups, "_MOST_SECONDS", HOUR)
-
-
-def add_letter(node, letter, then=None, payload=b""):
-    """Adds a letter to the title, and answers with the new title."""
-
-    async def body(transaction):
-        if (first := transaction.replay()) is not None:
-            return first.decode()
-        title = await transaction.connection.fetchval("SELECT title FROM coupons") + letter
-        await transaction.store(COUPON(CODE), title=title)
-        transaction.append(OFFER(CODE), "letters", letter.encode())
-        transaction.answer(title.encode())
-        if then:
-            await then(transaction)
-        return title
-
-    request = Request("letters", letter, payload)
-    return asyncio.ensure_future(node.write(body, exclusive=[OFFER(CODE)], request=request, together=True))
-
-
-async def logged(psql):
-    return await psql.fetchval(
-        "SELECT string_agg(payload, '' ORDER BY seq) FROM consistency_log WHERE topic = 'letters'"
-    )
 
 
 async def test_queued_writes_commit_once_in_order_and_each_keeps_its_own_receipt(pair, psql):
@@ -53,13 +25,9 @@ async def refuse(transaction):
     raise LookupError("refused after writing")
 
 
-async def break_a_constraint(transaction):
-    await transaction.defer("INSERT INTO vouchers (code, customer) VALUES ($1, $2)", "no such coupon", "x")
-
-
 @pytest.mark.parametrize("place", [0, 2, 4])
 @pytest.mark.parametrize(
-    ("failure", "error"), [(refuse, LookupError), (break_a_constraint, asyncpg.ForeignKeyViolationError)]
+    ("failure", "error"), [(refuse, LookupError), (fail_after_reserving, asyncpg.ForeignKeyViolationError)]
 )
 async def test_a_failure_is_its_own_writes_alone(pair, psql, place, failure, error):
     a, b = pair
@@ -82,6 +50,44 @@ async def test_a_failure_is_its_own_writes_alone(pair, psql, place, failure, err
     assert isinstance(outcomes.pop(place), error)
     assert outcomes == ["old" + kept[:count] for count in range(1, 5)]
     assert (await b.title(), await logged(psql), "".join(called)) == ("old" + kept, kept.encode(), kept)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+async def test_a_write_that_is_refused_before_it_does_anything_costs_no_rerun(pair, psql, place):
+    a, b = pair
+    before = a.metric("consistency_transactions_total")
+    writes = [add_letter(a, letter, first=n == place and refuse_at_once) for n, letter in enumerate("abc")]
+    outcomes = await asyncio.gather(*writes, return_exceptions=True)
+    kept = "abc"[:place] + "abc"[place + 1 :]
+    assert isinstance(outcomes.pop(place), LookupError)
+    assert (outcomes, await b.title()) == (["old" + kept[0], "old" + kept], "old" + kept)
+    assert a.metric("consistency_transactions_total") == before + 1
+    assert (
+        await psql.fetchval("SELECT string_agg(request, '' ORDER BY request) FROM consistency_receipts")
+        == kept
+    )
+
+
+async def test_a_refusal_that_rested_on_a_neighbour_who_failed_is_not_given(pair):
+    a, _ = pair
+
+    async def refuse_if_changed(transaction):
+        if (await transaction.read(TITLE(CODE))).value != "old":
+            raise LookupError
+
+    failing = add_letter(a, "a", fail_after_reserving)
+    assert await add_letter(a, "b", first=refuse_if_changed) == "oldb"
+    assert isinstance(failing.exception(), asyncpg.ForeignKeyViolationError)
+
+
+@both_ways
+@pytest.mark.parametrize("fill", [True, False])
+async def test_what_was_read_ahead_is_not_used_once_it_has_changed(pair, broken, monkeypatch, fill):
+    if broken:
+        without(monkeypatch, Transaction.read, " and self._stored.isdisjoint(fences)", "")
+    a, b = pair
+    await asyncio.gather(*(add_letter(a, letter, fill=fill) for letter in "ab"))
+    assert await b.title() == ("oldb" if broken else "oldab")
 
 
 @both_ways
@@ -124,6 +130,17 @@ async def test_a_cancelled_write_is_dropped_if_it_has_not_begun_and_harms_no_oth
     waiting.cancel()
     await gate.finish()
     assert (await neighbour, await last, await b.title()) == ("oldab", "oldabd", "oldabd")
+
+
+async def test_a_lost_commit_is_settled_by_a_write_that_has_a_receipt(
+    start_pair, proxy_to, postgres, shop_url
+):
+    proxy = await proxy_to(postgres)
+    a, _ = await start_pair(url=through(proxy, shop_url))
+    lost = proxy.cut_after(b"COMMIT\0")
+    refused = add_letter(a, "a", first=refuse_at_once)
+    assert await add_letter(a, "b") == "oldb"
+    assert (lost.done(), type(refused.exception())) == (True, LookupError)
 
 
 @pytest.mark.parametrize("committed", [True, False])

@@ -1,5 +1,6 @@
 """The auditor and the metrics."""
 
+import asyncio
 import re
 import time
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 from consistency import OutcomeUnknown
 from consistency.clock import ClusterClock
 from consistency.timing import steady
-from examples.coupons.shop import COUPON, OFFER, PAGE, redeem
+from examples.coupons.shop import COUPON, OFFER, PAGE, offer, redeem
+from tests.consistency.letters import add_letter
 from tests.consistency.tools import CODE, Gate, before_commit, before_settling, through
 from tests.support.waiting import until
 
@@ -84,6 +86,9 @@ async def test_every_metric_moves_and_is_in_the_manual(start_pair, postgres, sho
         await a.logs.check_heads()
     await late.finish()
     await a.bus.send()
+    for code in "wxyz":
+        await offer(b, code, "", 1)
+    await asyncio.gather(*(add_letter(a, "a", code=code) for code in "wxyz"))
     await a.title()
     await psql.execute("UPDATE coupons SET title = 'by hand'")
     await a.capture.sweep()

@@ -1,15 +1,24 @@
 """What a transaction stores and refuses, how writers queue, and how their fences are repaired."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+from asyncpg import ForeignKeyViolationError
 
 from consistency import FencesUnavailable, Overloaded, ProtocolViolation, Request, Stock, Unavailable
 from consistency.domains import lock_order
 from examples.coupons.shop import COUPON, OFFER, PAGE, STOCK, VOUCHER, offer, redeem
-from tests.consistency.tools import BRISK, CODE, STILL, Gate, before_commit, before_settling, through
+from tests.consistency.tools import (
+    BRISK,
+    CODE,
+    STILL,
+    Gate,
+    before_commit,
+    before_settling,
+    fail_after_reserving,
+    through,
+)
 from tests.support.waiting import until
 
 REQUEST = Request("ann", "1", b"")
@@ -21,10 +30,14 @@ def repairs(node, result):
 
 async def test_postgres_stores_exactly_the_reserved_version(pair):
     a, b = pair
-    async with a.transaction(exclusive=[OFFER(CODE)]) as transaction:
+
+    async def store_twice(transaction):
         await transaction.reserve({COUPON(CODE): 1})
-        pending = (await b.fences.read(b.epoch.id, [COUPON(CODE)])).fences[COUPON(CODE)]
-        stored = [await transaction.store(COUPON(CODE), title=title) for title in ("middle", "new")]
+        return [await transaction.store(COUPON(CODE), title=title) for title in ("middle", "new")]
+
+    writer = await before_commit(a).stop(a.write(store_twice, exclusive=[OFFER(CODE)]))
+    pending = (await b.fences.read(b.epoch.id, [COUPON(CODE)])).fences[COUPON(CODE)]
+    stored = await writer.finish()
     in_postgres = await b.database.fetchval("SELECT version FROM coupons")
     assert [pending.reserved, *stored, in_postgres, await b.fence()] == [2] * 5
 
@@ -56,14 +69,13 @@ async def test_a_reservation_whose_reply_is_lost_is_aborted_as_a_whole(start_pai
     assert [await b.fence(), await b.fence(VOUCHER(CODE, "ann")), await b.stock()] == [None, None, (3, 0)]
 
 
-async def test_a_body_cannot_commit_by_swallowing_a_failed_reservation(pair, psql):
+async def test_a_write_that_cannot_reserve_commits_nothing(pair, psql):
     a, b = pair
     await psql.execute("UPDATE consistency_epoch SET draining = true")
     with pytest.raises(FencesUnavailable):  # noqa: PT012
         async with a.transaction(exclusive=[OFFER(CODE)]) as transaction:
             await transaction.connection.execute("INSERT INTO vouchers VALUES ($1, 'ann', true)", CODE)
-            with suppress(FencesUnavailable):
-                await transaction.store(VOUCHER(CODE, "ann"))
+            await transaction.store(VOUCHER(CODE, "ann"))
     assert await b.count("vouchers") == 0
 
 
@@ -75,6 +87,7 @@ MISTAKES = {
     "needs the exclusive lock on offer:shared": lambda _, transaction: transaction.store(COUPON("shared")),
     "needs the exclusive lock on offer:other": lambda _, transaction: transaction.store(COUPON("other")),
     "reserved but never stored": lambda _, transaction: transaction.reserve({COUPON(CODE): 1}),
+    "needs a lock on offer:other": lambda _, transaction: transaction.read(PAGE("other")),
     "in order": lambda _, transaction: transaction.lock([OFFER("autumn")]),
     "do not nest": lambda node, _: node.rename("inner", "other"),
     "store every source": _fill_unstored,
@@ -162,10 +175,10 @@ async def test_a_finished_writes_fence_is_finalized(pair, by):
 @pytest.mark.parametrize("by", ["title", "sweep"])
 async def test_an_abandoned_fence_is_cleared(pair, by):
     a, b = pair
-    dead = await Gate(a.aftermath, "rolled_back").stop(a.redeem_then(lambda _: 1 / 0))
+    dead = await Gate(a.aftermath, "rolled_back").stop(a.redeem_then(fail_after_reserving))
     await getattr(b, by)()
     assert (await b.fence(), repairs(b, "expired")) == (1, 1)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(ForeignKeyViolationError):
         await dead.finish()
     assert await b.fence() == 1
 

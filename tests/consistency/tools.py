@@ -133,6 +133,11 @@ class Gate:
         return await self.task
 
 
+async def fail_after_reserving(transaction):
+    """Redis hears of a write only when its body has ended, so this fails in the statement after that."""
+    await transaction.defer("INSERT INTO vouchers (code, customer) VALUES ($1, $2)", "no such coupon", "x")
+
+
 def before_commit(node):
     return Gate(node.writer, "_commit")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import aiohttp
 import pytest
 
-from consistency import Coordinator, Timing, Unavailable
+from consistency import Coordinator, Timing, Transaction, Unavailable, group
 from realtime.core import access, execution
 from realtime.core.domains import ROOM
 from realtime.core.ids import Token
@@ -268,3 +268,27 @@ async def test_a_command_that_waited_behind_a_kick_is_refused(scene, database_ur
     said = [item["text"] for item in (await scene.host.data(scene.room, "chat"))["items"]]
     assert said == (["too late"] if broken else [])
     assert broken or command.exception().code == "forbidden"
+
+
+@both_ways
+async def test_a_command_in_the_same_transaction_as_a_kick_is_refused(scene, broken, monkeypatch):
+    """Its rights were read before the kick ran."""
+    if broken:
+        without(monkeypatch, Transaction.read, " and self._stored.isdisjoint(fences)", "")
+    monkeypatch.setattr(group, "_MOST_SECONDS", 3600)
+    coordinator, key = scene.a.coordinator, ROOM(scene.room.id).lock_key
+    async with coordinator.database.connection() as connection:
+        await connection.execute("SELECT pg_advisory_lock($1)", key)
+        commands = []
+        for command in (
+            scene.host.command(scene.room, "chat.send", text="first"),
+            scene.kick(),
+            scene.target.on(scene.a).command(scene.room, "chat.send", text="too late"),
+        ):
+            commands.append(asyncio.create_task(command))
+            await until(lambda: coordinator._groups._waiting == len(commands))
+        await connection.execute("SELECT pg_advisory_unlock_all()")
+    await asyncio.wait(commands)
+    said = [item["text"] for item in (await scene.host.data(scene.room, "chat"))["items"]]
+    assert said == (["first", "too late"] if broken else ["first"])
+    assert broken or commands[-1].exception().code == "forbidden"
