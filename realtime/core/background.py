@@ -1,7 +1,9 @@
 """Declaring work that no client asked for: periodic jobs, and catching up with rows changed by hand."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NamedTuple
 
 from consistency import Domain, Fence, Transaction
@@ -17,6 +19,12 @@ class Job(NamedTuple):
     every: float
     work: Work
     at_stop: bool
+    when_woken: bool
+
+
+class _Bells(defaultdict[Work, asyncio.Event]):
+    def __init__(self) -> None:
+        super().__init__(asyncio.Event)
 
 
 JOBS: list[Job] = []
@@ -24,14 +32,42 @@ WATCHERS: list[Watcher] = []
 _CATCH_UPS: defaultdict[Domain, list[CatchUp]] = defaultdict(list)
 
 
-def job(name: str, *, every: float, at_stop: bool = False) -> Callable[[Work], Work]:
-    """Run on every node, this many seconds apart, and once more as it stops if `at_stop`."""
+def job(
+    name: str, *, every: float, at_stop: bool = False, when_woken: bool = False
+) -> Callable[[Work], Work]:
+    """Run on every node, this many seconds apart, and once more as it stops if `at_stop`.
+
+    `when_woken`: run only that long after `wake`, or after failing, so that it costs an idle node nothing.
+    """
 
     def register(work: Work) -> Work:
-        JOBS.append(Job(name, every, work, at_stop))
+        JOBS.append(Job(name, every, work, at_stop, when_woken))
         return work
 
     return register
+
+
+def wake(services: Services, work: Work) -> None:
+    services.local(_Bells)[work].set()
+
+
+async def start_jobs(services: Services) -> None:
+    for each in JOBS:
+        if each.when_woken:
+            bell = services.local(_Bells)[each.work]
+            await services.coordinator.repeat(each.name, partial(_answer, bell, each, services), bell.wait)
+        else:
+            await services.coordinator.repeat(each.name, partial(each.work, services), each.every)
+
+
+async def _answer(bell: asyncio.Event, woken: Job, services: Services) -> None:
+    await asyncio.sleep(woken.every)
+    bell.clear()
+    try:
+        await woken.work(services)
+    except Exception:
+        bell.set()
+        raise
 
 
 def when_user_comes_or_goes(watcher: Watcher) -> Watcher:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 from aiohttp import web
 from prometheus_client import Gauge
@@ -13,7 +12,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 import realtime.gateway.reference.documents  # noqa: F401 - declares its endpoints
 from consistency import Unavailable
 from realtime.catalog import open_services
-from realtime.core.background import JOBS
+from realtime.core.background import JOBS, start_jobs
 from realtime.core.config import Config
 from realtime.core.services import Services
 from realtime.gateway.app import make_app
@@ -86,8 +85,7 @@ async def running(config: Config) -> AsyncIterator[Node]:
         stack.push_async_callback(hub.stop_pumps)
         gateway = Gateway(services, hub, metrics)
         await coordinator.repeat("heartbeat", hub.beat, HEARTBEAT)
-        for job in JOBS:
-            await coordinator.repeat(job.name, partial(job.work, services), job.every)
+        await start_jobs(services)
         metrics_port = await _export_metrics(stack, gateway)
         is_worker = config.worker is not None
         port = await listen(stack, make_app(gateway), config.host, config.port, shared=is_worker)

@@ -19,7 +19,7 @@ from realtime.core.people import Person
 from realtime.core.permissions import MEMBER, Permission
 from realtime.core.resources import State, declare
 from realtime.playback.players import AWAITED, MEMBERS_PLAYERS, is_ready_check
-from realtime.playback.reviewer import Reviewer
+from realtime.playback.reviewer import prompt
 from realtime.playback.rules import FARTHEST, WaitKind
 from realtime.playback.store import PLAYBACK_VIEW, load_playback
 
@@ -105,7 +105,7 @@ async def report_player(call: Call, body: PlayerReport) -> None:
         body.status is PlayerStatus.UNABLE,
         math.inf if body.live else body.duration,
     )
-    services.local(Reviewer).prompted.add(room)
+    prompt(services, [room])
 
 
 async def _load_tally(connection: Connection, room: str) -> Versioned[Readiness]:

@@ -7,7 +7,7 @@ import asyncio
 import math
 from functools import partial
 
-from realtime.core.background import job, when_user_comes_or_goes
+from realtime.core.background import job, wake, when_user_comes_or_goes
 from realtime.core.domains import ROOM
 from realtime.core.services import Services
 from realtime.playback.progress import review
@@ -80,6 +80,12 @@ class Reviewer:
             coordinator.signal(ROOM(room), "readiness")
 
 
+def prompt(services: Services, rooms: list[str]) -> None:
+    """Have these rooms reviewed soon."""
+    services.local(Reviewer).prompted.update(rooms)
+    wake(services, _run_reviews)
+
+
 @when_user_comes_or_goes
 def _note_departure(services: Services, room: str, user: str, came: bool) -> None:
     reviewer = services.local(Reviewer)
@@ -87,14 +93,15 @@ def _note_departure(services: Services, room: str, user: str, came: bool) -> Non
         reviewer.departures.pop((room, user), None)
     else:
         reviewer.departures[room, user] = services.coordinator.now()
+        wake(services, _record_departures)
 
 
-@job("playback-departures", every=0.1, at_stop=True)
+@job("playback-departures", every=0.05, at_stop=True, when_woken=True)
 async def _record_departures(services: Services) -> None:
     reviewer = services.local(Reviewer)
     if gone := sorted((room, user, at) for (room, user), at in reviewer.departures.items()):
         rows = await services.coordinator.database.fetch(_DEPART, *zip(*gone, strict=True))
-        reviewer.prompted.update(row["room_id"] for row in rows)
+        prompt(services, [row["room_id"] for row in rows])
         for room, user, at in gone:
             if reviewer.departures.get((room, user)) == at:
                 del reviewer.departures[room, user]
@@ -107,9 +114,11 @@ async def _read_alarms(services: Services) -> None:
     rows = await services.coordinator.database.fetch(query, horizon)
     # A moment late, so that PostgreSQL's clock agrees that the time has come.
     services.local(Reviewer).alarms = {row["room_id"]: row["due"] / 1000 + 0.005 for row in rows}
+    if rows:
+        wake(services, _run_reviews)
 
 
-@job("playback-reviews", every=0.1)
+@job("playback-reviews", every=_TICK, when_woken=True)
 async def _run_reviews(services: Services) -> None:
     reviewer = services.local(Reviewer)
     while reviewer.alarms or reviewer.prompted or reviewer.running:
@@ -130,4 +139,4 @@ async def _finish_reviews(services: Services) -> None:
 async def forget_players(services: Services) -> None:
     now = services.coordinator.now()
     rows = await services.coordinator.database.fetch(_FORGET, now - _ABSENT_AFTER, now - _FORGET_AFTER)
-    services.local(Reviewer).prompted.update(row["room_id"] for row in rows)
+    prompt(services, [row["room_id"] for row in rows])

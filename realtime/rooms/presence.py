@@ -12,7 +12,7 @@ import msgspec
 
 from consistency import Connection, Coordinator, Transaction, Versioned
 from realtime.core.activity import Activity
-from realtime.core.background import job, when_user_comes_or_goes
+from realtime.core.background import job, wake, when_user_comes_or_goes
 from realtime.core.domains import ROOM
 from realtime.core.ids import new_id
 from realtime.core.people import Person
@@ -94,7 +94,9 @@ class _Here:
             places, self.unreported = self.unreported, set()
             came = {(room, user) for room, user in places if room in activity.rooms_of(user)}
             versions = await store.report(coordinator.database, lease, came, places - came)
-            if versions is not None:
+            if versions is None:
+                wake(services, _report_changes)
+            else:
                 self.lease = lease
                 self.announce(coordinator, versions)
 
@@ -108,9 +110,10 @@ class _Here:
 @when_user_comes_or_goes
 def _note_change(services: Services, room: str, user: str, came: bool) -> None:
     services.local(_Here).unreported.add((room, user))
+    wake(services, _report_changes)
 
 
-@job("presence", every=_REPORT_SECONDS, at_stop=True)
+@job("presence", every=_REPORT_SECONDS, at_stop=True, when_woken=True)
 async def _report_changes(services: Services) -> None:
     here = services.local(_Here)
     if here.unreported or (here.lease is None and services.local(Activity).occupied_rooms()):
