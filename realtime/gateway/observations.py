@@ -8,7 +8,7 @@ from realtime.core.errors import Refusal
 from realtime.core.resources import RESOURCES, Events, Personal, Resource, Signals, State
 from realtime.gateway import frames
 from realtime.gateway.batch import Batch, Wish
-from realtime.gateway.sockets import Socket
+from realtime.gateway.sockets import Broadcast, Socket
 
 _NOTHING_YET = -1
 
@@ -17,6 +17,8 @@ class Observations:
     def __init__(self) -> None:
         # For each socket, the version it was last sent; for events, the `seq` at which its replay ended.
         self._observers: defaultdict[Resource, dict[Socket, int]] = defaultdict(dict)
+        self._broadcasts: defaultdict[Resource, Broadcast] = defaultdict(Broadcast)
+        self._newest_replay = _NOTHING_YET
         self._last_sent: dict[State, tuple[int, Any]] = {}
 
     def is_observed(self, resource: Resource) -> bool:
@@ -51,8 +53,7 @@ class Observations:
         for signal in batch.signals:
             if isinstance(resource := RESOURCES.get(signal.topic), Signals):
                 frame = frames.signal(signal.topic, signal.payload)
-                for socket in self._observers[resource]:
-                    socket.send(frame)
+                self._broadcasts[resource].send(self._observers[resource], frame)
         for wish in batch.wishes:
             self._grant(wish, batch, encoded)
 
@@ -70,10 +71,9 @@ class Observations:
 
     def _send_state(self, state: State, version: int, frame: bytes) -> None:
         observers = self._observers[state]
-        for socket, sent in observers.items():
-            if sent < version:
-                observers[socket] = version
-                socket.send(frame)
+        behind = {socket: version for socket, sent in observers.items() if sent < version}
+        observers |= behind
+        self._broadcasts[state].send(behind, frame)
 
     def _send_events(self, batch: Batch) -> None:
         for topic in {event.topic for event in batch.events}:
@@ -82,6 +82,9 @@ class Observations:
                 continue
             encoded = [(e.seq, frames.event(batch.stream, e)) for e in batch.events if e.topic == topic]
             first, together = encoded[0][0], b"".join(frame for _, frame in encoded)
+            if self._newest_replay < first:
+                self._broadcasts[resource].send(self._observers[resource], together)
+                continue
             for socket, replayed in self._observers[resource].items():
                 if replayed < first:
                     socket.send(together)
@@ -112,6 +115,7 @@ class Observations:
         elif isinstance(resource, Events):
             replay = batch.replays[resource, cursor]
             position = replay.end
+            self._newest_replay = max(self._newest_replay, position)
             if (resource, cursor) not in encoded:
                 encoded[resource, cursor] = b"".join(frames.event(batch.stream, e) for e in replay.events)
             if replay.reset or cursor != wish.cursor:

@@ -1,6 +1,7 @@
 """One client's WebSocket, as something to write to. Writing never waits, so no client can slow another."""
 
 import asyncio
+from collections.abc import Iterable
 
 from realtime.core.rights import Login, Rights
 from realtime.core.services import Caller
@@ -9,6 +10,7 @@ from realtime.gateway.frames import Close
 
 MOST_BACKLOG = 4 * 2**20
 """Bytes waiting for a client that does not read. They are mostly shared with the room's other sockets."""
+_BYTES_BETWEEN_CHECKS = 16 * 2**10
 CLOSE_GRACE = 10.0
 
 
@@ -94,3 +96,22 @@ class Socket:
         if not self._transport.is_closing():
             self._transport.write(last_answer + farewell)
         self._abort_timer = asyncio.get_running_loop().call_later(CLOSE_GRACE, self._transport.abort)
+
+
+class Broadcast:
+    """Sends the same bytes to many sockets. As the node's hottest loop, it seldom checks their backlogs."""
+
+    def __init__(self) -> None:
+        self._unchecked = 0
+
+    def send(self, sockets: Iterable[Socket], data: bytes) -> None:
+        self._unchecked += len(data)
+        if self._unchecked > _BYTES_BETWEEN_CHECKS:
+            self._unchecked = 0
+            for socket in sockets:
+                socket.send(data)
+            return
+        for socket in sockets:
+            transport = socket._transport
+            if socket.close_code is None and not transport.is_closing():
+                transport.write(data)

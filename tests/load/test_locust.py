@@ -64,8 +64,8 @@ async def test_viewers_join_chat_seek_and_get_kicked_without_a_failure(start_nod
         (
             "Ordered",
             Observations._send_events,
-            "socket.send(together)",
-            "first % 3 and socket.send(together)",
+            "self._broadcasts[resource].send(",
+            "first % 3 and self._broadcasts[resource].send(",
         ),
     ],
     ids=["leak", "gap"],
