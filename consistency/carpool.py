@@ -14,7 +14,7 @@ from consistency.group import MOST_WRITES, Group, Run, Write
 from consistency.metrics import Metrics
 
 _BUSY = 2
-"""With this many transactions under way, another would mostly compete with them for the processor."""
+"""With this many writes under way, another transaction would mostly compete with them for the processor."""
 _MOST_WAIT = 0.005
 """Those under way may be stuck behind a lock, so nobody waits for them longer than this."""
 
@@ -33,19 +33,24 @@ class Carpool:
         return self._under_way >= _BUSY
 
     @contextmanager
-    def under_way(self) -> Iterator[None]:
-        self._under_way += 1
+    def under_way(self, group: Group) -> Iterator[None]:
+        self._under_way += len(group.writes)
         try:
             yield
         finally:
-            self._under_way -= 1
-            if not self.is_busy:
-                self._leave.set()
+            self._under_way -= len(group.writes)
+            self._leave_if_due()
+
+    def _leave_if_due(self) -> None:
+        # Half go while half are under way, so the node works on one group while PostgreSQL has the other.
+        if len(self._boarding) >= self._under_way:
+            self._leave.set()
 
     async def ride(self, writes: list[Write]) -> None:
         """Try one owner's writes along with others'. Those that have no outcome afterwards were not done."""
         if self._boarding and len(self._boarding) + len(writes) <= MOST_WRITES:
             self._boarding += writes
+            self._leave_if_due()
             await self._back.wait()
             return
         self._leave.set()
@@ -67,7 +72,7 @@ class Carpool:
 
     async def _drive(self, group: Group) -> None:
         try:
-            with self.under_way():
+            with self.under_way(group):
                 await self._run(group.run, group.plan(patient=False))
         except OutcomeUnknown as error:
             for write, _, _ in group.ended:

@@ -53,18 +53,23 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, BROKEN + _PASSING) or type(error) is asyncpg.InterfaceError
 
 
+def breaks_connection(error: BaseException) -> bool:
+    """A cancellation does too: its statement may still be running."""
+    return isinstance(error, BROKEN) or not isinstance(error, Exception)
+
+
 def unavailable(error: BaseException) -> Unavailable:
     return Unavailable(f"PostgreSQL is not available ({type(error).__name__}: {error})")
 
 
 def lock_statements(locks: Iterable[Lock]) -> str:
     return "".join(
-        f"SELECT pg_advisory_xact_lock{'' if lock.exclusive else '_shared'}({lock.key:d});" for lock in locks
+        f"EXECUTE consistency_{'lock' if lock.exclusive else 'share'}({lock.key:d});" for lock in locks
     )
 
 
 async def _keep_session(_: object) -> None:
-    """Nothing outlives a transaction here, so the pool's reset query would be a wasted round trip."""
+    """No transaction leaves anything behind, so the pool's reset query would be a wasted round trip."""
 
 
 class Database:
@@ -76,17 +81,21 @@ class Database:
             max_size=size,
             max_queries=2**62,
             statement_cache_size=_CACHED_STATEMENTS,
+            init=self._set_up,
             reset=_keep_session,
             timeout=timing.query_timeout,
             command_timeout=timing.query_timeout,
         )
-        # The timeouts keep a frozen node from holding a lock. The last setting tells the capture triggers
-        # that this write comes through the coordinator.
-        self._begin = (
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            f"SET LOCAL lock_timeout = {round(timing.lock_timeout * 1000)};"
-            f"SET LOCAL idle_in_transaction_session_timeout = {round(timing.idle_in_transaction * 1000)};"
-            "SET LOCAL consistency.coordinated = 'on';"
+        # The setting tells the capture triggers that this write comes through the coordinator.
+        self._begin = "BEGIN ISOLATION LEVEL READ COMMITTED;SET LOCAL consistency.coordinated = 'on';"
+
+    async def _set_up(self, connection: Connection) -> None:
+        """The timeouts keep a frozen node from holding a lock. Preparing spares each write the planner."""
+        await connection.execute(
+            f"SET lock_timeout = {round(self._timing.lock_timeout * 1000)};"
+            f"SET idle_in_transaction_session_timeout = {round(self._timing.idle_in_transaction * 1000)};"
+            "PREPARE consistency_lock (bigint) AS SELECT pg_advisory_xact_lock($1);"
+            "PREPARE consistency_share (bigint) AS SELECT pg_advisory_xact_lock_shared($1);"
         )
 
     async def open(self) -> None:
@@ -128,7 +137,7 @@ class Database:
         try:
             yield connection
         except BaseException as error:
-            broken = isinstance(error, BROKEN) or not isinstance(error, Exception)
+            broken = breaks_connection(error)
             if is_outage(error):
                 raise unavailable(error) from error
             raise

@@ -76,7 +76,7 @@ class Groups:
     async def _attempt(self, group: Group) -> int:
         """Returns how many writes the next group may have."""
         try:
-            with self._carpool.under_way():
+            with self._carpool.under_way(group):
                 await self._run(group.run, group.plan(patient=True))
         except Exception as error:
             if group.started > 1 and not isinstance(error, Unavailable):

@@ -8,24 +8,16 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from consistency import rows
 from consistency.database import Connection
 from consistency.epoch_rules import Epoch
 from consistency.receipts import Receipt, Request
 from consistency.statements import with_parameters
 from consistency.views import Entry, RowView, Versioned
 
-# The arrays are inside subqueries so that their lengths do not make PostgreSQL plan this afresh each time.
-_LOOK = """
-SELECT id, replid, draining, extract(epoch FROM clock_timestamp())::float8, ARRAY(
-    SELECT (SELECT json_build_array(head, latest)::text FROM consistency_log_heads WHERE log = name)
-    FROM unnest((SELECT $1::text[])) AS name
-), ARRAY(
-    SELECT (SELECT (digest, result) FROM consistency_receipts WHERE (scope, request) = (its_scope, its_id))
-    FROM unnest((SELECT $2::text[]), (SELECT $3::text[])) AS asked (its_scope, its_id)
-){views}
-FROM consistency_epoch
-"""
-_OWN_PARAMETERS = 3
+_LOOK = "SELECT id, replid, draining, extract(epoch FROM clock_timestamp())::float8{} FROM consistency_epoch"
+_HEAD = "SELECT json_build_array(head, latest)::text FROM consistency_log_heads WHERE log = $1"
+_RECEIPT = "SELECT (digest, result) FROM consistency_receipts WHERE (scope, request) = ($1, $2)"
 
 
 @dataclass(slots=True)
@@ -45,40 +37,44 @@ class Sight(NamedTuple):
 
 
 @lru_cache(maxsize=128)
-def _statement(*views: tuple[RowView[Any], int]) -> str:
-    """Each view comes with the length of its key, and adds a column that has its row for each key."""
-    columns, first = [], _OWN_PARAMETERS + 1
-    for view, length in views:
-        query = with_parameters(view.query, "wanted.key{}".format)
-        arrays = ", ".join(f"(SELECT ${first + place}::text[])" for place in range(length))
+def _statement(*queries: tuple[str, int, bool]) -> str:
+    """Each query comes with the length of its key, and adds a column that has its answer for each key."""
+    columns, first = [], 1
+    for query, length, single in queries:
+        keys = rows.table(("text",) * length, single, first)
         names = ", ".join(f"key{place + 1}" for place in range(length))
-        columns.append(f", ARRAY(SELECT ({query}) FROM unnest({arrays}) AS wanted ({names}))")
+        answer = with_parameters(query, "wanted.key{}".format)
+        columns.append(f", ARRAY(SELECT ({answer}) FROM {keys} AS wanted ({names}))")
         first += length
-    return _LOOK.format(views="".join(columns))
+    return _LOOK.format("".join(columns))
 
 
 async def look(
     connection: Connection, logs: Sequence[str], requests: Sequence[Request], reads: Collection[Entry[Any]]
 ) -> Sight:
-    wanted: defaultdict[RowView[Any], list[Entry[Any]]] = defaultdict(list)
+    by_view: defaultdict[RowView[Any], list[Entry[Any]]] = defaultdict(list)
     for entry in reads:
         if isinstance(entry.view, RowView):
-            wanted[entry.view].append(entry)
-    [(epoch, replid, draining, now, heads, receipts, *rows)] = await connection.fetch(
-        _statement(*((view, len(entries[0].key)) for view, entries in wanted.items())),
-        logs,
-        [request.scope for request in requests],
-        [request.id for request in requests],
-        *(part for entries in wanted.values() for part in zip(*(e.key for e in entries), strict=True)),
+            by_view[entry.view].append(entry)
+    asked: list[tuple[str, Sequence[tuple[str, ...]]]] = [
+        (_HEAD, [(log,) for log in logs]),
+        (_RECEIPT, [(request.scope, request.id) for request in requests]),
+        *[(view.query, [entry.key for entry in entries]) for view, entries in by_view.items()],
+    ]
+    [(epoch, replid, draining, now, *columns)] = await connection.fetch(
+        _statement(*[(query, len(keys[0]), len(keys) == 1) for query, keys in asked if keys]),
+        *[argument for _, keys in asked if keys for argument in rows.arguments(keys)],
     )
+    answers: list[list[Any]] = [columns.pop(0) if keys else [] for _, keys in asked]
+    heads, receipts, *found = answers
     return Sight(
         Epoch(epoch, replid, draining),
         now,
         {log: Head(*orjson.loads(head)) for log, head in zip(logs, heads, strict=True) if head},
-        {request: Receipt(*found) for request, found in zip(requests, receipts, strict=True) if found},
+        {request: Receipt(*receipt) for request, receipt in zip(requests, receipts, strict=True) if receipt},
         {
             entry: view.from_json(row)
-            for (view, entries), own in zip(wanted.items(), rows, strict=True)
+            for (view, entries), own in zip(by_view.items(), found, strict=True)
             for entry, row in zip(entries, own, strict=True)
         },
     )

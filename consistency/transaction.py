@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from consistency import rows
 from consistency.database import Connection, PooledConnection, lock_statements
 from consistency.domains import Domain, Fence, Lock, Owner, lock_order
 from consistency.epoch_rules import Epoch
@@ -23,18 +24,18 @@ from consistency.timing import steady
 from consistency.views import Entry, V, Versioned
 
 _HEADS = """
-INSERT INTO consistency_log_heads (log, head, latest)
-SELECT * FROM unnest($1::text[], $2::bigint[], $3::jsonb[])
+INSERT INTO consistency_log_heads (log, head, latest) SELECT * FROM {} AS given
 ON CONFLICT (log) DO UPDATE SET head = excluded.head, latest = excluded.latest
 """
-_EVENTS = """
-INSERT INTO consistency_log (log, seq, topic, prev, payload)
-SELECT * FROM unnest($1::text[], $2::bigint[], $3::text[], $4::bigint[], $5::bytea[])
-"""
-_RECEIPTS = """
-INSERT INTO consistency_receipts (scope, request, digest, result, attempt)
-SELECT * FROM unnest($1::text[], $2::text[], $3::bytea[], $4::bytea[], $5::text[])
-"""
+_EVENTS = "INSERT INTO consistency_log (log, seq, topic, prev, payload) SELECT * FROM {} AS given"
+_RECEIPTS = (
+    "INSERT INTO consistency_receipts (scope, request, digest, result, attempt) SELECT * FROM {} AS given"
+)
+_COLUMNS = {
+    _HEADS: ("text", "bigint", "jsonb"),
+    _EVENTS: ("text", "bigint", "text", "bigint", "bytea"),
+    _RECEIPTS: ("text", "text", "bytea", "bytea", "text"),
+}
 
 
 @lru_cache(maxsize=512)
@@ -134,9 +135,10 @@ class Transaction:
         It costs no round trip if the write named it in `reads`, or has filled it.
         """
         self._statements.require_open()
+        for owner in entry.owners:
+            if owner not in self._locks:
+                raise ProtocolViolation(f"reading {entry.view.name} needs a lock on {owner.name}")
         fences = entry.fences
-        if unlocked := [fence.owner.name for fence in fences if fence.owner not in self._locks]:
-            raise ProtocolViolation(f"reading {entry.view.name} needs a lock on {unlocked[0]}")
         if entry in self._read_ahead and self._stored.isdisjoint(fences):
             return self._read_ahead[entry]
         if entry in self._effects.fills:
@@ -243,9 +245,10 @@ class Transaction:
         receipts = [(r.scope, r.id, r.digest, result, attempt) for r, result in self._results.items()]
         if len(receipts) > 1:
             self._statements.end_fold()
-        for statement, rows in ((_HEADS, heads), (_EVENTS, events), (_RECEIPTS, receipts)):
-            if rows:
-                self._statements.hold(statement, *zip(*rows, strict=True))
+        for statement, new in ((_HEADS, heads), (_EVENTS, events), (_RECEIPTS, receipts)):
+            if new:
+                source = rows.table(_COLUMNS[statement], single=len(new) == 1)
+                self._statements.hold(statement.format(source), *rows.arguments(new))
         await self._statements.flush()
         return True
 

@@ -1,8 +1,6 @@
 """Queues writers inside the node, so that one busy owner holds one connection and not the whole pool."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 from consistency.domains import Owner
@@ -23,6 +21,12 @@ class _Line:
     length: int = 0
 
 
+@dataclass(slots=True)
+class Turn:
+    owner: Owner | None
+    held: list[asyncio.Lock | asyncio.Semaphore] = field(default_factory=list)
+
+
 class Turns:
     def __init__(self, writers: int, patience: float) -> None:
         self._writers = asyncio.Semaphore(writers)
@@ -30,25 +34,31 @@ class Turns:
         self._lines: dict[Owner | None, _Line] = {}
         self._waiting = 0
 
-    @asynccontextmanager
-    async def take(self, owner: Owner | None) -> AsyncIterator[None]:
+    async def take(self, owner: Owner | None) -> Turn:
+        """Follow it with `end`, unless it raises."""
         line = self._lines.get(owner) or _Line()
         require_place(line.length, self._waiting)
         self._lines[owner] = line
         line.length += 1
         self._waiting += 1
+        turn = Turn(owner)
         try:
-            async with AsyncExitStack() as held:
-                try:
-                    async with asyncio.timeout(self._patience):
-                        if owner is not None:
-                            await held.enter_async_context(line.lock)
-                        await held.enter_async_context(self._writers)
-                except TimeoutError:
-                    raise Overloaded("the write waited too long for its turn") from None
-                yield
-        finally:
-            self._waiting -= 1
-            line.length -= 1
-            if not line.length:
-                del self._lines[owner]
+            async with asyncio.timeout(self._patience):
+                for gate in (self._writers,) if owner is None else (line.lock, self._writers):
+                    await gate.acquire()
+                    turn.held.append(gate)
+        except BaseException as error:
+            self.end(turn)
+            if isinstance(error, TimeoutError):
+                raise Overloaded("the write waited too long for its turn") from None
+            raise
+        return turn
+
+    def end(self, turn: Turn) -> None:
+        for gate in turn.held:
+            gate.release()
+        self._waiting -= 1
+        line = self._lines[turn.owner]
+        line.length -= 1
+        if not line.length:
+            del self._lines[turn.owner]

@@ -9,7 +9,7 @@ import msgspec
 import orjson
 
 from consistency.database import Connection
-from consistency.domains import Domain, Fence, join_key
+from consistency.domains import Domain, Fence, Owner, join_key
 
 V = TypeVar("V")
 Versions = tuple[int, ...]
@@ -65,6 +65,9 @@ class View(Generic[V]):
     ) -> None:
         self.name = name
         self.sources = tuple(sources)
+        self.owner_kinds = {domain.owner for domain in sources}
+        # Versions compare place by place, so a release that changes the sources must not share entries.
+        self.prefix = f"{name}.{format}.{'+'.join(domain.name for domain in sources)}"
         self.load = load
         self.format = format
         self.decode: Callable[[bytes], V] = msgspec.msgpack.Decoder(value_type).decode
@@ -108,9 +111,11 @@ class Entry(NamedTuple, Generic[V]):
 
     @property
     def name(self) -> str:
-        # Versions compare place by place, so a release that changes the sources must not share entries.
-        sources = "+".join(domain.name for domain in self.view.sources)
-        return join_key(f"{self.view.name}.{self.view.format}.{sources}", self.key)
+        return join_key(self.view.prefix, self.key)
+
+    @property
+    def owners(self) -> list[Owner]:
+        return [kind(self.key[0]) for kind in self.view.owner_kinds]
 
     @property
     def fences(self) -> list[Fence]:

@@ -10,14 +10,21 @@ import asyncio
 import itertools
 import secrets
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import asyncpg
 
 from consistency.aftermath import Aftermath
-from consistency.database import BROKEN, Connection, Database, PooledConnection, is_outage, unavailable
+from consistency.database import (
+    Connection,
+    Database,
+    PooledConnection,
+    breaks_connection,
+    is_outage,
+    unavailable,
+)
 from consistency.domains import Lock, Owner, lock_order
 from consistency.epochs import EpochKeeper
 from consistency.errors import OutcomeUnknown, ProtocolViolation, Unavailable
@@ -26,7 +33,7 @@ from consistency.holds import Hold, Holds
 from consistency.plans import Plan
 from consistency.receipts import Outcome, Request, Trace, find_outcome
 from consistency.transaction import Effects, Transaction
-from consistency.turns import Turns
+from consistency.turns import Turn, Turns
 
 _current: ContextVar[Transaction | None] = ContextVar("transaction", default=None)
 
@@ -41,7 +48,7 @@ class _Attempt:
     effects: Effects
     locks: list[tuple[Owner, Lock]]
     trace: Trace | None = None
-    turn: AsyncExitStack = field(default_factory=AsyncExitStack)
+    turn: Turn | None = None
     connection: PooledConnection | None = None
 
     def trace_of(self, request: Request | None) -> Trace | None:
@@ -89,8 +96,7 @@ class Writer:
             finally:
                 transaction.close()
         except BaseException as error:
-            broken = isinstance(error, BROKEN) or not isinstance(error, Exception)
-            await self._end(self._roll_back(attempt, broken=broken))
+            await self._end(self._roll_back(attempt, broken=breaks_connection(error)))
             if is_outage(error):
                 raise unavailable(error) from error
             raise
@@ -114,7 +120,7 @@ class Writer:
 
     async def _begin(self, attempt: _Attempt, plan: Plan) -> PooledConnection:
         busiest = max(plan.exclusive, default=None) if plan.patient else None
-        await attempt.turn.enter_async_context(self._turns.take(busiest))
+        attempt.turn = await self._turns.take(busiest)
         connection = attempt.connection = await self._database.acquire()
         locks = [lock for _, lock in attempt.locks]
         if plan.patient:
@@ -133,9 +139,12 @@ class Writer:
             raise error
 
     async def _let_go(self, attempt: _Attempt, *, broken: bool) -> None:
-        async with attempt.turn:
+        try:
             if attempt.connection is not None:
                 await self._database.release(attempt.connection, broken=broken)
+        finally:
+            if attempt.turn is not None:
+                self._turns.end(attempt.turn)
 
     async def _roll_back(self, attempt: _Attempt, *, broken: bool) -> None:
         try:
