@@ -1,7 +1,7 @@
 """The bus. Delivery: none promised. Messages may be lost, doubled or late, and only ever make things sooner.
 
 A message reaches this node's own followers at once. Other nodes get it through a Redis stream while the
-cluster is caching, and through PostgreSQL's NOTIFY otherwise.
+cluster is caching, and through PostgreSQL's NOTIFY otherwise. A node that is alone sends nothing.
 """
 
 import asyncio
@@ -51,9 +51,15 @@ class Bus:
         self._filled = asyncio.Event()
 
     def publish(self, message: Message) -> None:
-        self._outbox.append(message)
-        self._filled.set()
+        if not self._epochs.alone:
+            self._outbox.append(message)
+            self._filled.set()
         self._deliver(message)
+
+    async def greet(self) -> None:
+        """Tell the other nodes that they have company, sooner than their next poll would."""
+        greeting = msgspec.json.encode(Envelope(self._epochs.node, [])).decode()
+        await self._database.fetch("SELECT pg_notify($1, $2)", _CHANNEL, greeting)
 
     async def wait_for_mail(self) -> None:
         await self._filled.wait()
@@ -143,5 +149,6 @@ class Bus:
 
     def _receive(self, envelope: Envelope) -> None:
         if envelope.node != self._epochs.node:
+            self._epochs.note_company()
             for message in envelope.messages:
                 self._deliver(message)

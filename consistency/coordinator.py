@@ -127,6 +127,7 @@ class Coordinator:
                 await startup.check_redis(self._link)
             stack.push_async_callback(self._stop)
             await self._epochs.poll()
+            await self._bus.greet()
             await self._start_workers()
             if not self._epochs.writable:  # The cluster last used a Redis that is gone.
                 await self._wait_until_writable(steady() + self._timing.write_patience)
@@ -200,8 +201,8 @@ class Coordinator:
         """Take from a bucket that all nodes share, or give back. Returns 0, or else the seconds to wait."""
         return await self._rates.spend(rate, key, units)
 
-    async def repeat(self, name: str, work: Work, every: float) -> None:
-        """Run the application's own background work until the coordinator stops."""
+    async def repeat(self, name: str, work: Work, every: float | Work) -> None:
+        """Run background work until the coordinator stops. `every` is seconds, or something to wait for."""
         await self._workers.start(name, work, every)
 
     async def compare(self, fence: Fence) -> str | None:

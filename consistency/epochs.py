@@ -87,6 +87,7 @@ class EpochKeeper:
         self.stream = ""
         self._watch = Watch(Epoch("", None, draining=False), steady())
         self._polled_at = float("-inf")
+        self._company_at = steady()
         self._usable: str | None = None
         self._problem = "no Redis is configured"
         self._said = ""
@@ -104,6 +105,14 @@ class EpochKeeper:
     def in_touch(self) -> bool:
         """Whether PostgreSQL answered a recent poll."""
         return steady() < self._polled_at + self._timing.node_expiry
+
+    @property
+    def alone(self) -> bool:
+        """Whether a poll has found no other node since the last sign of one. Never a matter of safety."""
+        return self._company_at < self._polled_at
+
+    def note_company(self) -> None:
+        self._company_at = steady()
 
     @property
     def writable(self) -> bool:
@@ -179,6 +188,8 @@ class EpochKeeper:
         epoch = Epoch(row["id"], row["replid"], row["draining"])
         self._watch = observe(self._watch, epoch, [self._usable, *row["others"]], received)
         self._polled_at = sent
+        if row["others"]:
+            self.note_company()
         self.stream = row["stream"]
         self.clock.sample(sent, received, row["now"])
         self._report(epoch)

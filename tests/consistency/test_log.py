@@ -78,6 +78,28 @@ async def test_the_bus_alone_brings_events_and_signals(start, redis, psql, trans
     assert a.metric(sent, transport=transport, result="sent") == a.metric(sent) > 0
 
 
+async def test_a_node_that_is_alone_sends_nothing_until_another_greets_it(start, shop_url, psql):
+    a = await start()
+    listening = asyncio.create_task(a.bus.listen(shop_url))
+    listeners = "FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^LISTEN'"
+    await until(lambda: psql.fetch(f"SELECT {listeners} AND state = 'idle'"))
+
+    async def sent_in_all():
+        a.signal(LOG, "hello")
+        await a.bus.send()
+        return a.metric("consistency_bus_messages_total")
+
+    assert await sent_in_all() == 0
+    b = await start()
+    await until(sent_in_all)  # Its own next poll is an hour away.
+    await a.poll()
+    assert await sent_in_all() == 2
+    await b.epochs.leave()
+    await a.poll()
+    assert await sent_in_all() == 2
+    listening.cancel()
+
+
 async def test_notifications_resume_after_their_connection_is_lost(start, psql):
     a, b = [await start(None, timing=BRISK) for _ in range(2)]
     async with observing(b) as seen:

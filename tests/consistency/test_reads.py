@@ -182,6 +182,7 @@ async def test_every_key_has_a_ttl_and_the_epoch(start_pair, start_redis):
     server = start_redis()
     a, _ = await start_pair(server.url)
     writer = await before_commit(a).stop(redeem(a, CODE, "ann", "1"))
+    await a.poll()
     a.signal(COUPON(CODE).owner, "hello")
     await a.bus.send()
     keys = set(await ask(server, "KEYS", "*")) - {b"consistency:probe"}

@@ -79,6 +79,7 @@ async def test_every_metric_moves_and_is_in_the_manual(start_pair, postgres, sho
     async def explode():
         raise KeyError
 
+    await a.poll()
     await a.rename("new")
     late = await Gate(PAGE, "load", after=True).stop(a.title())
     async with a.follow(OFFER(CODE), lambda: None):

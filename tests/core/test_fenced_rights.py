@@ -81,7 +81,7 @@ async def test_a_warm_http_read_is_one_redis_round_trip_and_no_load(api, start_n
 
 
 async def test_no_secret_reaches_redis_or_the_log(api, start_node, redis, database_url):
-    node = await start_node()
+    node, _ = await start_node(), await start_node()  # A node that is alone puts nothing on the bus.
     host, room = await api.host(node, password="open sesame")
     socket = await host.connect(room, "invites", "settings", "members")
     second = (await socket.call("invite.create", uses=1))["code"]
