@@ -1,24 +1,30 @@
 """Who observes what in one room, and the sending of a batch that has been revalidated. Nothing here waits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from realtime.core.errors import Refusal
 from realtime.core.resources import RESOURCES, Events, Personal, Resource, Signals, State
 from realtime.gateway import frames
 from realtime.gateway.batch import Batch, Wish
-from realtime.gateway.sockets import Broadcast, Socket
+from realtime.gateway.parcels import Parcel, joined
+from realtime.gateway.sockets import Socket, send_to_all
 
 _NOTHING_YET = -1
+
+
+def _grouped(positions: Mapping[Socket, int], least: int) -> dict[int, list[Socket]]:
+    groups = defaultdict(list)
+    for socket, position in positions.items():
+        groups[max(position, least)].append(socket)
+    return groups
 
 
 class Observations:
     def __init__(self) -> None:
         # For each socket, the version it was last sent; for events, the `seq` at which its replay ended.
         self._observers: defaultdict[Resource, dict[Socket, int]] = defaultdict(dict)
-        self._broadcasts: defaultdict[Resource, Broadcast] = defaultdict(Broadcast)
-        self._newest_replay = _NOTHING_YET
         self._last_sent: dict[State, tuple[int, Any]] = {}
 
     def is_observed(self, resource: Resource) -> bool:
@@ -47,13 +53,9 @@ class Observations:
             encoded[state] = frames.state(state.name, batch.stream, version, data)
             if state.eventual:
                 self._last_sent[state] = (version, data)
-        for state in changed:
-            self._send_state(state, batch.states[state][0], encoded[state])
-        self._send_events(batch)
-        for signal in batch.signals:
-            if isinstance(resource := RESOURCES.get(signal.topic), Signals):
-                frame = frames.signal(signal.topic, signal.payload)
-                self._broadcasts[resource].send(self._observers[resource], frame)
+        news = [self._state_parcel(state, batch.states[state][0], encoded[state]) for state in changed]
+        for sockets, data in joined([*news, *self._event_parcels(batch), *self._signal_parcels(batch)]):
+            send_to_all(sockets, data)
         for wish in batch.wishes:
             self._grant(wish, batch, encoded)
 
@@ -69,27 +71,31 @@ class Observations:
                 data = resource.describe(socket.rights)
                 socket.send(frames.state(resource.name, stream, socket.rights_version, data))
 
-    def _send_state(self, state: State, version: int, frame: bytes) -> None:
+    def _state_parcel(self, state: State, version: int, frame: bytes) -> Parcel[Socket]:
         observers = self._observers[state]
         behind = {socket: version for socket, sent in observers.items() if sent < version}
         observers |= behind
-        self._broadcasts[state].send(behind, frame)
+        return behind, frame
 
-    def _send_events(self, batch: Batch) -> None:
+    def _event_parcels(self, batch: Batch) -> Iterator[Parcel[Socket]]:
         for topic in {event.topic for event in batch.events}:
             resource = RESOURCES.get(topic)
             if not isinstance(resource, Events) or not self.is_observed(resource):
                 continue
             encoded = [(e.seq, frames.event(batch.stream, e)) for e in batch.events if e.topic == topic]
-            first, together = encoded[0][0], b"".join(frame for _, frame in encoded)
-            if self._newest_replay < first:
-                self._broadcasts[resource].send(self._observers[resource], together)
-                continue
-            for socket, replayed in self._observers[resource].items():
-                if replayed < first:
-                    socket.send(together)
-                else:
-                    socket.send(b"".join(frame for seq, frame in encoded if seq > replayed))
+            observers, before = self._observers[resource], encoded[0][0] - 1
+            by_position: Mapping[int, Collection[Socket]] = {before: observers}
+            if max(observers.values()) > before:  # Someone's replay has covered part of this batch.
+                by_position = _grouped(observers, before)
+            for position, sockets in by_position.items():
+                yield sockets, b"".join([frame for seq, frame in encoded if seq > position])
+
+    def _signal_parcels(self, batch: Batch) -> Iterator[Parcel[Socket]]:
+        by_resource: defaultdict[Signals, bytes] = defaultdict(bytes)
+        for signal in batch.signals:
+            if isinstance(resource := RESOURCES.get(signal.topic), Signals):
+                by_resource[resource] += frames.signal(signal.topic, signal.payload)
+        return ((self._observers[resource], data) for resource, data in by_resource.items())
 
     def _grant(self, wish: Wish, batch: Batch, encoded: dict[object, bytes]) -> None:
         socket, resource = wish.socket, wish.resource
@@ -115,7 +121,6 @@ class Observations:
         elif isinstance(resource, Events):
             replay = batch.replays[resource, cursor]
             position = replay.end
-            self._newest_replay = max(self._newest_replay, position)
             if (resource, cursor) not in encoded:
                 encoded[resource, cursor] = b"".join(frames.event(batch.stream, e) for e in replay.events)
             if replay.reset or cursor != wish.cursor:

@@ -1,6 +1,7 @@
 """One client's WebSocket, as something to write to. Writing never waits, so no client can slow another."""
 
 import asyncio
+import os
 from collections.abc import Iterable
 
 from realtime.core.rights import Login, Rights
@@ -10,7 +11,6 @@ from realtime.gateway.frames import Close
 
 MOST_BACKLOG = 4 * 2**20
 """Bytes waiting for a client that does not read. They are mostly shared with the room's other sockets."""
-_BYTES_BETWEEN_CHECKS = 16 * 2**10
 CLOSE_GRACE = 10.0
 
 
@@ -18,6 +18,7 @@ class Socket:
     __slots__ = (
         "_abort_timer",
         "_answering",
+        "_descriptor",
         "_farewell",
         "_transport",
         "caller",
@@ -32,6 +33,7 @@ class Socket:
 
     def __init__(self, transport: asyncio.Transport, caller: Caller) -> None:
         self._transport = transport
+        self._descriptor: int = transport.get_extra_info("socket").fileno()
         self.caller = caller
         self.user = caller.require_token().user
         self.login_id = caller.require_token().login
@@ -98,20 +100,24 @@ class Socket:
         self._abort_timer = asyncio.get_running_loop().call_later(CLOSE_GRACE, self._transport.abort)
 
 
-class Broadcast:
-    """Sends the same bytes to many sockets. As the node's hottest loop, it seldom checks their backlogs."""
+def send_to_all(sockets: Iterable[Socket], data: bytes) -> None:
+    """Like `send` on each. As the node's hottest loop, it writes to idle sockets past their transports.
 
-    def __init__(self) -> None:
-        self._unchecked = 0
-
-    def send(self, sockets: Iterable[Socket], data: bytes) -> None:
-        self._unchecked += len(data)
-        if self._unchecked > _BYTES_BETWEEN_CHECKS:
-            self._unchecked = 0
-            for socket in sockets:
-                socket.send(data)
-            return
-        for socket in sockets:
-            transport = socket._transport
-            if socket.close_code is None and not transport.is_closing():
-                transport.write(data)
+    A descriptor is the socket's only until its transport closes, so nothing here may wait. The node speaks
+    no TLS, which would have to go through the transport.
+    """
+    idle, descriptors, size = [], [], len(data)
+    for socket in sockets:
+        transport = socket._transport
+        if socket.close_code is not None or transport.is_closing() or transport.get_write_buffer_size():
+            socket.send(data)
+        else:
+            idle.append(transport)
+            descriptors.append(socket._descriptor)
+    for place, descriptor in enumerate(descriptors):
+        try:
+            written = os.write(descriptor, data)
+        except OSError:  # The transport meets the same error, and knows what to do about it.
+            written = 0
+        if written < size:
+            idle[place].write(data[written:])

@@ -63,9 +63,9 @@ async def test_viewers_join_chat_seek_and_get_kicked_without_a_failure(start_nod
         ("Sealed", access.advance_access, "if users:", "if False:"),
         (
             "Ordered",
-            Observations._send_events,
-            "self._broadcasts[resource].send(",
-            "first % 3 and self._broadcasts[resource].send(",
+            Observations._event_parcels,
+            "if seq > position",
+            "if seq > position and seq % 3",
         ),
     ],
     ids=["leak", "gap"],
