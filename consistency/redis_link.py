@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from importlib.resources import files
 from typing import Any
 
+import hiredis
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import NoScriptError, RedisError, ResponseError
 
@@ -106,8 +107,8 @@ class RedisLink:
             await self._disconnect()
         if self._connection is None:
             self._connection, self._connected_to = self.address.connection(), self.address.master
-        commands = [self._queue[index][0] for index in range(count)]
-        await self._connection.send_packed_command(self._connection.pack_commands(commands), False)
+        commands: list[Any] = [self._queue[index][0] for index in range(count)]
+        await self._connection.send_packed_command(b"".join(map(hiredis.pack_command, commands)), False)
         for _ in range(count):
             try:
                 result = await self._connection.read_response()

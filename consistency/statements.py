@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from asyncpg import Record
 
 from consistency.database import PooledConnection
+from consistency.domains import Owner
 from consistency.errors import ProtocolViolation
 
 _PARAMETER = re.compile(r"\$(\d+)")
@@ -65,6 +66,9 @@ class Statements:
         self._connection = connection
         self._folds: list[_Fold] = []
         self._open_fold: _Fold | None = None
+        self._holding_for: set[Owner | None] = set()
+        self.owner: Owner | None = None
+        """Whose turn it is, where several owners share the transaction."""
         self._failure: Exception | None = None
         self.is_open = True
         self.uses = 0
@@ -83,6 +87,7 @@ class Statements:
     ) -> None:
         self.use()
         table = _table_of(statement)
+        self._holding_for.add(self.owner)
         if self._open_fold is None or table in self._open_fold:
             self._open_fold = {}
             self._folds.append(self._open_fold)
@@ -96,6 +101,7 @@ class Statements:
         self.use()
         if self._folds and not self._failure:
             folds, self._folds, self._open_fold = self._folds, [], None
+            self._holding_for.clear()
             # Stays set unless all goes well, so that a body which swallows the error still cannot commit.
             self._failure = ProtocolViolation("a statement failed, so nothing can be committed")
             self._failure = await self._send(folds)
@@ -103,24 +109,31 @@ class Statements:
             raise self._failure
 
     async def execute(self, query: str, *arguments: object) -> str:
-        await self.flush()
+        await self._catch_up()
         return await self._connection.execute(query, *arguments)
 
     async def executemany(self, query: str, arguments: Iterable[Sequence[object]], /) -> None:
-        await self.flush()
+        await self._catch_up()
         await self._connection.executemany(query, arguments)
 
     async def fetch(self, query: str, *arguments: object) -> list[Record]:
-        await self.flush()
+        await self._catch_up()
         return await self._connection.fetch(query, *arguments)
 
     async def fetchrow(self, query: str, *arguments: object) -> Record | None:
-        await self.flush()
+        await self._catch_up()
         return await self._connection.fetchrow(query, *arguments)
 
     async def fetchval(self, query: str, *arguments: object) -> Any:
-        await self.flush()
+        await self._catch_up()
         return await self._connection.fetchval(query, *arguments)
+
+    async def _catch_up(self) -> None:
+        """A body must see its own owner's writes. Those of other owners might as well come after it."""
+        if self._failure or self.owner in self._holding_for:
+            await self.flush()
+        else:
+            self.use()
 
     async def _send(self, folds: list[_Fold]) -> Exception | None:
         """Returns the error of the first write that needed a row and found none."""

@@ -265,11 +265,12 @@ class Transaction:
         """For `group.py`: whether one of the transaction's requests already has a receipt."""
         return request in self._receipts
 
-    def turn_to(self, request: Request) -> None:
+    def turn_to(self, owner: Owner, request: Request) -> None:
         """For `group.py`: make this the request that `replay` and `answer` mean."""
         self._request = request
         self._results.setdefault(request, b"")
         self._statements.end_fold()
+        self._statements.owner = owner
         self._uses_before_turn = self._statements.uses
 
     def withdraw(self) -> bool:

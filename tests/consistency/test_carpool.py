@@ -43,10 +43,11 @@ def done_together(node):
     return node.metric("consistency_carpool_writes_total", result="done")
 
 
-async def test_a_busy_node_commits_several_owners_at_once_each_in_its_own_order(shop, psql, busy):
+@pytest.mark.parametrize("fill", [True, False], ids=["from_what_was_filled", "from_postgres"])
+async def test_a_busy_node_commits_several_owners_at_once_each_in_its_own_order(shop, psql, busy, fill):
     a, b, _ = shop
     before = a.metric("consistency_transactions_total")
-    writes = [add_letter(a, letter, code=code) for letter in "ab" for code in CODES]
+    writes = [add_letter(a, letter, code=code, fill=fill) for letter in "ab" for code in CODES]
     assert await asyncio.gather(*writes) == ["a"] * 3 + ["ab"] * 3
     assert (a.metric("consistency_transactions_total"), done_together(a)) == (before + 1, 6)
     assert await titles(b) == ["ab"] * 3
