@@ -32,11 +32,10 @@ async def main(database_url, redis_url, writers, rooms, seconds):
     await connections[0].execute(_TABLES)
     redis = Redis.from_url(redis_url)
     reserve, settle = redis.register_script(_RESERVE), redis.register_script(_SETTLE)
-    began = time.perf_counter()
 
-    async def write(number, connection):
+    async def write(number, connection, until):
         room, done = number % rooms, 0
-        while time.perf_counter() < began + seconds:
+        while time.perf_counter() < until:
             token = f"{number}.{done}"
             await connection.execute(f"BEGIN; SELECT pg_advisory_xact_lock({room})")
             await reserve([f"bare:{room}"], [token])
@@ -44,11 +43,17 @@ async def main(database_url, redis_url, writers, rooms, seconds):
             await connection.execute("COMMIT")
             await settle([f"bare:{room}"], [token, version])
             done += 1
-        await connection.close()
         return done
 
-    total = sum(await asyncio.gather(*(write(*numbered) for numbered in enumerate(connections))))
-    print(total / (time.perf_counter() - began))
+    async def rate(seconds):
+        began = time.perf_counter()
+        counts = await asyncio.gather(*(write(*each, began + seconds) for each in enumerate(connections)))
+        return sum(counts) / (time.perf_counter() - began)
+
+    await rate(0.5)  # Its connections are new, and the node's are warm.
+    print(await rate(seconds))
+    for connection in connections:
+        await connection.close()
     await redis.aclose()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import resource
 import statistics
 import time
 
@@ -12,7 +13,7 @@ from tests.load.bench.report import Report
 from tests.load.bench.site import EVERYTHING, open_site
 from tests.load.bench.wire import chat_frame, hang_up, in_parallel
 
-HELD = 15_000
+TO_HOLD, _SPARE_DESCRIPTORS, _MOST_PORTS = 15_000, 300, 25_000
 MEASURED = 5000
 DISPLACED, STAYING = 10_000, 1000
 
@@ -39,11 +40,13 @@ async def memory(report: Report):
 
 
 async def sockets(report: Report):
+    """As many as the descriptor limit allows, or else the load client's supply of ports."""
+    most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[0] - _SPARE_DESCRIPTORS, _MOST_PORTS)
     for rooms in (1, 1500):
         async with open_site() as site:
             audiences = []
             for _ in range(rooms):
-                _, room, tokens = await site.room_of(HELD // rooms)
+                _, room, tokens = await site.room_of(most // rooms)
                 audiences.append(await site.fill(room, tokens))
 
             async def talk(wires, rooms=rooms):
@@ -57,7 +60,7 @@ async def sockets(report: Report):
             rate = "2 messages" if rooms == 1 else "300 messages"
             figure = f"{held:,}, at {rate} a second; {statistics.median(latencies) * 1000:.0f} ms to the last"
             report.add(
-                f"Sockets held, in {rooms:,} room{'s' * (rooms > 1)}", figure, f"{HELD:,}", held >= HELD
+                f"Sockets held, in {rooms:,} room{'s' * (rooms > 1)}", figure, f"{TO_HOLD:,}", held >= TO_HOLD
             )
             hang_up(wire for wires in audiences for wire in wires)
 

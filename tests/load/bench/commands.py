@@ -9,7 +9,13 @@ from tests.load.bench.report import Report
 from tests.load.bench.site import open_site
 from tests.load.bench.wire import hang_up
 
-WRITERS, ROUNDS, SECONDS = 32, 3, 4
+WRITERS, ROUNDS, SECONDS = 32, 5, 2
+# A seek in a room that is playing must also ask whose players to wait for, and set the room's alarm.
+SHAPES = (
+    ("in 32 rooms", WRITERS, False),
+    ("in 32 rooms that are playing", WRITERS, True),
+    ("in one room, 32 writers", 1, False),
+)
 
 
 async def _bare(site, rooms):
@@ -20,11 +26,13 @@ async def _bare(site, rooms):
     return float((await process.communicate())[0])
 
 
-async def seat_writers(site, rooms):
+async def seat_writers(site, rooms, playing=False):
     writers = []
     for _ in range(rooms):
         host, room, tokens = await site.room_of(WRITERS // rooms)
         media = (await host.command(room, "playlist.add", url="https://example.org/film.mp4"))["media"]
+        if playing:
+            await host.command(room, "playback.play", media=media)
         writers += [(wire, media) for wire in await site.fill(room, tokens, ())]
     return writers
 
@@ -44,8 +52,8 @@ async def seek_for(writers, seconds):
 
 async def measure(report: Report):
     async with open_site() as site:
-        for title, rooms in (("in 32 rooms", WRITERS), ("in one room, 32 writers", 1)):
-            writers = await seat_writers(site, rooms)
+        for title, rooms, playing in SHAPES:
+            writers = await seat_writers(site, rooms, playing)
             await seek_for(writers, 1)
             rounds = [(await seek_for(writers, SECONDS), await _bare(site, rooms)) for _ in range(ROUNDS)]
             ours, bare = map(statistics.median, zip(*rounds, strict=True))

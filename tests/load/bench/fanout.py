@@ -13,7 +13,7 @@ from tests.load.bench.site import cpu_seconds
 from tests.support.waiting import until
 
 SOCKETS, RATE, TEXT_BYTES = 1000, 20, 200
-ROUNDS, ROUND_SECONDS = 5, 4
+ROUNDS, ROUND_SECONDS = 12, 2
 _numbers = itertools.count(10**7)
 
 

@@ -20,27 +20,41 @@ SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname = ANY($1
 _TRANSACTIONS = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()"
 
 
-async def _cpu_to_fill(site, size):
-    _, room = await site.api.host(site.nodes[0], max_members=20_000)
+async def _new_room(site):
+    return (await site.api.host(site.nodes[0], max_members=20_000))[1]
+
+
+async def _arrivals(site, room, count):
+    """Their sockets, and the CPU time that they took."""
 
     async def arrive(number):
         guest = await site.api.member(site.nodes[0], room, f"Guest {number}")
         return await site.enter(room, guest.token, EVERYTHING)
 
     before = cpu_seconds(*site.pids)
-    wires = await in_parallel(arrive, range(size), 20)
-    spent = cpu_seconds(*site.pids) - before
+    wires = await in_parallel(arrive, range(count), 20)
+    return wires, cpu_seconds(*site.pids) - before
+
+
+async def _cpu_to_fill(site, size):
+    wires, spent = await _arrivals(site, await _new_room(site), size)
     hang_up(wires)
     await until(lambda: not site.nodes[0].metric("matinee_sockets"))
     return spent
 
 
 async def joining(report: Report):
-    async with open_site() as site:
-        await _cpu_to_fill(site, 200)
-        # The small room is filled before and after, since the machine's speed drifts.
-        before, large, after = [await _cpu_to_fill(site, size) for size in (500, 5000, 500)]
-    small = (before + after) / 2
+    """The machine's speed drifts, so each 500 who join the large room are followed by a small room's."""
+    async with open_site() as crowded, open_site() as other:
+        for site in (crowded, other):
+            await _cpu_to_fill(site, 200)
+        room, crowd, large, small = await _new_room(crowded), [], 0, 0
+        for _ in range(10):
+            wires, spent = await _arrivals(crowded, room, 500)
+            crowd += wires
+            large += spent
+            small += await _cpu_to_fill(other, 500) / 10
+        hang_up(crowd)
     figure = f"{large / small:.1f}×: {large:.1f} s against {small:.1f} s"
     report.add("CPU for 5,000 to join, against 500", figure, "12×", large <= 12 * small)
 
