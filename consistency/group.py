@@ -84,7 +84,7 @@ class Group:
             write.finish(error, result)
 
     async def _run_one(self, transaction: Transaction, write: Write) -> None:
-        transaction.turn_to(write.owner, write.request)
+        transaction.turn_to([write.owner, *write.shared], write.request)
         self.started += 1
         try:
             self.ended.append((write, None, await write.body(transaction)))

@@ -67,8 +67,8 @@ class Statements:
         self._folds: list[_Fold] = []
         self._open_fold: _Fold | None = None
         self._holding_for: set[Owner | None] = set()
-        self.owner: Owner | None = None
-        """Whose turn it is, where several owners share the transaction."""
+        self.owners: set[Owner | None] = {None}
+        """Where several bodies share the transaction, all that the running one has locked, in either mode."""
         self._failure: Exception | None = None
         self.is_open = True
         self.uses = 0
@@ -87,7 +87,7 @@ class Statements:
     ) -> None:
         self.use()
         table = _table_of(statement)
-        self._holding_for.add(self.owner)
+        self._holding_for |= self.owners
         if self._open_fold is None or table in self._open_fold:
             self._open_fold = {}
             self._folds.append(self._open_fold)
@@ -129,8 +129,8 @@ class Statements:
         return await self._connection.fetchval(query, *arguments)
 
     async def _catch_up(self) -> None:
-        """A body must see its own owner's writes. Those of other owners might as well come after it."""
-        if self._failure or self.owner in self._holding_for:
+        """A body must see the writes of any that has a lock in common with it. Others may come after it."""
+        if self._failure or not self.owners.isdisjoint(self._holding_for):
             await self.flush()
         else:
             self.use()

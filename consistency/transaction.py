@@ -113,6 +113,7 @@ class Transaction:
             return
         if self._effects.reserved or (self._locks and locks[0][0] <= max(self._locks)):
             raise ProtocolViolation("take locks once each, in order, and before any reservation")
+        self._statements.owners.update(owner for owner, _ in locks)
         await self.connection.execute(lock_statements(lock for _, lock in locks))
         await self.look(locks)
 
@@ -265,12 +266,12 @@ class Transaction:
         """For `group.py`: whether one of the transaction's requests already has a receipt."""
         return request in self._receipts
 
-    def turn_to(self, owner: Owner, request: Request) -> None:
+    def turn_to(self, owners: Iterable[Owner], request: Request) -> None:
         """For `group.py`: make this the request that `replay` and `answer` mean."""
         self._request = request
         self._results.setdefault(request, b"")
         self._statements.end_fold()
-        self._statements.owner = owner
+        self._statements.owners = {*owners}
         self._uses_before_turn = self._statements.uses
 
     def withdraw(self) -> bool:

@@ -107,6 +107,26 @@ async def test_a_write_whose_lock_is_taken_waits_alone(shop, busy, held, broken,
     assert broken or await titles(b) == ["a", "ab", "a"]
 
 
+@pytest.mark.parametrize("by_sql", [True, False], ids=["its_connection", "read"])
+async def test_of_two_who_revoke_each_other_only_one_commits(shop, busy, by_sql):
+    a, b, _ = shop
+
+    def revoke(victim, actor):
+        async def body(transaction):
+            if by_sql:
+                rights = await TITLE(actor).load(transaction.connection)
+            else:
+                rights = await transaction.read(TITLE(actor))
+            if not rights.value:
+                await transaction.store(COUPON(victim), title="revoked")
+
+        locks = {"shared": [OFFER(actor)], "exclusive": [OFFER(victim)]}
+        return a.write(body, **locks, request=Request(victim, "1", b""), together=True, brief=True)
+
+    await asyncio.gather(revoke("x", "y"), revoke("y", "x"))
+    assert (await titles(b, "xy"), done_together(a)) == (["revoked", ""], 2)
+
+
 async def test_a_row_that_another_program_has_locked_holds_up_only_its_owner(shop, psql, busy):
     a, b, _ = shop
     async with psql.transaction():
