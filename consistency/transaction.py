@@ -111,6 +111,7 @@ class Transaction:
         locks = lock_order((), owners)
         if not locks:
             return
+        self._statements.use()  # If a neighbour is why it fails, it must be run again without them.
         if self._effects.reserved or (self._locks and locks[0][0] <= max(self._locks)):
             raise ProtocolViolation("take locks once each, in order, and before any reservation")
         self._statements.owners.update(owner for owner, _ in locks)

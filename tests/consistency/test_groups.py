@@ -80,6 +80,15 @@ async def test_a_refusal_that_rested_on_a_neighbour_who_failed_is_not_given(pair
     assert isinstance(failing.exception(), asyncpg.ForeignKeyViolationError)
 
 
+async def test_a_write_may_take_more_locks_whatever_its_neighbours_have_reserved(pair):
+    a, _ = pair
+
+    async def lock_more(transaction):
+        await transaction.lock([OFFER(CODE + " too")])
+
+    assert await asyncio.gather(add_letter(a, "a"), add_letter(a, "b", first=lock_more)) == ["olda", "oldab"]
+
+
 @both_ways
 @pytest.mark.parametrize("fill", [True, False])
 async def test_what_was_read_ahead_is_not_used_once_it_has_changed(pair, broken, monkeypatch, fill):
