@@ -69,7 +69,7 @@ sync: install client
 
 # Opens locust's page. Headless: make load ARGS="--host http://127.0.0.1:8080 --headless -u 100 -r 20 -t 1m"
 load: install
-	$(BIN)/python -m locust -f tests/load/locustfile.py $(ARGS)
+	$(BIN)/python -m locust -f tests/load/locustfile.py --web-host 127.0.0.1 $(ARGS)
 
 wheel: install
 	$(BIN)/python -m build --wheel --no-isolation
