@@ -33,6 +33,10 @@ def delete_rooms(**_):
 class Viewer(HttpUser):
     socket = None
 
+    def __init__(self, environment):
+        self.host = self.host and self.host.rstrip("/")  # An address copied from a browser ends in one.
+        super().__init__(environment)
+
     def wait_time(self):
         return between(0, 2 * self.environment.parsed_options.pause)(self)
 
@@ -80,7 +84,7 @@ class Viewer(HttpUser):
         return reply.json()
 
     def _connect(self, room, guest):
-        url = f"ws{self.host.rstrip('/').removeprefix('http')}/api/rooms/{room}/ws"
+        url = f"ws{self.host.removeprefix('http')}/api/rooms/{room}/ws"
         return RoomSocket(self.environment, url, guest["token"], guest["user"]["id"])
 
     def _open_room(self):

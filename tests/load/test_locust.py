@@ -18,7 +18,8 @@ ROOT = Path(__file__).parents[2]
 
 async def run_locust(node):
     """Runs until everything has happened several times. Importing locust would patch this process."""
-    options = ["--headless", "--json", "--only-summary", "-u", "8", "-r", "8", "-t", "60", "--host", node.url]
+    options = ["--headless", "--json", "--only-summary", "-u", "8", "-r", "8", "-t", "60"]
+    options += ["--host", f"{node.url}/"]  # As it is copied from a browser.
     options += [
         "--room-size",
         "4",
