@@ -1,6 +1,7 @@
 """Three nodes and their stores, with a proxy on every link."""
 
 import asyncio
+from collections import Counter
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import asyncpg
@@ -17,24 +18,29 @@ MOST_CONNECTIONS = 100
 # A cluster that keeps losing Redis backs off for half a minute, and would meet most faults with no cache to
 # get wrong. The lease, the drain and every timeout keep their defaults.
 TIMING = {"agreement": 0.05, "hold_age": 3.0}
-_METRICS = ["cache_hits_total", "consistency_epoch_state", "consistency_reconciliation_backlog"]
+_COUNTED = {
+    "cache hits": ("cache_hits_total", {}),
+    "commands committed with other rooms'": ("consistency_carpool_writes_total", {"result": "done"}),
+}
+_METRICS = ["consistency_epoch_state", "consistency_reconciliation_backlog"]
+_METRICS += [metric for metric, _ in _COUNTED.values()]
 
 
 class Site:
     """One node, and its links to its clients and to the stores."""
 
-    def __init__(self, postgres, redis, source, timing):
+    def __init__(self, postgres, redis, source, conditions):
         self.postgres = Proxy(postgres.port)
         self.redis = RedisRoute(redis)
         url = postgres.url().replace(f":{postgres.port}/", f":{self.postgres.port}/")
-        self.node = LaunchedNode(url, self.redis.url, Conditions(timing=TIMING | timing), source)
+        self.node = LaunchedNode(url, self.redis.url, conditions, source)
         self.clients = Proxy(self.node.port)
-        self._earlier_hits = self._hits = 0
+        self._earlier, self._counts = Counter(), Counter()
 
     @property
-    def cache_hits(self):
+    def counts(self):
         """As of the last look, over all the node's lives."""
-        return int(self._earlier_hits + self._hits)
+        return self._earlier + self._counts
 
     async def start(self, stack):
         await stack.enter_async_context(self.postgres)
@@ -46,13 +52,14 @@ class Site:
         """The node's metrics, or none if it does not answer."""
         with suppress(OSError):
             metrics = await self.node.scrape(_METRICS)
-            self._hits = total(metrics, "cache_hits_total")
+            for name, (metric, labels) in _COUNTED.items():
+                self._counts[name] = int(total(metrics, metric, **labels))
             return metrics
         return []
 
     async def revive(self):
         """Start the node until it stays up, as a supervisor would: its database may be away."""
-        self._earlier_hits, self._hits = self._earlier_hits + self._hits, 0
+        self._earlier, self._counts = self.counts, Counter()
         async with asyncio.timeout(90):
             while not await self.look():
                 if not self.node.running:
@@ -64,7 +71,9 @@ class Cluster:
     def __init__(self, source, timing):
         self.postgres = PostgresServer(fsync="on", synchronous_commit="on", max_connections=MOST_CONNECTIONS)
         self.redis = RedisGroup()
-        self.sites = [Site(self.postgres, self.redis, source, timing) for _ in range(NODES)]
+        # The traffic has too few writers to make a node busy, so all but the first behave as if it did.
+        conditions = [Conditions(timing=TIMING | timing, shares_eagerly=n > 0) for n in range(NODES)]
+        self.sites = [Site(self.postgres, self.redis, source, own) for own in conditions]
 
     async def is_caching(self):
         looks = await asyncio.gather(*(site.look() for site in self.sites))

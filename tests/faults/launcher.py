@@ -19,8 +19,10 @@ class Conditions(msgspec.Struct, frozen=True):
     bus: str | None = None
     """`drop`, `double` or `reorder`."""
     timing: dict[str, float] = {}
-    """Read only at the start, like `local_cache_bytes`."""
+    """Read only at the start, like those below."""
     local_cache_bytes: int | None = None
+    shares_eagerly: bool = False
+    """Brief commands always wait for another room's to share a transaction with, as if the node were busy."""
 
 
 class Launcher:
@@ -64,13 +66,16 @@ class Launcher:
         Logs.hear = hear_badly
 
     def _configure(self):
-        from consistency import Coordinator
+        from consistency import Coordinator, carpool
         from realtime.cli import node
 
         run_node, conditions = node.run_node, self._conditions
         node.run_node = lambda config, *others: run_node(
             replace(config, timing=replace(config.timing, **conditions.timing)), *others
         )
+        if conditions.shares_eagerly:
+            assert carpool._BUSY > 0 < carpool._MOST_WAIT
+            carpool._BUSY, carpool._MOST_WAIT = 0, 0.1
         if conditions.local_cache_bytes:
             assert "local_cache_bytes" in Coordinator.__init__.__kwdefaults__
             Coordinator.__init__.__kwdefaults__["local_cache_bytes"] = conditions.local_cache_bytes

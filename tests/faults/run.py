@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -61,8 +62,8 @@ async def run(episodes, seconds, *, seed=0, read_pause=0.0, source=SOURCE, timin
             result.logs.append(site.node.log)
             result.accidents += [] if site.node.running else [f"Node {number} ended by itself."]
             result.accidents += [f"Node {number} logged:\n{text}" for text in site.node.tracebacks()[:1]]
-        hits = sum(site.cache_hits for site in cluster.sites)
-    result.totals = Totals.of(history, now() - history.began, hits)
+        counted = sum((site.counts for site in cluster.sites), Counter())
+    result.totals = Totals.of(history, now() - history.began, counted)
     result.violations = checker.check(history)
     return result
 

@@ -31,7 +31,7 @@ class Totals:
     counts: Counter = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, history, seconds, cache_hits):
+    def of(cls, history, seconds, counted_by_nodes):
         totals = cls(1, seconds, faults=Counter(strike.fault for strike in history.strikes))
         counts, requests = totals.counts, set()
         for operation in history.operations():
@@ -48,7 +48,7 @@ class Totals:
             counts["refusals for lack of rights"] += operation.code in ("forbidden", "unauthenticated")
             counts["refusals as full"] += operation.code == "full"
         counts["pushes checked"] = sum(push.kind in ("state", "event") for push in history.pushes())
-        counts["cache hits"] = cache_hits
+        counts.update(counted_by_nodes)
         return totals
 
     def __add__(self, other):

@@ -39,7 +39,7 @@ def test_a_seed_fixes_the_schedule_and_every_fault_comes_up_alone_and_with_other
 
 
 def test_a_run_with_too_little_in_it_fails():
-    assert Totals.of(Story().history, 60, 0).shortfalls() == ["No fault struck."]
+    assert Totals.of(Story().history, 60, {}).shortfalls() == ["No fault struck."]
     names = ["reads that succeeded", "commands that succeeded", "pushes checked", "revocations", "cache hits"]
     plenty, faults = Counter(dict.fromkeys(names, 10_000)), Counter({"node-killed": 10})
     assert not Totals(faults=faults, counts=plenty).shortfalls()
