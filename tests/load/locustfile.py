@@ -12,6 +12,7 @@ from locust import HttpUser, between, events, task
 from tests.load.room_socket import Party, Refused, RoomSocket
 
 RESOURCES = ("me", "settings", "playback", "playlist", "members", "presence", "chat")
+RESOURCES += ("reactions", "readiness", "skips")
 parties = []
 choosing = Semaphore()
 
