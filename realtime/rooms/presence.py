@@ -29,17 +29,6 @@ LEASE_SECONDS = 8.0
 _RENEW_SECONDS = 2.0
 _REPORT_SECONDS = 0.2
 _TOPIC = "presence"
-# In the order of `members`, so that everyone on its first page who is connected is named here.
-_LOAD = f"""
-WITH here AS ({store.CONNECTED})
-SELECT coalesce((SELECT version FROM presence_versions WHERE room_id = $1), 0) AS version,
-       (SELECT count(*) FROM here), coalesce((
-    SELECT json_agg(page) FROM (
-        SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id) FROM here
-        ORDER BY since, user_id LIMIT {MOST_NAMED}
-    ) AS page
-), '[]') AS items
-"""
 
 
 class Presence(msgspec.Struct, frozen=True):
@@ -48,9 +37,11 @@ class Presence(msgspec.Struct, frozen=True):
 
 
 async def _load(connection: Connection, room: str) -> Versioned[Presence]:
-    [row] = await connection.fetch(_LOAD, room)
-    items = msgspec.json.decode(row["items"], type=list[Person])
-    return Versioned(Presence(row["count"], items), (row["version"],))
+    version, people, text = await store.first_page(connection, room, MOST_NAMED)
+    page = msgspec.json.decode(text, type=list[Person])
+    items = list(dict.fromkeys(page))  # Someone who has just rejoined may be there twice.
+    # Unlike the page, the count keeps a removed person until their node has said that they went.
+    return Versioned(Presence(people if len(page) == MOST_NAMED else len(items), items), (version,))
 
 
 declare(

@@ -20,8 +20,9 @@ _REPORT = f"""
 WITH lease AS (
     UPDATE presence_leases SET renewed_at = now() WHERE id = $1 RETURNING id
 ), came AS (
-    INSERT INTO presence (room_id, user_id, lease)
-    SELECT room_id, user_id, id FROM lease, unnest($2::text[], $3::text[]) AS place (room_id, user_id)
+    INSERT INTO presence (room_id, user_id, lease, since)
+    SELECT room, person, id, (SELECT since FROM members WHERE room_id = room AND user_id = person)
+    FROM lease, unnest($2::text[], $3::text[]) AS place (room, person)
     ON CONFLICT DO NOTHING RETURNING room_id
 ), went AS (
     DELETE FROM presence USING lease, unnest($4::text[], $5::text[]) AS place (room, person)
@@ -40,15 +41,33 @@ TABLE advanced
 """
 _OUTDATE = f"WITH changed AS (SELECT unnest($1::text[]) AS room_id), {_ADVANCE} TABLE advanced"
 # IS TRUE makes it a hash lookup. As a join, planned while the table was empty, it could be quadratic.
-CONNECTED = """
+_CONNECTED = """
 SELECT user_id, since FROM members WHERE room_id = $1 AND status = 'member'
 AND (user_id IN (SELECT user_id FROM presence WHERE room_id = $1)) IS TRUE
 """
+# In the order of `members`, so that everyone on its first page who is connected is named here.
+_FIRST_PAGE = """
+SELECT version, people, coalesce((
+    SELECT json_agg(page) FROM (
+        SELECT DISTINCT ON (since, user_id) user_id AS id, (SELECT name FROM users WHERE id = user_id)
+        FROM presence AS here WHERE room_id = $1
+        AND (SELECT status FROM members WHERE room_id = $1 AND user_id = here.user_id) = 'member'
+        ORDER BY since, user_id LIMIT $2
+    ) AS page
+), '[]')
+FROM presence_versions WHERE room_id = $1
+"""
+
+
+async def first_page(connection: Connection, room: str, size: int) -> tuple[int, int, str]:
+    """The version, the number of people, and the first of them as JSON. It reads no more in a larger room."""
+    version, people, page = await connection.fetchrow(_FIRST_PAGE, room, size) or (0, 0, "[]")
+    return version, people, page
 
 
 async def connected_users(connection: Connection, room: str) -> set[str]:
     """The members who have a socket on any node. It lags by a moment, or by seconds if their node died."""
-    return {row["user_id"] for row in await connection.fetch(CONNECTED, room)}
+    return {row["user_id"] for row in await connection.fetch(_CONNECTED, room)}
 
 
 async def take_lease(database: Database, lease: str) -> None:

@@ -1,11 +1,17 @@
 import asyncio
+from random import Random
 
 import pytest
 
 from consistency import Database
-from realtime.rooms import presence
+from realtime.core import background
+from realtime.rooms import presence, presence_store
 from tests.support.nodes import NodeProcess, sql
 from tests.support.waiting import until
+
+ROWS_READ = """
+SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'public'::regnamespace
+"""
 
 
 def just(*people):
@@ -98,3 +104,59 @@ async def test_idle_rooms_cost_no_statements_of_their_own(start_node, api, monke
     monkeypatch.setattr(Database, "fetch", recorded)
     await until(lambda: any("dead" in query for query in statements))
     assert len(statements) <= 3
+
+
+async def test_the_count_stays_exact_while_nodes_report_and_die_at_once(
+    start_node, api, database_url, monkeypatch
+):
+    monkeypatch.setattr(background, "JOBS", [])
+    database = (await start_node()).coordinator.database
+    random, places = Random(1), [(room, user) for room in "ab" for user in "uvw"]
+    counted = "SELECT room_id, people FROM presence_versions WHERE people <> 0 ORDER BY 1"
+    recounted = "SELECT room_id, count(DISTINCT user_id) FROM presence GROUP BY 1 ORDER BY 1"
+
+    async def live(lease):
+        await presence_store.take_lease(database, lease)
+        for _ in range(8):
+            came = set(random.sample(places, 3))
+            await presence_store.report(database, lease, came, set(places) - came)
+
+    for generation in range(4):
+        await database.fetch("UPDATE presence_leases SET renewed_at = now() - interval '1 day'")
+        nodes = [live(f"{generation}.{number}") for number in range(3)]
+        await asyncio.gather(*nodes, presence_store.expire_leases(database, 3600))
+        truth = list(map(tuple, await database.fetch(recounted)))
+        assert list(map(tuple, await database.fetch(counted))) == truth != []
+    await presence_store.expire_leases(database, -1)
+    assert await database.fetch(counted) == []
+
+
+@pytest.mark.parametrize(("planned", "most_rows"), [("when full", 1000), ("when empty", 20_000)])
+async def test_a_large_room_is_counted_without_reading_everyone(
+    start_node, api, database_url, monkeypatch, planned, most_rows
+):
+    """A plan from when the table was empty lasts until it is next analyzed, and must not be quadratic."""
+    monkeypatch.setattr(background, "JOBS", [])
+    node = await start_node()
+    database, (_, room) = node.coordinator.database, await api.host(node)
+    users = [f"{number:04}" for number in range(3000)]
+    await database.fetch("INSERT INTO users (id, name) SELECT unnest($1::text[]), 'Guest'", users)
+    await database.fetch(
+        "INSERT INTO members (room_id, user_id, status) SELECT $1, unnest($2::text[]), 'member'",
+        room.id,
+        users,
+    )
+    await sql(database_url, "ANALYZE")
+    async with database.connection() as connection:
+        await connection.execute("SET plan_cache_mode = force_generic_plan")
+        await presence._load(connection, room.id)
+        for lease in "ab":
+            await presence_store.take_lease(database, lease)
+            await presence_store.report(database, lease, [(room.id, user) for user in users[500:]], [])
+        if planned == "when full":
+            await sql(database_url, "ANALYZE")
+        async with connection.transaction():
+            before = await connection.fetchval(ROWS_READ)
+            loaded = (await presence._load(connection, room.id)).value
+            assert await connection.fetchval(ROWS_READ) - before < most_rows
+    assert (loaded.count, [person.id for person in loaded.items]) == (2500, users[500:600])
