@@ -53,15 +53,16 @@ async def speak(tally, speaker, encode, count, rate):
 
 
 async def measure(report: Report):
-    cpu, node_cpu, latencies = defaultdict(list), defaultdict(list), defaultdict(list)
+    cpu, node_cpu, client_cpu, latencies = (defaultdict(list) for _ in range(4))
     async with contextlib.AsyncExitStack() as stack:
         systems = [await stack.enter_async_context(relay) for relay in relays(SOCKETS)]
         # The systems take turns, so that a noisy minute falls on all of them. The first round warms them up.
         for round_number, relay in itertools.product(range(ROUNDS + 1), systems):
             tally, count = Tally(relay.listeners), RATE * ROUND_SECONDS
-            before = cpu_seconds(*relay.pids), cpu_seconds(*relay.node_pids)
+            before = cpu_seconds(*relay.pids), cpu_seconds(*relay.node_pids), time.process_time()
             await speak(tally, relay.speaker, relay.encode, count, RATE)
             if round_number:
+                client_cpu[relay.name].append((time.process_time() - before[2]) / count / SOCKETS * 1e6)
                 cpu[relay.name].append((cpu_seconds(*relay.pids) - before[0]) / count / SOCKETS * 1e6)
                 node_cpu[relay.name].append(
                     (cpu_seconds(*relay.node_pids) - before[1]) / count / SOCKETS * 1e6
@@ -70,7 +71,7 @@ async def measure(report: Report):
     cost = {name: statistics.mean(values) for name, values in cpu.items()}
     median = {name: statistics.median(values) for name, values in latencies.items()}
     p99 = {name: statistics.quantiles(values, n=100)[98] for name, values in latencies.items()}
-    report.compare(cost, median, p99)
+    report.compare(cost, median, p99, {name: statistics.mean(values) for name, values in client_cpu.items()})
     ours, alone = cost["Matinee"], statistics.mean(node_cpu["Matinee"])
     figure = f"{ours / cost['ws']:.2f}× ws, stores included; the node alone {alone / cost['ws']:.2f}×"
     report.add("CPU per delivery", figure, "1.2×", ours <= 1.2 * cost["ws"])

@@ -15,8 +15,9 @@ class Report:
         self._rows.append(f"| {measure} | {figure} | {target} | {'yes' if met else '**no**'} |")
         print(self._rows[-1], file=sys.stderr)
 
-    def compare(self, cpu, median, p99):
+    def compare(self, cpu, median, p99, client_cpu):
         self._panels = {"CPU per delivery, µs": cpu, "To the last socket, median ms": median, "p99 ms": p99}
+        self._panels["The load client's CPU, µs"] = client_cpu
 
     def tables(self):
         lines = ["| Measure | Result | Target | Met |", "|---|---|---|---|", *self._rows]

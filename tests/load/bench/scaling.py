@@ -1,7 +1,7 @@
 """Costs that must not grow with a room: joining, a kick, a push, and doing nothing."""
 
 import asyncio
-import statistics
+import json
 
 from redis.asyncio import Redis
 
@@ -13,9 +13,11 @@ from tests.support.waiting import until
 
 _SETTLING = 6
 """Seconds in which presence and the auditor finish with the arrivals."""
+_KICKS = 3
+_PEOPLE = ["members", "users", "logins", "invites", "presence", "players"]
 _ROWS_READ = """
 SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname = ANY($1))
-     + (SELECT sum(idx_tup_fetch) FROM pg_stat_user_tables WHERE relname = ANY($1))
+     + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = ANY($1))
 """
 _TRANSACTIONS = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()"
 
@@ -48,39 +50,48 @@ async def joining(report: Report):
     async with open_site() as crowded, open_site() as other:
         for site in (crowded, other):
             await _cpu_to_fill(site, 200)
-        room, crowd, large, small = await _new_room(crowded), [], 0, 0
+        room, crowd, small = await _new_room(crowded), [], 0
+        before = cpu_seconds(*crowded.pids)
         for _ in range(10):
-            wires, spent = await _arrivals(crowded, room, 500)
-            crowd += wires
-            large += spent
+            crowd += (await _arrivals(crowded, room, 500))[0]
             small += await _cpu_to_fill(other, 500) / 10
+        large = cpu_seconds(*crowded.pids) - before  # The pauses count too: pushes trail into them.
         hang_up(crowd)
     figure = f"{large / small:.1f}×: {large:.1f} s against {small:.1f} s"
     report.add("CPU for 5,000 to join, against 500", figure, "12×", large <= 12 * small)
 
 
+async def _rows_read_by_a_kick(site, host, room, tokens, resources):
+    """Until a bystander has been told."""
+
+    async def rows_read():
+        await site.flush_statistics()
+        return await site.database.fetchval(_ROWS_READ, _PEOPLE)
+
+    wires, told = await site.fill(room, tokens, resources), set()
+    await site.database.execute("VACUUM ANALYZE")
+    await asyncio.sleep(_SETTLING + len(tokens) / 1000)
+    wires[-1].on_text = lambda payload: told.add(json.loads(payload)["resource"])
+    counts = []
+    for wire, token in zip(wires[:_KICKS], tokens, strict=False):
+        before, closed = await rows_read(), wire.expect(b"removed")
+        told.clear()
+        await host.command(room, "member.kick", user=token.partition(".")[0])
+        await closed
+        await until(lambda: told >= {"members", "presence"} & set(resources))
+        counts.append(await rows_read() - before)
+    hang_up(wires)
+    return min(counts)  # Background jobs read rows too, now and then.
+
+
 async def kick(report: Report):
-    rows = {}
-    async with open_site() as site:
-
-        async def rows_read():
-            await site.flush_statistics()
-            return await site.database.fetchval(_ROWS_READ, ["members", "users", "logins", "invites"])
-
-        rooms = {size: await site.room_of(size) for size in (100, 10_000)}
-        await site.database.execute("ANALYZE")
-        for size, (host, room, tokens) in rooms.items():
-            wires = await site.fill(room, tokens)
-            counts = []
-            for wire, token in zip(wires[:5], tokens, strict=False):
-                before, closed = await rows_read(), wire.expect(b"removed")
-                await host.command(room, "member.kick", user=token.partition(".")[0])
-                await closed
-                counts.append(await rows_read() - before)
-            rows[size] = statistics.median(counts)  # Background jobs read rows too, now and then.
-            hang_up(wires)
-    figure = f"{rows[10_000]} in a room of 10,000, and {rows[100]} in one of 100"
-    report.add("Rows of people read by a kick", figure, "The same", rows[10_000] <= rows[100])
+    for title, resources in (("observing chat", ("chat",)), ("observing everything", EVERYTHING)):
+        async with open_site() as site:
+            # Those to be kicked are extra, so that the lists' first pages stay full.
+            rooms = [await site.room_of(size + _KICKS) for size in (100, 10_000)]
+            small, large = [await _rows_read_by_a_kick(site, *room, resources) for room in rooms]
+        figure = f"{large} in a room of 10,000, and {small} in one of 100"
+        report.add(f"Rows of people read by a kick, {title}", figure, "The same", large <= small)
 
 
 async def pushes(report: Report):

@@ -14,7 +14,8 @@ from tests.support.api import Api
 from tests.support.nodes import NodeProcess
 from tests.support.servers import PostgresServer, RedisServer
 
-EVERYTHING = ("me", "settings", "playback", "playlist", "members", "presence", "chat")
+EVERYTHING = ("me", "settings", "playback", "playlist", "members", "presence", "reactions")
+EVERYTHING += ("readiness", "skips", "chat")
 _SEED = """
 WITH people AS (SELECT * FROM unnest($2::text[], $3::text[]) AS people (id, login)),
      new_users AS (INSERT INTO users (id, version, name) SELECT id, 1, 'Guest ' || left(id, 6) FROM people),
@@ -60,10 +61,16 @@ class Site:
 
     async def enter(self, room, token, resources=("chat",), node=0):
         wire = await Wire.open(self.nodes[node].port, f"/api/rooms/{room.id}/ws", token)
+        refusals = []
+        wire.on_text = lambda payload: payload.startswith(b'{"type":"error"') and refusals.append(payload)
         for resource in resources[:-1]:
             wire.send(json.dumps({"type": "observe", "id": resource, "resource": resource}).encode())
         for resource in resources[-1:]:
             await wire.call("observe", resource=resource)
+        wire.on_text = None
+        if refusals:
+            wire.transport.abort()
+            raise ConnectionError(refusals[0].decode())
         return wire
 
     async def fill(self, room, tokens, resources=("chat",), node=0):
