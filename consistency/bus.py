@@ -5,6 +5,7 @@ cluster is caching, and through PostgreSQL's NOTIFY otherwise. A node that is al
 """
 
 import asyncio
+import contextlib
 from collections import deque
 from collections.abc import Callable
 
@@ -59,7 +60,8 @@ class Bus:
     async def greet(self) -> None:
         """Tell the other nodes that they have company, sooner than their next poll would."""
         greeting = msgspec.json.encode(Envelope(self._epochs.node, [])).decode()
-        await self._database.fetch("SELECT pg_notify($1, $2)", _CHANNEL, greeting)
+        with contextlib.suppress(Unavailable):
+            await self._database.fetch("SELECT pg_notify($1, $2)", _CHANNEL, greeting)
 
     async def wait_for_mail(self) -> None:
         await self._filled.wait()
@@ -122,7 +124,8 @@ class Bus:
                 await connection.add_listener(_CHANNEL, notified)
                 while True:
                     try:
-                        await asyncio.wait_for(lost.wait(), 30 * self._timing.poll)
+                        async with asyncio.timeout(30 * self._timing.poll):
+                            await lost.wait()
                     except TimeoutError:
                         await connection.execute("SELECT")  # A connection that died silently never says so.
                     else:

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, suppress
 import click
 import uvloop
 
-from consistency import ConfigurationError
+from consistency import ConfigurationError, Unavailable
 from realtime.cli.listening import address_to_open
 from realtime.cli.signals import StopSignals
 from realtime.core.config import Config
@@ -44,7 +44,7 @@ def run_until_signal(serve: Serve, signals: StopSignals) -> None:
     """A signal cancels `serve`. What that has put on the stack unwinds afterwards, and is never cancelled."""
     try:
         uvloop.run(_run(serve, signals))
-    except ConfigurationError as error:
+    except (ConfigurationError, Unavailable) as error:
         raise click.ClickException(str(error)) from error
     except OSError as error:
         if error.errno != errno.EADDRINUSE:

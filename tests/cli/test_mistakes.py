@@ -1,13 +1,18 @@
 import socket
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 from click import ClickException
 
+from consistency import Database, Timing
 from realtime.cli import urls
 from realtime.cli.listening import address_to_open, check_free
+from realtime.cli.node import run_until_signal
 from realtime.cli.serve import serve
 from realtime.embedded.folder import DataFolder
 from tests.cli.helpers import refusal
+from tests.support.servers import free_port
 
 
 @pytest.fixture
@@ -28,6 +33,16 @@ def test_a_data_folder_in_use_is_named(tmp_path):
     with DataFolder(tmp_path).owned():
         message = refusal(MATINEE_PORT=0, MATINEE_DATA_DIR=tmp_path)
     assert f"Another Matinee is using the data folder {tmp_path}" in message
+
+
+def test_losing_postgresql_while_starting_is_one_line_too():
+    async def start(stack):
+        database = Database(f"postgresql://127.0.0.1:{free_port()}/matinee", 1, Timing())
+        await database.open()
+        await database.fetchval("SELECT 1")
+
+    with pytest.raises(ClickException, match="PostgreSQL is not available"):
+        run_until_signal(start, SimpleNamespace(calling=nullcontext))
 
 
 def test_redis_alone_is_refused(tmp_path):
