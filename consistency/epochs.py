@@ -142,7 +142,8 @@ class EpochKeeper:
         least = self._timing.poll / 20
         await asyncio.sleep(least)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._hurry.wait(), max(delay - least, 0))
+            async with asyncio.timeout(delay - least):
+                await self._hurry.wait()
 
     async def poll(self) -> None:
         self._hurry.clear()

@@ -166,8 +166,10 @@ async def _stay(client, socket, wanted, roaming):
                 and (await socket.observe(resource)).outcome is Outcome.UNKNOWN
             ):
                 return
+        # Not `wait_for`, which loses a cancellation that comes just as the socket closes.
         with suppress(TimeoutError):
-            await asyncio.wait_for(socket.closed.wait(), _RETRY_PAUSE)
+            async with asyncio.timeout(_RETRY_PAUSE):
+                await socket.closed.wait()
 
 
 async def take_transcript(client, room, person):
