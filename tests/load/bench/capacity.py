@@ -14,17 +14,18 @@ from tests.load.bench.site import EVERYTHING, open_site
 from tests.load.bench.wire import chat_frame, hang_up, in_parallel
 
 TO_HOLD, _SPARE_DESCRIPTORS, _MOST_PORTS = 15_000, 300, 25_000
-MEASURED = 5000
+WARMING, MEASURED = 3000, 5000
 DISPLACED, STAYING = 10_000, 1000
 
 
 async def _kibibytes_for_each_socket(resources):
     async with open_site() as site:
         node = psutil.Process(site.node_pids[0])
-        _, room, tokens = await site.room_of(500 + MEASURED)
-        wires = await site.fill(room, tokens[:500], resources)  # Pools and caches fill first.
+        _, room, tokens = await site.room_of(WARMING + MEASURED)
+        # Pools and caches fill first, and so does the heap that start-up left free.
+        wires = await site.fill(room, tokens[:WARMING], resources)
         before = node.memory_info().rss
-        wires += await site.fill(room, tokens[500:], resources)
+        wires += await site.fill(room, tokens[WARMING:], resources)
         grown = node.memory_info().rss - before
         hang_up(wires)
         return grown / MEASURED / 1024
