@@ -90,8 +90,12 @@ class Database:
         self._begin = "BEGIN ISOLATION LEVEL READ COMMITTED;SET LOCAL consistency.coordinated = 'on';"
 
     async def _set_up(self, connection: Connection) -> None:
-        """The timeouts keep a frozen node from holding a lock. Preparing spares each write the planner."""
+        """The timeouts keep a frozen node from holding a lock. Preparing spares each write the planner.
+
+        A lone statement needs READ COMMITTED as much as a transaction does, whatever the server's default.
+        """
         await connection.execute(
+            "SET default_transaction_isolation = 'read committed';"
             f"SET lock_timeout = {round(self._timing.lock_timeout * 1000)};"
             f"SET idle_in_transaction_session_timeout = {round(self._timing.idle_in_transaction * 1000)};"
             "PREPARE consistency_lock (bigint) AS SELECT pg_advisory_xact_lock($1);"
