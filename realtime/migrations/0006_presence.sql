@@ -35,4 +35,15 @@ FOR EACH STATEMENT EXECUTE FUNCTION presence_count_people();
 CREATE TRIGGER presence_went AFTER DELETE ON presence REFERENCING OLD TABLE AS changed
 FOR EACH STATEMENT EXECUTE FUNCTION presence_count_people();
 
+-- TRUNCATE fires neither, and would leave its people counted for good.
+CREATE FUNCTION presence_count_nobody() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    UPDATE presence_versions SET people = 0, version = version + 1 WHERE people <> 0;
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER presence_emptied AFTER TRUNCATE ON presence
+FOR EACH STATEMENT EXECUTE FUNCTION presence_count_nobody();
+
 -- migrate: rollback

@@ -30,10 +30,11 @@ WITH lease AS (
 ), changed AS (TABLE came UNION TABLE went), {_ADVANCE}
 SELECT room_id, version FROM lease LEFT JOIN advanced ON true
 """
+# Comparing `renewed_at` spares a lease whose stalled report commits meanwhile: `changed` misses its rooms.
 _EXPIRE = f"""
 WITH dead AS (
-    DELETE FROM presence_leases WHERE id IN (
-        SELECT id FROM presence_leases WHERE renewed_at < now() - make_interval(secs => $1)
+    DELETE FROM presence_leases WHERE (id, renewed_at) IN (
+        SELECT id, renewed_at FROM presence_leases WHERE renewed_at < now() - make_interval(secs => $1)
         FOR UPDATE SKIP LOCKED
     ) RETURNING id
 ), changed AS (SELECT room_id FROM dead JOIN presence ON lease = dead.id), {_ADVANCE}
