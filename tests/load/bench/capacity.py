@@ -5,6 +5,7 @@ import random
 import resource
 import statistics
 import time
+from functools import partial
 
 import psutil
 
@@ -74,7 +75,15 @@ async def reconnection(report: Report):
         displaced = await site.fill(room, tokens[:DISPLACED], EVERYTHING)
         speaker, tally = await site.enter(room, host.token, (), node=1), Tally(staying)
         errors, retries = [], []
-        speaker.on_text = lambda payload: payload.startswith(b'{"type":"error"') and errors.append(payload)
+
+        def note_errors(hear, payload):
+            if payload.startswith((b'{"type":"error"', b'{"type":"ended"', b'{"type":"reset"')):
+                errors.append(payload)
+            elif hear:
+                hear(payload)
+
+        for wire in (speaker, *staying):
+            wire.on_text = partial(note_errors, wire.on_text)
 
         async def come_back(token):
             while time.perf_counter() < began + 120:
