@@ -8,15 +8,17 @@ from typing import Any, TypeVar
 
 from consistency import Domain, Fence, Model, Rate, Stock, Transaction, View
 from realtime.access.store import MEMBERSHIP_VIEW
+from realtime.engine import timers
 from realtime.engine.commands import Command
 from realtime.engine.endpoints import Endpoint
 from realtime.engine.jobs import Job
 from realtime.engine.messages import Message
 from realtime.engine.resources import Resource, State
 from realtime.engine.services import Hook, Listener
+from realtime.engine.timers import Timer
 from realtime.errors import Refusal
 
-Named = TypeVar("Named", bound=Command | Message | Resource | Rate)
+Named = TypeVar("Named", bound=Command | Message | Resource | Rate | Timer)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,7 @@ class Feature:
     resources: Sequence[Resource] = ()
     endpoints: Sequence[Endpoint] = ()
     jobs: Sequence[Job] = ()
+    timers: Sequence[Timer] = ()
     listeners: Sequence[Listener] = ()
     domains: Sequence[Domain] = ()
     stocks: Sequence[Stock] = ()
@@ -49,7 +52,8 @@ class Catalog:
         self.resources = _by_name(resource for each in features for resource in each.resources)
         self.limits = _by_name(rate for each in features for rate in each.limits)
         self.endpoints = [endpoint for each in features for endpoint in each.endpoints]
-        self.jobs = [job for each in features for job in each.jobs]
+        self.timers = _by_name(timer for each in features for timer in each.timers)
+        self.jobs = [timers.JOB, *(job for each in features for job in each.jobs)]
         self.listeners: defaultdict[Hook[Any] | Domain, list[Any]] = defaultdict(list)
         for hook, function in (listener for each in features for listener in each.listeners):
             self.listeners[hook].append(function)

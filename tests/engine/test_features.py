@@ -18,6 +18,7 @@ from realtime.engine.endpoints import Endpoint, endpoint
 from realtime.engine.feature import Catalog, Feature
 from realtime.engine.messages import Message
 from realtime.engine.resources import Resource
+from realtime.engine.timers import Timer
 from realtime.features import accounts, chat, rooms
 from tests.support.api import refused
 from tests.support.catalog import CATALOG
@@ -55,7 +56,7 @@ def test_a_feature_lists_all_that_its_modules_declare(name):
     listed += [each for f in FEATURES for field in fields(Feature) for each in getattr(f, field.name)]
     for module in modules_of(name):
         for key, value in vars(module).items():
-            if isinstance(value, Command | Message | Resource | Endpoint | Domain | Stock | Rate):
+            if isinstance(value, Command | Message | Resource | Endpoint | Domain | Stock | Rate | Timer):
                 assert value in listed, f"{module.__name__}.{key}"
 
 
