@@ -10,6 +10,7 @@ class Permission(StrEnum):
     MEMBERS_READ = "members.read"
     CHAT_READ = "chat.read"
     CHAT_SEND = "chat.send"
+    VOICE_TALK = "voice.talk"
     PLAYBACK_CONTROL = "playback.control"
     PLAYLIST_ADD = "playlist.add"
     PLAYLIST_MANAGE = "playlist.manage"
@@ -37,7 +38,7 @@ _VIEWER = frozenset(
 # Cached rights are computed from these: raise the `format` of the views that use them when they change.
 DEFAULTS: Mapping[Role, frozenset[Permission]] = {
     Role.VIEWER: _VIEWER,
-    Role.MEMBER: _VIEWER | {Permission.PLAYBACK_CONTROL, Permission.PLAYLIST_ADD},
+    Role.MEMBER: _VIEWER | {Permission.PLAYBACK_CONTROL, Permission.PLAYLIST_ADD, Permission.VOICE_TALK},
     Role.MODERATOR: EVERYTHING - {Permission.SETTINGS_MANAGE},
     Role.OWNER: EVERYTHING,
 }
@@ -51,7 +52,7 @@ def known(names: Iterable[str]) -> frozenset[Permission]:
     return frozenset(Permission(name) for name in names if name in EVERYTHING)
 
 
-def effective(
+def listed(
     role: Role, room: RolePermissions, granted: Collection[str] = (), revoked: Collection[str] = ()
 ) -> frozenset[Permission]:
     """The global defaults, then the room's list for the role, then the member's overrides. Revoking wins."""
@@ -59,6 +60,15 @@ def effective(
         return EVERYTHING
     base = known(room[role]) if role in room else DEFAULTS[role]
     return (base | known(granted)) - known(revoked) if granted or revoked else base
+
+
+def effective(
+    role: Role, room: RolePermissions, granted: Collection[str] = (), revoked: Collection[str] = ()
+) -> frozenset[Permission]:
+    """What is `listed`, except that someone who is muted may not talk either."""
+    permissions = listed(role, room, granted, revoked)
+    is_muted = Permission.CHAT_SEND in revoked and role is not Role.OWNER
+    return permissions - {Permission.VOICE_TALK} if is_muted else permissions
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,7 +156,7 @@ async def load_audience(
 
 
 LOGIN_VIEW: RowView[Login | None] = RowView(
-    "login", Login | None, sources=[USER_SECURITY], query=_LOGIN, build=_login_of, format=3
+    "login", Login | None, sources=[USER_SECURITY], query=_LOGIN, build=_login_of, format=4
 )
 MEMBERSHIP_VIEW = RowView(
     "membership",
@@ -164,7 +164,7 @@ MEMBERSHIP_VIEW = RowView(
     sources=[PERMISSION, MEMBERSHIP, SETTINGS],
     query=_MEMBERSHIP.format(room="$1", user="$2"),
     build=_membership_of,
-    format=2,
+    format=3,
 )
 
 

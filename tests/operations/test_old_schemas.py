@@ -24,7 +24,9 @@ UNION SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public':
 
 
 def cut_to(old, new):
-    """`new` without the fields that have been added since `old`."""
+    """`new` without the fields and permissions that have been added since `old`."""
+    if isinstance(new, list) and "voice.talk" in new and "voice.talk" not in old:
+        new = [each for each in new if each != "voice.talk"]
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: cut_to(old[key], value) for key, value in new.items() if key in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

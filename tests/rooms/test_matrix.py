@@ -15,7 +15,7 @@ from tests.support.nodes import sql
 # Written out here, so that a slip in the server's own tables cannot hide.
 CHAT = {"chat.read", "chat.send"}
 VIEWER = CHAT | {"playlist.read", "members.read"}
-MEMBER = VIEWER | {"playback.control", "playlist.add"}
+MEMBER = VIEWER | {"playback.control", "playlist.add", "voice.talk"}
 MODERATOR = MEMBER | {"playlist.manage", "chat.moderate", "members.manage", "invites.manage"}
 INSIDERS = {
     "chat only": CHAT,

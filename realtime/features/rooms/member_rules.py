@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from realtime.access.permissions import Permission, Role, RolePermissions, effective
+from realtime.access.permissions import Permission, Role, RolePermissions, effective, listed
 from realtime.access.rights import Rights, Status
 from realtime.errors import Refusal
 
@@ -55,6 +55,11 @@ def lowest(*roles: Role) -> Role:
 def require_grantable(actor: Rights, gained: Set[Permission]) -> None:
     if lacking := gained - actor.permissions:
         raise Refusal("permission.cannot_grant", permissions=", ".join(sorted(lacking)))
+
+
+def _gained(old: Member, new: Member, room: RolePermissions) -> frozenset[Permission]:
+    """A mute only suspends `voice.talk`, so ending one takes no more than `chat.send`."""
+    return listed(new.role, room, new.granted, new.revoked) - listed(old.role, room, old.granted, old.revoked)
 
 
 def require_known(target: Member) -> None:
@@ -110,7 +115,7 @@ def with_role(actor: Rights, target: Member, role: Role, room: RolePermissions) 
     require_not_bot(target)
     require_below(actor, role)
     changed = replace(target, role=role)
-    require_grantable(actor, changed.permissions(room) - target.permissions(room))
+    require_grantable(actor, _gained(target, changed, room))
     return changed
 
 
@@ -124,9 +129,7 @@ def with_overrides(
     require_above(actor, target)
     require_inside(target)
     changed = replace(target, granted=grant, revoked=revoke)
-    require_grantable(
-        actor, (grant - target.granted) | (changed.permissions(room) - target.permissions(room))
-    )
+    require_grantable(actor, (grant - target.granted) | _gained(target, changed, room))
     return changed
 
 

@@ -121,7 +121,7 @@ async def _load_settings(connection: Connection, room: str) -> Versioned[Setting
 
 
 SETTINGS_VIEW: View[Settings | None] = View(
-    "settings", Settings | None, sources=[SETTINGS], load=_load_settings
+    "settings", Settings | None, sources=[SETTINGS], load=_load_settings, format=2
 )
 
 

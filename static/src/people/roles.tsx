@@ -15,6 +15,7 @@ export const ROLES = Object.keys(ROLE_NAMES) as Role[];
 export const PERMISSION_NAMES: Record<Permission, string> = {
   "chat.read": "Read the chat",
   "chat.send": "Write in the chat",
+  "voice.talk": "Talk in the voice call",
   "playlist.read": "See the playlist",
   "members.read": "See who is here",
   "playback.control": "Play, pause and seek",

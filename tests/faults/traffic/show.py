@@ -11,7 +11,7 @@ RESOURCES = ("playback", "settings", "me", "members")
 _GUESTS = 3
 _EAGER_READERS = 4
 _VIEWER = {"playlist.read", "members.read", "chat.read", "chat.send"}
-_LISTS = {"viewer": _VIEWER, "member": _VIEWER | {"playback.control", "playlist.add"}}
+_LISTS = {"viewer": _VIEWER, "member": _VIEWER | {"playback.control", "playlist.add", "voice.talk"}}
 # Mostly brief, but some outlast a frozen node.
 _REVOKED_FOR = (0.2, 0.3, 0.5, 1.0, 4.0)
 
