@@ -270,6 +270,7 @@ Permission = Literal[
     "playlist.manage",
     "playlist.read",
     "settings.manage",
+    "voice.talk",
 ]
 
 

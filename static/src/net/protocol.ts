@@ -546,7 +546,7 @@ export type PeopleQuery = {
   limit?: number;
 };
 
-export type Permission = "chat.moderate" | "chat.read" | "chat.send" | "invites.manage" | "members.manage" | "members.read" | "playback.control" | "playlist.add" | "playlist.manage" | "playlist.read" | "settings.manage";
+export type Permission = "chat.moderate" | "chat.read" | "chat.send" | "invites.manage" | "members.manage" | "members.read" | "playback.control" | "playlist.add" | "playlist.manage" | "playlist.read" | "settings.manage" | "voice.talk";
 
 export type Person = {
   id: string;
