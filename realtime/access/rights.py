@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from realtime.access.mutes import Mute
 from realtime.access.permissions import EVERYTHING, Need, Permission, Role, Who
 from realtime.errors import Refusal
 
@@ -48,6 +49,13 @@ class Login(msgspec.Struct, frozen=True):
         return (self.admin or self.library) and self.only_room is None and self.only_permissions is None
 
 
+class ChatLimits(msgspec.Struct, frozen=True):
+    """They come with the rights, so that a message in a room without any needs no further read."""
+
+    slow_mode: int
+    filter_id: str
+
+
 class Membership(msgspec.Struct, frozen=True):
     """One person's place in one room."""
 
@@ -57,6 +65,8 @@ class Membership(msgspec.Struct, frozen=True):
     permissions: frozenset[Permission]
     version: int = 0
     """Of the status. A change of role or permissions leaves it as it is."""
+    mute: Mute | None = None
+    chat_limits: ChatLimits | None = None
 
 
 class Rights(msgspec.Struct, frozen=True):
@@ -66,6 +76,9 @@ class Rights(msgspec.Struct, frozen=True):
     name: str
     role: Role
     permissions: frozenset[Permission]
+    mute: Mute | None = None
+    chat_limits: ChatLimits | None = None
+    bot: bool = False
 
     def meet(self, need: Need) -> bool:
         if need.owner:
@@ -124,4 +137,7 @@ def admit(login: Login, membership: Membership, room: str) -> Rights:
     permissions = membership.permissions
     if login.only_permissions is not None:
         permissions &= login.only_permissions
-    return Rights(login.user, login.name, membership.role, permissions)
+    is_bot = login.only_room is not None and login.only_membership is None
+    return Rights(
+        login.user, login.name, membership.role, permissions, membership.mute, membership.chat_limits, is_bot
+    )

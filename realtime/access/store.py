@@ -7,10 +7,11 @@ from typing import Any
 import orjson
 from asyncpg import Record
 
-from consistency import Database, RowView, Transaction, Versioned
+from consistency import Connection, Database, RowView, Transaction, Versioned
 from realtime.access.domains import MEMBERSHIP, PERMISSION, SETTINGS, USER_SECURITY
+from realtime.access.mutes import Mute, stored_mute
 from realtime.access.permissions import Need, Role, RolePermissions, Who, effective, known
-from realtime.access.rights import Login, Membership, Rights, Status, admit, authenticate
+from realtime.access.rights import ChatLimits, Login, Membership, Rights, Status, admit, authenticate
 from realtime.access.tokens import Token
 
 _LOGINS = """
@@ -21,8 +22,12 @@ FROM users LEFT JOIN logins ON logins.user_id = users.id AND NOT banned AND NOT 
 WHERE users.id = {user}
 """
 _LOGIN = _LOGINS.format(user="$1", which="AND logins.id = $2")
-_MEMBER_COLUMNS = "status, role, granted, revoked, permission_version, membership_version"
-_ROOM_COLUMNS = "rooms.version AS settings_version, rooms.deleted, role_permissions::text"
+_MEMBER_COLUMNS = (
+    "status, role, granted, revoked, mute_reason, muted_until, permission_version, membership_version"
+)
+_ROOM_COLUMNS = (
+    "rooms.version AS settings_version, rooms.deleted, role_permissions::text, slow_mode, chat_filter"
+)
 _MEMBERSHIP = f"""
 SELECT {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}
 FROM rooms LEFT JOIN members ON room_id = rooms.id AND user_id = {{user}} WHERE rooms.id = {{room}}
@@ -59,6 +64,7 @@ class RoomFacts:
     version: int = 0
     exists: bool = False
     role_permissions: RolePermissions | None = None
+    chat_limits: ChatLimits | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +74,13 @@ class MemberFacts:
     role: Role = Role.VIEWER
     granted: tuple[str, ...] = ()
     revoked: tuple[str, ...] = ()
+    mute: Mute | None = None
 
     def membership(self, room: RoomFacts) -> Versioned[Membership]:
         permissions = effective(self.role, room.role_permissions or {}, self.granted, self.revoked)
-        membership = Membership(room.exists, self.status, self.role, permissions, self.versions[1])
+        membership = Membership(
+            room.exists, self.status, self.role, permissions, self.versions[1], self.mute, room.chat_limits
+        )
         return Versioned(membership, (*self.versions, room.version))
 
 
@@ -105,7 +114,11 @@ def _login(row: _Row | None) -> Login | None:
 def _room(row: _Row | None) -> RoomFacts:
     if row is None or row["settings_version"] is None:
         return RoomFacts()
-    return RoomFacts(row["settings_version"], not row["deleted"], orjson.loads(row["role_permissions"]))
+    slow_mode, filter_id = row["slow_mode"], row["chat_filter"]
+    limits = ChatLimits(slow_mode, filter_id) if slow_mode or filter_id else None
+    return RoomFacts(
+        row["settings_version"], not row["deleted"], orjson.loads(row["role_permissions"]), limits
+    )
 
 
 def _member(row: _Row | None) -> MemberFacts:
@@ -117,6 +130,7 @@ def _member(row: _Row | None) -> MemberFacts:
         Role(row["role"]),
         tuple(row["granted"]),
         tuple(row["revoked"]),
+        stored_mute(row["revoked"], row["mute_reason"], row["muted_until"]),
     )
 
 
@@ -143,7 +157,7 @@ async def find_keys(database: Database, logins: Sequence[str]) -> dict[str, tupl
 
 
 async def load_audience(
-    database: Database, room: str, since: int | None, users: Collection[str]
+    database: Connection | Database, room: str, since: int | None, users: Collection[str]
 ) -> AudienceChanges:
     """The named users, and everyone whom an advance of Access after `since` concerned."""
     rows = await database.fetch(_AUDIENCE, room, 2**62 if since is None else since, users)

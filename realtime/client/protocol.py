@@ -40,11 +40,24 @@ class Bots(Struct, frozen=True, kw_only=True):
     items: list[BotItem]
 
 
+class RepliedTo(Struct, frozen=True, kw_only=True):
+    """The message that another answers. Its text is not copied, so that deleting it is final."""
+
+    id: str
+    seq: int
+
+
 class ChatMessage(Struct, frozen=True, kw_only=True, tag_field="kind", tag="message"):
+    """`role` is the author's when they wrote, if they were a host. `mentions` are users' ids."""
+
     id: str
     user: Person
     text: str
     at: int
+    role: str | UnsetType = UNSET
+    bot: bool | UnsetType = UNSET
+    mentions: list[str] | UnsetType = UNSET
+    reply_to: RepliedTo | UnsetType = UNSET
 
 
 class ChatNote(Struct, frozen=True, kw_only=True, tag_field="kind", tag="playback"):
@@ -60,7 +73,10 @@ class ChatNote(Struct, frozen=True, kw_only=True, tag_field="kind", tag="playbac
 
 
 class ChatDeletion(Struct, frozen=True, kw_only=True, tag_field="kind", tag="deletion"):
-    """The earlier message or note with the id `message` was deleted: stop showing it."""
+    """The earlier message or note with the id `message` was deleted: stop showing it. A purge sends one
+    for each of the person's last 250. If there were more, `prev` first shows a gap, and observing again
+    brings a `reset`.
+    """
 
     message: str
     at: int
@@ -71,6 +87,11 @@ class ChatTombstone(Struct, frozen=True, kw_only=True, tag_field="kind", tag="de
 
     id: str
     at: int
+
+
+class BlockList(Struct, frozen=True, kw_only=True):
+    words: list[str]
+    links: bool
 
 
 class InviteItem(Struct, frozen=True, kw_only=True):
@@ -87,10 +108,16 @@ class Invites(Struct, frozen=True, kw_only=True):
     items: list[InviteItem]
 
 
+class Mute(Struct, frozen=True, kw_only=True):
+    reason: str
+    until: int | None
+
+
 class Me(Struct, frozen=True, kw_only=True):
     user: str
     role: str
     permissions: list[str]
+    muted: Mute | None
 
 
 class MemberItem(Struct, frozen=True, kw_only=True):
@@ -99,11 +126,23 @@ class MemberItem(Struct, frozen=True, kw_only=True):
     role: str
     bot: bool
     muted: bool
+    mute: Mute | UnsetType | None = UNSET
 
 
 class Members(Struct, frozen=True, kw_only=True):
     count: int
     items: list[MemberItem]
+
+
+class Newcomer(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    mute: Mute
+
+
+class Newcomers(Struct, frozen=True, kw_only=True):
+    count: int
+    items: list[Newcomer]
 
 
 class Place(Struct, frozen=True, kw_only=True):
@@ -199,12 +238,20 @@ class Settings(Struct, frozen=True, kw_only=True):
     newcomer_role: str
     role_permissions: dict[str, list[str]]
     has_password: bool
+    slow_mode: int = 0
+    notice: str = ""
+    newcomer_wait: int = 0
+    newcomer_approval: bool = False
 
 
 class SkipTally(Struct, frozen=True, kw_only=True):
     media: str | None
     votes: int
     needed: int
+
+
+class Typing(Struct, frozen=True, kw_only=True):
+    user: Person
 
 
 class UploadProgress(Struct, frozen=True, kw_only=True):
@@ -285,6 +332,9 @@ class SettingsChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     newcomer_role: Literal["member", "viewer"] | UnsetType = UNSET
     role_permissions: Mapping[Role, Sequence[Permission]] | UnsetType = UNSET
     password: str | UnsetType | None = UNSET
+    slow_mode: int | UnsetType = UNSET
+    newcomer_wait: int | UnsetType = UNSET
+    newcomer_approval: bool | UnsetType = UNSET
 
 
 class NewRoom(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -355,6 +405,25 @@ class ChatDelete(Command[None], frozen=True, kw_only=True, tag="chat.delete"):
     result: ClassVar[Any] = None
 
 
+class ChatFilter(Command[None], frozen=True, kw_only=True, tag="chat.filter"):
+    """Replace the blocked words and phrases, and say whether links are blocked. A `*` at the start or the
+    end of a word stands for any letters. Moderators of the chat are exempt. Needs: chat.moderate.
+    """
+
+    words: Sequence[str]
+    links: bool
+    result: ClassVar[Any] = None
+
+
+class ChatPin(Command[None], frozen=True, kw_only=True, tag="chat.pin"):
+    """Set the `notice` in the room's settings, which every member can read. Empty text removes it. Needs:
+    chat.moderate.
+    """
+
+    text: str
+    result: ClassVar[Any] = None
+
+
 class ChatReact(Message[None], frozen=True, kw_only=True, tag="chat.react"):
     """Show a reaction to those who observe `reactions` just now. It is not stored, and may be lost. Needs:
     chat.send.
@@ -369,10 +438,31 @@ class MessageSent(Struct, frozen=True, kw_only=True):
 
 
 class ChatSend(Command[MessageSent], frozen=True, kw_only=True, tag="chat.send"):
-    """Say something to the room. Needs: chat.send."""
+    """Say something to the room. `reply_to` is the id of one of its messages. `mentions` are the ids of
+    members, whose attention it is for. Needs: chat.send.
+    """
 
     text: str
+    reply_to: str | UnsetType = UNSET
+    mentions: Sequence[str] | UnsetType = UNSET
     result: ClassVar[Any] = MessageSent
+
+
+class ChatSlowMode(Command[None], frozen=True, kw_only=True, tag="chat.slow_mode"):
+    """Set the least time between one person's messages, or 0 for none. Moderators of the chat are exempt.
+    Needs: chat.moderate.
+    """
+
+    seconds: int
+    result: ClassVar[Any] = None
+
+
+class ChatTyping(Message[None], frozen=True, kw_only=True, tag="chat.typing"):
+    """Tell those who observe `typing` that you are writing. Repeat it every few seconds while you are. In
+    a room of over 50 members it reaches nobody. Needs: chat.send.
+    """
+
+    result: ClassVar[Any] = None
 
 
 class InviteApproval(Command[None], frozen=True, kw_only=True, tag="invite.approval"):
@@ -410,20 +500,26 @@ class MemberApprove(Command[None], frozen=True, kw_only=True, tag="member.approv
 
 
 class MemberBan(Command[None], frozen=True, kw_only=True, tag="member.ban"):
-    """Remove someone, who may not ask again. As after a kick, the ways in that they know need approval.
-    Needs: members.manage.
+    """Remove someone, who may not ask again. `purge` and `guard` are as for `member.kick`. Needs:
+    members.manage.
     """
 
     user: str
+    purge: bool = False
+    guard: bool | UnsetType = UNSET
     result: ClassVar[Any] = None
 
 
 class MemberKick(Command[None], frozen=True, kw_only=True, tag="member.kick"):
     """Remove someone, or turn down someone who is waiting. They may ask again, and then wait for approval.
-    Needs: members.manage.
+    `purge` deletes their messages, and needs `chat.moderate` too. Their invites are revoked, and the ways
+    in that they know need approval, unless `guard` is false. Turning down someone who was removed with
+    `guard` false guards only if it is given as true. Needs: members.manage.
     """
 
     user: str
+    purge: bool = False
+    guard: bool | UnsetType = UNSET
     result: ClassVar[Any] = None
 
 
@@ -434,8 +530,8 @@ class MemberLeave(Command[None], frozen=True, kw_only=True, tag="member.leave"):
 
 
 class MemberMute(Command[None], frozen=True, kw_only=True, tag="member.mute"):
-    """Revoke a member's `chat.send`, or stop revoking it. Their other overrides stay. Needs:
-    members.manage.
+    """Revoke someone's `chat.send`, or stop revoking it. Their other overrides stay. Either replaces a
+    timeout or a newcomer's wait. Needs: members.manage.
     """
 
     user: str
@@ -444,7 +540,8 @@ class MemberMute(Command[None], frozen=True, kw_only=True, tag="member.mute"):
 
 
 class MemberPermissions(Command[None], frozen=True, kw_only=True, tag="member.permissions"):
-    """Replace what a member is granted beyond their role and denied within it. Revoking wins. Needs:
+    """Replace what a member is granted beyond their role and denied within it. Revoking wins. A timeout or
+    a newcomer's wait shows as `chat.send` in `revoke`. If that stays, so does its end. Needs:
     members.manage.
     """
 
@@ -462,6 +559,16 @@ class MemberRole(Command[None], frozen=True, kw_only=True, tag="member.role"):
     result: ClassVar[Any] = None
 
 
+class MemberTimeout(Command[None], frozen=True, kw_only=True, tag="member.timeout"):
+    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no other mute short. Needs:
+    members.manage.
+    """
+
+    user: str
+    seconds: float
+    result: ClassVar[Any] = None
+
+
 class MemberUnban(Command[None], frozen=True, kw_only=True, tag="member.unban"):
     """Lift a ban or a kick, so that the person may join as anyone else does. With `approve`, they need no
     approval the next time, and are let in now if they have asked already. Needs: members.manage.
@@ -469,6 +576,26 @@ class MemberUnban(Command[None], frozen=True, kw_only=True, tag="member.unban"):
 
     user: str
     approve: bool = False
+    result: ClassVar[Any] = None
+
+
+class NewcomersConfigure(Command[None], frozen=True, kw_only=True, tag="newcomers.configure"):
+    """Change the settings `newcomer_wait` and `newcomer_approval`, with which newcomers arrive muted.
+    Those already inside are not affected. Turning both off lets those who wait write. Needs:
+    members.manage.
+    """
+
+    wait: int | UnsetType = UNSET
+    approval: bool | UnsetType = UNSET
+    result: ClassVar[Any] = None
+
+
+class NewcomersRelease(Command[None], frozen=True, kw_only=True, tag="newcomers.release"):
+    """Let these newcomers write now. Anyone else who is named stays as they are, muted or not. Needs:
+    members.manage.
+    """
+
+    users: Sequence[str]
     result: ClassVar[Any] = None
 
 
@@ -744,8 +871,8 @@ class RoomTransfer(Command[None], frozen=True, kw_only=True, tag="room.transfer"
 
 class SettingsUpdate(Command[None], frozen=True, kw_only=True, tag="settings.update"):
     """Change some of the room's settings. Those already inside stay, whatever the new limit or password.
-    Opening a room that someone was removed from also turns `approval` on, unless you give it. Needs:
-    settings.manage.
+    Opening a room that someone was removed from also turns `approval` on, unless you give it, or they were
+    removed with `guard` false. Needs: settings.manage.
     """
 
     settings: SettingsChange
@@ -787,9 +914,11 @@ MAX_FRAME_BYTES = 262144
 Resource = Literal[
     "bots",
     "chat",
+    "chat_filter",
     "invites",
     "me",
     "members",
+    "newcomers",
     "places",
     "playback",
     "playlist",
@@ -798,6 +927,7 @@ Resource = Literal[
     "readiness",
     "settings",
     "skips",
+    "typing",
     "uploads",
     "waiting",
 ]
@@ -805,9 +935,11 @@ Resource = Literal[
 
 Data = (
     Bots
+    | BlockList
     | Invites
     | Me
     | Members
+    | Newcomers
     | Places
     | Playback
     | Playlist
@@ -822,15 +954,18 @@ Data = (
     | ChatDeletion
     | ChatTombstone
     | Reaction
+    | Typing
 )
 
 
 PUSHED: dict[Resource, Any] = {
     "bots": Bots,
     "chat": ChatMessage | ChatNote | ChatDeletion | ChatTombstone,
+    "chat_filter": BlockList,
     "invites": Invites,
     "me": Me,
     "members": Members,
+    "newcomers": Newcomers,
     "places": Places,
     "playback": Playback,
     "playlist": Playlist,
@@ -839,6 +974,7 @@ PUSHED: dict[Resource, Any] = {
     "readiness": Readiness,
     "settings": Settings,
     "skips": SkipTally,
+    "typing": Typing,
     "uploads": Uploads,
     "waiting": Waiting,
 }
@@ -847,9 +983,11 @@ PUSHED: dict[Resource, Any] = {
 READ: dict[type, Resource] = {
     Bots: "bots",
     LatestMessages: "chat",
+    BlockList: "chat_filter",
     Invites: "invites",
     Me: "me",
     Members: "members",
+    Newcomers: "newcomers",
     Places: "places",
     Playback: "playback",
     Playlist: "playlist",

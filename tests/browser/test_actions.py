@@ -91,6 +91,7 @@ async def test_a_double_click_neither_undoes_a_ban_nor_passes_a_question(cluster
     await host.button("Room settings").click()
     await host.page.get_by_text("Removed", exact=True).click()
     ban = host.page.get_by_role("dialog").get_by_role("button", name="Ban").filter(has_text="Ban").last
+    await double_click(ban, expect(host.page.get_by_role("dialog", name="Ban Guest?")).to_be_visible)
     await double_click(ban, expect(host.page.get_by_role("button", name="Unban")).to_be_visible)
     await host.button("Close").click()
     assert await sent_after_a_message(host, "subtitles.remove") == []

@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from tests.browser.test_hosting import confirm
 from tests.browser.viewer import until
 from tests.rooms.scenes import another_invite, make_bot
 from tests.support.api import Room
@@ -109,8 +110,8 @@ async def test_a_persons_dialog_keeps_edits_through_mute_and_closing(cluster, vi
     await host.tab("People")
     await host.button("Manage Guest").click()
     await field("Delete messages").check()
-    await host.button("Mute").click()
-    await expect(host.button("Unmute")).to_be_visible()
+    await confirm(host, "Mute")
+    await expect(host.button("End timeout")).to_be_visible()
     await host.page.keyboard.press("Escape")
     await host.button("Manage Guest").click()
     await host.command("member.role", user=guest.id, role="viewer")

@@ -11,6 +11,12 @@ async def confirm(viewer, action):
     await viewer.page.get_by_role("dialog").last.get_by_role("button", name=action, exact=True).click()
 
 
+async def mute(viewer):
+    await viewer.button("Mute").click()
+    await viewer.page.get_by_label("For how long").select_option("Until a host unmutes them")
+    await viewer.page.get_by_role("dialog").last.get_by_role("button", name="Mute", exact=True).click()
+
+
 async def test_rank_changes_the_buttons_and_a_raced_click_is_refused(cluster, visit, api):
     host, guest = await visit(cluster.a), await visit(cluster.b)
     await host.open_room()
@@ -41,7 +47,7 @@ async def test_rank_changes_the_buttons_and_a_raced_click_is_refused(cluster, vi
     await guest.button("Manage Bystander").click()
     await expect(guest.button("Copy invite link")).to_be_hidden()
 
-    await guest.button("Mute").click()
+    await mute(guest)
     await host.command("member.role", user=guest.user, role="viewer")
     demoted.set()
 
@@ -159,5 +165,5 @@ async def test_a_host_finds_someone_past_the_first_hundred(cluster, visit, api):
     await host.page.get_by_label("Search people").fill("ZOË")
     await expect(rows).to_have_count(1)
     await host.button("Manage Zoë").click()
-    await host.button("Mute").click()
+    await mute(host)
     await expect(rows).to_contain_text("muted")

@@ -4,6 +4,7 @@ import time
 import pytest
 from playwright.async_api import expect
 
+from tests.browser.test_hosting import confirm
 from tests.browser.viewer import PATIENCE
 from tests.support.api import Room, refused
 
@@ -185,7 +186,7 @@ async def test_a_guest_who_signs_out_leaves_no_invite_behind_and_can_be_banned(c
     await host.button("Room settings").click()
     await host.button("Removed").click()
     await host.sees("Deleted user")
-    await host.button("Ban").click()
+    await confirm(host, "Ban")
     await expect(host.button("Unban")).to_be_visible()
     assert await (await api.guest(cluster.b)).join(Room(host.room, host.invite, "")) == "waiting"
 
@@ -198,7 +199,7 @@ async def test_a_troll_gains_nothing_by_leaving_in_time_or_by_waiting_in_a_crowd
     await troll.command(room, "member.leave")
     await host.button("Room settings").click()
     await host.button("Removed").click()
-    await host.button("Ban").click()
+    await confirm(host, "Ban")
     await expect(host.button("Unban")).to_be_visible()
     with refused("forbidden", "banned"):
         await troll.join(room)

@@ -32,6 +32,7 @@ TRACKS, RENDITION = ITEM + "/subtitles", ITEM + "/hls/{edition}/{rendition}"
 PROMISED_NEEDS = {
     "membership": f"""playback settings me skips member.leave chat.delete player.report player.close
         POST:{ROOM}/player POST:{ROOM}/effects GET:{ROOM}/skips/own
+        poll poll.vote GET:{ROOM}/poll/own schedule GET:{ROOM}/schedule/ics
         player_key.create GET:{ROOM}/player-keys GET:{ITEM}/link/{{link}}/{{name}}
         GET:{TRACKS}/{{track}} GET:{TRACKS}/{{track}}/text
         GET:{ITEM}/film GET:{ITEM}/file GET:{ITEM}/thumbnail
@@ -40,12 +41,13 @@ PROMISED_NEEDS = {
     "playlist.read": f"playlist places uploads GET:{ROOM}/playlist/m3u",
     "members.read": "members presence readiness",
     "members.manage or members.read": f"GET:{ROOM}/people",
-    "chat.read": f"chat reactions GET:{ROOM}/chat/history",
-    "chat.send": "chat.send chat.react",
+    "chat.read": f"chat reactions typing GET:{ROOM}/chat/history",
+    "chat.send": "chat.send chat.react chat.typing",
+    "chat.moderate": "chat.slow_mode chat.pin chat.filter chat_filter",
     "playlist.add": f"""playlist.add playlist.add_many POST:{ROOM}/playlist/m3u
         POST:{ROOM}/playlist/links POST:{TRACKS} POST:{TRACKS}/preview
         upload.start GET:{ROOM}/uploads/check POST:{ITEM}/upload PUT:{ITEM}/upload/{{part}}""",
-    "playlist.manage": "playlist.move playlist.shuffle playlist.clear",
+    "playlist.manage": "playlist.move playlist.shuffle playlist.clear schedule.set schedule.cancel",
     "playlist.add or playlist.manage": f"""playlist.remove playlist.restore playlist.rename
         subtitles.remove GET:{TRACKS}""",
     "playback.control": """playback.select playback.next playback.previous playback.play playback.pause
@@ -53,7 +55,9 @@ PROMISED_NEEDS = {
     "playback.control or playlist.add": "playback.vote_skip",
     "invites.manage": "invites invite.create invite.revoke invite.approval",
     "members.manage": f"""waiting bots bot.create bot.revoke member.kick member.ban member.unban
-        member.approve member.role member.permissions member.mute
+        member.approve member.role member.permissions member.mute member.timeout
+        newcomers newcomers.configure newcomers.release
+        attendance.keep attendance.erase GET:{ROOM}/attendance GET:{ROOM}/attendance/csv
         GET:{ROOM}/audit GET:{ROOM}/people/{{user}}""",
     "settings.manage": "settings.update",
     "being the owner": "room.delete room.transfer",

@@ -14,10 +14,12 @@ from realtime.features.rooms import (
     listings,
     members,
     moderation,
+    newcomers,
     people,
     player_keys,
     presence,
     removal,
+    store,
 )
 
 FEATURE = Feature(
@@ -34,6 +36,9 @@ FEATURE = Feature(
         members.set_role,
         members.set_overrides,
         members.mute,
+        members.time_out,
+        newcomers.configure,
+        newcomers.release,
         members.transfer,
         members.leave,
         player_keys.create_key,
@@ -48,6 +53,7 @@ FEATURE = Feature(
         people.MEMBERS_RESOURCE,
         lifecycle.SETTINGS_RESOURCE,
         people.WAITING_RESOURCE,
+        newcomers.NEWCOMERS_RESOURCE,
     ],
     endpoints=[
         moderation.read_audit_trail,
@@ -74,6 +80,7 @@ FEATURE = Feature(
         ),
         Job("presence-leases", presence.renew_and_expire_leases, every=presence.RENEW_SECONDS),
     ],
+    timers=[store.end_mutes, newcomers.next_step],
     listeners=[
         CAME_OR_WENT.listener(presence.note_change),
         USER_RENAMED.listener(presence.announce_new_name),
@@ -95,7 +102,7 @@ FEATURE = Feature(
         lifecycle.NEW_ROOMS,
         lifecycle.NEW_ROOMS_FROM_ADDRESS,
         joining.JOINS,
-        lifecycle.SETTINGS_CHANGES,
+        store.SETTINGS_CHANGES,
         invites.INVITE_CHANGES,
         bots.NEW_BOTS,
         player_keys.KEY_CHANGES,

@@ -13,7 +13,14 @@ from realtime.access.tokens import Token
 from realtime.errors import Refusal
 from realtime.features.rooms.invites import use_invite
 from realtime.features.rooms.member_rules import Member
-from realtime.features.rooms.room_rules import MAX_WAITING, JoinContext, arrival, require_seat, usable_invite
+from realtime.features.rooms.room_rules import (
+    MAX_WAITING,
+    JoinContext,
+    arrival,
+    entering,
+    require_seat,
+    usable_invite,
+)
 from realtime.features.rooms.store import find_join_contexts, write_members
 
 _COUNT_WAITING = "SELECT count(*) FROM members WHERE room_id = $1 AND status = 'waiting'"
@@ -79,6 +86,7 @@ class _Arrivals:
             raise _too_many_rooms()
         if member.status is Status.MEMBER:
             require_seat(context)
+            member = entering(context.member, member, context.settings, self.transaction.now)
             self.seats += 1
         else:
             await self._take_place_in_queue(context.room)

@@ -23,6 +23,7 @@ _COMMANDS = {
         members.set_role,
         members.set_overrides,
         members.mute,
+        members.time_out,
         members.transfer,
         members.leave,
         lifecycle.update_settings,

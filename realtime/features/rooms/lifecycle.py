@@ -28,11 +28,11 @@ from realtime.features.rooms.arrivals import require_under_room_limit
 from realtime.features.rooms.effects import audited_with_effects
 from realtime.features.rooms.invites import InviteLink, NewInvite, add_invite, recheck_readers
 from realtime.features.rooms.member_rules import as_owner
+from realtime.features.rooms.newcomers import end_outdated_mutes
 from realtime.features.rooms.room_rules import RoomName, Settings, SettingsChange, check_change
 
 NEW_ROOMS = Rate("new rooms", burst=30, every=60)
 NEW_ROOMS_FROM_ADDRESS = Rate("new rooms from one address", burst=300, every=10)
-SETTINGS_CHANGES = Rate("changes of settings", burst=60, every=1)
 
 ROOM_CREATED = Hook[Callable[[Transaction, str], Awaitable[None]]]()
 ROOM_ERASED = Hook[Callable[[Transaction, str], Awaitable[bool]]]()
@@ -42,7 +42,9 @@ _STEP = 200
 _INSERT = """
 WITH room AS (INSERT INTO rooms (id, name) VALUES ($1, $2)) INSERT INTO room_access (room_id) VALUES ($1)
 """
-_ANYONE_KEPT_OUT = f"SELECT true FROM members WHERE room_id = $1 AND {store.KEPT_OUT} LIMIT 1"
+_ANYONE_GUARDED_AGAINST = (
+    f"SELECT true FROM members WHERE room_id = $1 AND {store.KEPT_OUT} AND NOT unguarded LIMIT 1"
+)
 _UNUSED = f"SELECT id FROM rooms LEFT JOIN last_seen USING (id) WHERE NOT deleted AND {IDLE}"
 # The one place that writes other features' tables. Asking the catalogue means that none can be forgotten.
 _UNVERSIONED_TABLES = """
@@ -127,23 +129,26 @@ class UpdateSettings(Fields, frozen=True):
 
 
 @audited_with_effects
-@command("settings.update", needs=Permission.SETTINGS_MANAGE, limit=SETTINGS_CHANGES, heavy=True)
+@command("settings.update", needs=Permission.SETTINGS_MANAGE, limit=store.SETTINGS_CHANGES, heavy=True)
 async def update_settings(context: Context, fields: UpdateSettings) -> None:
     """Change some of the room's settings. Those already inside stay, whatever the new limit or password.
 
-    Opening a room that someone was removed from also turns `approval` on, unless you give it.
+    Opening a room that someone was removed from also turns `approval` on, unless you give it, or they
+    were removed with `guard` false.
     """
     connection, room, change = context.connection, context.room, fields.settings
     current = await store.load_join_context(connection, room, context.actor.user)
     check_change(context.actor, current.settings, change)
     # Whoever was removed knows the room's address, which becomes a way in.
     opens = change.join_policy == "open" and current.settings.join_policy != "open"
-    if opens and change.approval is UNSET and await connection.fetchval(_ANYONE_KEPT_OUT, room):
+    if opens and change.approval is UNSET and await connection.fetchval(_ANYONE_GUARDED_AGAINST, room):
         change = replace(change, approval=True)
     await store.save_settings(context.transaction, current, change)
     if change.role_permissions is not UNSET:
         await recheck_readers(connection, room)
     await store.dismiss_unbacked_bots(context.transaction, room)
+    if change.newcomer_wait is not UNSET or change.newcomer_approval is not UNSET:
+        await end_outdated_mutes(context.transaction, room)
 
 
 @command("room.delete", needs=OWNER)
@@ -157,6 +162,7 @@ async def announce_settings(transaction: Transaction, room: str) -> None:
     await store.save_room(transaction, room)
     await recheck_readers(transaction.connection, room)
     await store.dismiss_unbacked_bots(transaction, room)
+    await end_outdated_mutes(transaction, room)
 
 
 async def _delete_if_unused(transaction: Transaction, room: str, days: int) -> None:
@@ -187,7 +193,7 @@ async def _erase_some(services: Services, room: str, transaction: Transaction) -
     await forget_activity(connection, room)
     await transaction.redact_all(ROOM(room))
     # Only an erased room has an empty name, so it marks the work as done.
-    await transaction.store(SETTINGS(room), name="", password_hash=None)
+    await transaction.store(SETTINGS(room), name="", notice="", password_hash=None)
     return False
 
 

@@ -4,10 +4,12 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from realtime.access.mutes import FOR_GOOD, Mute, MuteReason, stricter
 from realtime.access.permissions import Permission, Role, RolePermissions, effective, listed
 from realtime.access.rights import Rights, Status
 from realtime.errors import Refusal
 
+SPEECH = frozenset({Permission.CHAT_SEND})
 MANAGES_BOTS = Permission.MEMBERS_MANAGE
 _USES_RANK = frozenset({Permission.MEMBERS_MANAGE, Permission.SETTINGS_MANAGE})
 
@@ -43,6 +45,18 @@ class Member:
     outcome: Outcome | None = None
     preapproved: bool = False
     """A host has approved their next request to join."""
+    muted_as: Mute = FOR_GOOD
+    """What it means if `revoked` has `chat.send`."""
+    unguarded: bool = False
+    """The host who removed them chose to leave the ways in as they were."""
+
+    @property
+    def mute(self) -> Mute | None:
+        return self.muted_as if Permission.CHAT_SEND in self.revoked else None
+
+    @property
+    def waits_to_write(self) -> bool:
+        return self.mute is not None and self.mute.is_for_newcomer
 
     def permissions(self, room: RolePermissions) -> frozenset[Permission]:
         return effective(self.role, room, self.granted, self.revoked)
@@ -115,6 +129,8 @@ def with_role(actor: Rights, target: Member, role: Role, room: RolePermissions) 
     require_not_bot(target)
     require_below(actor, role)
     changed = replace(target, role=role)
+    if role is Role.MODERATOR and target.waits_to_write:
+        changed = with_mute(changed, None)
     require_grantable(actor, _gained(target, changed, room))
     return changed
 
@@ -133,10 +149,28 @@ def with_overrides(
     return changed
 
 
+def with_mute(member: Member, mute: Mute | None) -> Member:
+    revoked = member.revoked | SPEECH if mute else member.revoked - SPEECH
+    return replace(member, revoked=revoked, muted_as=mute or FOR_GOOD)
+
+
 def with_muting(actor: Rights, target: Member, room: RolePermissions, *, muted: bool) -> Member:
-    speech = {Permission.CHAT_SEND}
-    revoke = target.revoked | speech if muted else target.revoked - speech
-    return with_overrides(actor, target, target.granted, revoke, room)
+    """Also for someone who is out, or leaving for a moment would dodge it."""
+    require_above(actor, target)
+    changed = with_mute(target, FOR_GOOD if muted else None)
+    require_grantable(actor, changed.permissions(room) - target.permissions(room))
+    return changed
+
+
+def with_timeout(actor: Rights, target: Member, until: int) -> Member:
+    """It replaces an earlier timeout, and cuts no other mute short."""
+    require_above(actor, target)
+    old, new = target.mute, Mute(MuteReason.TIMEOUT, until)
+    if old is None or old.reason is not MuteReason.TIMEOUT:
+        return with_mute(target, stricter(old, new))
+    if stricter(old, new) != new:
+        require_grantable(actor, SPEECH)
+    return with_mute(target, new)
 
 
 def approved(target: Member, newcomer_role: Role) -> Member:
@@ -171,16 +205,19 @@ def merged(account: Member, guest: Member) -> Member:
     if account.status is Status.MEMBER:
         return account
     revoked = account.revoked | guest.revoked
+    muted_as = stricter(account.mute, guest.mute) or FOR_GOOD
     role = lowest(account.role, guest.role)
     if account.status in (Status.NONE, Status.LEFT) and not account.needs_approval:
         role = guest.role if guest.status is Status.MEMBER else role
-        return replace(guest, user=account.user, role=role, revoked=revoked)
+        return replace(guest, user=account.user, role=role, revoked=revoked, muted_as=muted_as)
     return replace(
         account,
         status=Status.BANNED if guest.status is Status.BANNED else account.status,
         role=role,
         revoked=revoked,
+        muted_as=muted_as,
         needs_approval=account.needs_approval or guest.needs_approval,
+        unguarded=all(each.unguarded for each in (account, guest) if each.needs_approval),
     )
 
 

@@ -1,10 +1,14 @@
 """Commands about the people in a room. They work whether or not the person is connected."""
 
 from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, UnsetType
 
 from consistency import Transaction
 from realtime.access.domains import ACCESS, advance_access
-from realtime.access.permissions import MEMBER, OWNER, Permission, Role
+from realtime.access.permissions import MEMBER, OWNER, Need, Permission, Role
 from realtime.access.rights import Status
 from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Fields, Id
@@ -12,8 +16,8 @@ from realtime.errors import Refusal
 from realtime.features.rooms import member_rules as rules
 from realtime.features.rooms.effects import audited_with_effects, recording
 from realtime.features.rooms.invites import recheck_readers
-from realtime.features.rooms.removal import guard_ways_in, leave_room, remove
-from realtime.features.rooms.room_rules import JoinContext, require_seat
+from realtime.features.rooms.removal import MESSAGES_PURGED, guard_ways_in, leave_room, remove
+from realtime.features.rooms.room_rules import JoinContext, as_newcomer, require_seat
 from realtime.features.rooms.store import (
     dismiss_unbacked_bots,
     find_join_context,
@@ -32,7 +36,12 @@ class OneUser(Fields, frozen=True):
     user: Id
 
 
-class _Kicked(OneUser, frozen=True, omit_defaults=True):
+class Removal(OneUser, frozen=True, omit_defaults=True):
+    purge: bool = False
+    guard: bool | UnsetType = UNSET
+
+
+class _Kicked(Removal, frozen=True, omit_defaults=True):
     turned_down: bool = False
 
 
@@ -51,6 +60,10 @@ class SetOverrides(OneUser, frozen=True):
 
 class SetMuted(OneUser, frozen=True):
     muted: bool = True
+
+
+class Timeout(OneUser, frozen=True):
+    seconds: Annotated[float, msgspec.Meta(ge=1, le=28 * 24 * 3600)]
 
 
 async def _require_active(context: Context, user: str) -> None:
@@ -73,20 +86,33 @@ async def make_owner(transaction: Transaction, heir: JoinContext) -> None:
         await save_member(transaction, former, rules.departed(demoted, Status.KICKED) if gone else demoted)
 
 
+async def _remove(context: Context, target: JoinContext, status: Status, fields: Removal) -> None:
+    if fields.purge:
+        context.actor.require(Need.of(Permission.CHAT_MODERATE))
+    await remove(context.transaction, target, status, None if fields.guard is UNSET else fields.guard)
+    for listener in context.services.listeners(MESSAGES_PURGED) if fields.purge else ():
+        await listener(context.transaction, context.room, target.member.user)
+
+
 @command("member.kick", needs=Permission.MEMBERS_MANAGE)
-async def kick(context: Context, fields: OneUser) -> None:
-    """Remove someone, or turn down someone who is waiting. They may ask again, and then wait for approval."""
+async def kick(context: Context, fields: Removal) -> None:
+    """Remove someone, or turn down someone who is waiting. They may ask again, and then wait for approval.
+
+    `purge` deletes their messages, and needs `chat.moderate` too. Their invites are revoked, and the ways in
+    that they know need approval, unless `guard` is false. Turning down someone who was removed with `guard`
+    false guards only if it is given as true.
+    """
     target = await _load_below(context, fields.user)
-    details = _Kicked(fields.user, turned_down=target.member.status is Status.WAITING)
+    details = _Kicked(fields.user, fields.purge, fields.guard, target.member.status is Status.WAITING)
     async with recording(context.transaction, context.room, context.actor.user, "member.kick", details):
-        await remove(context.transaction, target, Status.KICKED)
+        await _remove(context, target, Status.KICKED, fields)
 
 
 @audited_with_effects
 @command("member.ban", needs=Permission.MEMBERS_MANAGE)
-async def ban(context: Context, fields: OneUser) -> None:
-    """Remove someone, who may not ask again. As after a kick, the ways in that they know need approval."""
-    await remove(context.transaction, await _load_below(context, fields.user), Status.BANNED)
+async def ban(context: Context, fields: Removal) -> None:
+    """Remove someone, who may not ask again. `purge` and `guard` are as for `member.kick`."""
+    await _remove(context, await _load_below(context, fields.user), Status.BANNED, fields)
 
 
 @command("member.unban", needs=Permission.MEMBERS_MANAGE, audited=True, admits=lambda fields: fields.user)
@@ -116,6 +142,7 @@ async def approve(context: Context, fields: OneUser) -> None:
     require_seat(target)
     await _require_active(context, fields.user)
     admitted = rules.approved(target.member, target.settings.newcomer_role)
+    admitted = as_newcomer(admitted, target.settings, context.transaction.now)
     await save_member(context.transaction, target, admitted)
 
 
@@ -131,7 +158,10 @@ async def set_role(context: Context, fields: SetRole) -> None:
 @audited_with_effects
 @command("member.permissions", needs=Permission.MEMBERS_MANAGE)
 async def set_overrides(context: Context, fields: SetOverrides) -> None:
-    """Replace what a member is granted beyond their role and denied within it. Revoking wins."""
+    """Replace what a member is granted beyond their role and denied within it. Revoking wins.
+
+    A timeout or a newcomer's wait shows as `chat.send` in `revoke`. If that stays, so does its end.
+    """
     target = await load_target(context.connection, context.room, fields.user)
     changed = rules.with_overrides(
         context.actor, target.member, fields.grant, fields.revoke, target.settings.lists
@@ -142,10 +172,22 @@ async def set_overrides(context: Context, fields: SetOverrides) -> None:
 @audited_with_effects
 @command("member.mute", needs=Permission.MEMBERS_MANAGE)
 async def mute(context: Context, fields: SetMuted) -> None:
-    """Revoke a member's `chat.send`, or stop revoking it. Their other overrides stay."""
+    """Revoke someone's `chat.send`, or stop revoking it. Their other overrides stay.
+
+    Either replaces a timeout or a newcomer's wait.
+    """
     target = await load_target(context.connection, context.room, fields.user)
     changed = rules.with_muting(context.actor, target.member, target.settings.lists, muted=fields.muted)
     await save_member(context.transaction, target, changed)
+
+
+@audited_with_effects
+@command("member.timeout", needs=Permission.MEMBERS_MANAGE)
+async def time_out(context: Context, fields: Timeout) -> None:
+    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no other mute short."""
+    target = await load_target(context.connection, context.room, fields.user)
+    until = round((context.transaction.now + fields.seconds) * 1000)
+    await save_member(context.transaction, target, rules.with_timeout(context.actor, target.member, until))
 
 
 @audited_with_effects
@@ -184,5 +226,6 @@ async def guard_after_change(transaction: Transaction, room: str, user: str) -> 
     """A removal by another program guards the ways in, as one by a command does."""
     if target := await find_join_context(transaction.connection, room, user):
         await recheck_readers(transaction.connection, room, user)
-        if target.kept_out and target.member.status in (Status.KICKED, Status.BANNED):
+        member = target.member
+        if target.kept_out and not member.unguarded and member.status in (Status.KICKED, Status.BANNED):
             await guard_ways_in(transaction, target)

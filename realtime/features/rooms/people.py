@@ -4,9 +4,12 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
+from asyncpg import Record
+from msgspec import UNSET, UnsetType
 
 from consistency import Connection, Versioned, View
 from realtime.access.domains import ACCESS, ACCESS_TOPIC
+from realtime.access.mutes import Mute, stored_mute
 from realtime.access.permissions import MEMBER, Permission, Role, any_of
 from realtime.access.rights import PersonName, Rights, Status
 from realtime.engine.decoding import Fields
@@ -23,9 +26,11 @@ SELECT coalesce((SELECT version FROM room_access WHERE room_id = $1), 0), json_b
     'count', coalesce(({count}), 0), 'items', coalesce((SELECT json_agg(item) FROM ({items}) AS item), '[]')
 )
 """
+MUTE_SQL = """CASE WHEN 'chat.send' = ANY(revoked)
+    THEN json_build_object('reason', coalesce(mute_reason, 'muted'), 'until', muted_until) END"""
 _MEMBERS = f"""
 SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), role,
-       maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted
+       maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted, {MUTE_SQL} AS mute
 FROM members WHERE room_id = $1 AND status = 'member' ORDER BY since, user_id LIMIT {PAGE}
 """
 _MEMBER_COUNT = "SELECT member_count FROM room_access WHERE room_id = $1"
@@ -41,6 +46,8 @@ _WAITING = (
 # The statuses are literals and not parameters, so that PostgreSQL can tell which partial index fits.
 _WHO = {
     "member": "status = 'member'",
+    "muted": "status = 'member' AND 'chat.send' = ANY(revoked)"
+    " AND coalesce(mute_reason, 'timeout') = 'timeout'",
     "waiting": "status = 'waiting'",
     # A merged guest is left out wherever their account has taken their place.
     "left": "status = 'left' AND NOT EXISTS ("
@@ -49,6 +56,7 @@ _WHO = {
 }
 _PEOPLE = """
 SELECT id, name, role, status, outcome, maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted,
+       mute_reason, muted_until, revoked,
        EXISTS (SELECT FROM presence WHERE room_id = $1 AND presence.user_id = id) AS connected,
        (extract(epoch FROM since) * 1000)::bigint AS since,
        (extract(epoch FROM since) * 1000000)::bigint || '-' || id AS cursor
@@ -65,6 +73,7 @@ class Me(msgspec.Struct, frozen=True):
     user: str
     role: Role
     permissions: list[Permission]
+    muted: Mute | None
 
 
 class MemberItem(msgspec.Struct, frozen=True):
@@ -73,6 +82,12 @@ class MemberItem(msgspec.Struct, frozen=True):
     role: Role
     bot: bool
     muted: bool
+    mute: Mute | UnsetType | None = UNSET
+    """Why and until when. Only for someone who is muted."""
+
+    def __post_init__(self) -> None:
+        if self.mute is None:  # Every arrival in a crowd gets a hundred of these.
+            msgspec.structs.force_setattr(self, "mute", UNSET)
 
 
 class Members(msgspec.Struct, frozen=True):
@@ -81,7 +96,7 @@ class Members(msgspec.Struct, frozen=True):
 
 
 def _describe(rights: Rights) -> Me:
-    return Me(rights.user, rights.role, sorted(rights.permissions))
+    return Me(rights.user, rights.role, sorted(rights.permissions), rights.mute)
 
 
 def list_loader(data: type[T], items: str, count: str = "0") -> Callable[..., Awaitable[Versioned[T]]]:
@@ -96,7 +111,7 @@ def list_loader(data: type[T], items: str, count: str = "0") -> Callable[..., Aw
 
 
 ME_RESOURCE = Personal(
-    name="me", needs=MEMBER, data=Me, describe=_describe, about="Your own role and permissions."
+    name="me", needs=MEMBER, data=Me, describe=_describe, about="Your own role and permissions, and any mute."
 )
 MEMBERS_RESOURCE = State(
     name="members",
@@ -140,13 +155,13 @@ WAITING_RESOURCE = State(
 
 
 class PeopleQuery(Fields, frozen=True):
-    status: Literal["member", "waiting", "left", "removed"] = "member"
+    status: Literal["member", "muted", "waiting", "left", "removed"] = "member"
     search: PersonName = ""
     after: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,16}-\w{1,64}$")] | None = None
     limit: Annotated[int, msgspec.Meta(ge=1, le=PAGE)] = PAGE
 
 
-class PersonItem(MemberItem, frozen=True):
+class PersonItem(MemberItem, frozen=True, kw_only=True):
     status: Status
     outcome: Outcome | None
     connected: bool
@@ -165,13 +180,23 @@ class MemberRights(msgspec.Struct, frozen=True):
     role: Role
     grant: list[Permission]
     revoke: list[Permission]
+    mute: Mute | None
+    bot: bool
+
+
+def _person(row: Record) -> PersonItem:
+    mute = stored_mute(row["revoked"], row["mute_reason"], row["muted_until"])
+    return msgspec.convert(
+        {**row, "outcome": true_outcome(row["status"], row["outcome"]), "mute": mute}, PersonItem
+    )
 
 
 @endpoint("GET", "/api/rooms/{room}/people", needs=any_of(Permission.MEMBERS_READ, Permission.MEMBERS_MANAGE))
 async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
     """The members in order of arrival, or those whose name contains or id is `search`. Needs `members.read`.
 
-    With `members.manage`, `status` can instead choose those who wait, have left, or were kicked or banned.
+    With `members.manage`, `status` can instead choose those who wait, have left, or were kicked or banned,
+    or the members whom a host has muted or timed out.
     Those who left come latest first, and include users who have been deleted.
     """
     await call.require(
@@ -189,10 +214,7 @@ async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
             query.limit + 1,
             query.search,
         )
-    items = [
-        msgspec.convert({**row, "outcome": true_outcome(row["status"], row["outcome"])}, PersonItem)
-        for row in rows[: query.limit]
-    ]
+    items = [_person(row) for row in rows[: query.limit]]
     return PeoplePage(items, rows[-2]["cursor"] if len(rows) > len(items) else None)
 
 
@@ -201,7 +223,8 @@ async def read_overrides(call: Call) -> MemberRights:
     """One person's role and overrides, as `member.permissions` takes them. Needs `members.manage`."""
     member = (await load_target(call.services.coordinator.database, call.room, call.path["user"])).member
     require_known(member)
-    return MemberRights(member.status, member.role, sorted(member.granted), sorted(member.revoked))
+    grant, revoke = sorted(member.granted), sorted(member.revoked)
+    return MemberRights(member.status, member.role, grant, revoke, member.mute, member.maker is not None)
 
 
 def in_any_case(text: str) -> str:

@@ -1,10 +1,11 @@
 """Taking people out of rooms: by a kick or ban, or because the user was deleted, banned or merged.
 
 A private window makes a removed person a new guest, so every way in that they could know must then need
-approval. Each function needs the exclusive locks of the users and rooms that it is given.
+approval, unless the host says not to. Each function needs the exclusive locks of the users and rooms that
+it is given.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 
 from consistency import Transaction
@@ -13,12 +14,13 @@ from realtime.access.domains import MAX_ROOMS_PER_USER, recent_rooms_of, rooms_o
 from realtime.access.permissions import Role
 from realtime.access.rights import Status
 from realtime.engine.decoding import Fields
+from realtime.engine.services import Hook
 from realtime.errors import Refusal
 from realtime.features.accounts.store import change_user
 from realtime.features.rooms.effects import recording
 from realtime.features.rooms.invites import guard_invites_known_to, pass_on_known_invites, revoke_invites_by
 from realtime.features.rooms.member_rules import after_leaving, departed, merged, removed
-from realtime.features.rooms.room_rules import JoinContext, SettingsChange
+from realtime.features.rooms.room_rules import JoinContext, SettingsChange, without_outdated_mute
 from realtime.features.rooms.store import (
     dismiss_bot,
     find_join_context,
@@ -27,6 +29,9 @@ from realtime.features.rooms.store import (
     save_room,
     save_settings,
 )
+
+MESSAGES_PURGED = Hook[Callable[[Transaction, str, str], Awaitable[None]]]()
+"""With the room and the user whose messages are to be deleted."""
 
 _PASS_ON_INVITES = "UPDATE invites SET created_by = $3 WHERE room_id = $1 AND created_by = $2"
 _PASS_ON_BOTS = "UPDATE members SET maker = $3 WHERE room_id = $1 AND maker = $2"
@@ -47,18 +52,25 @@ async def bots_of(transaction: Transaction, room: str, maker: str) -> list[str]:
     return [row["user_id"] for row in await transaction.connection.fetch(query, room, maker)]
 
 
-async def remove(transaction: Transaction, context: JoinContext, status: Status) -> None:
+async def remove(
+    transaction: Transaction, context: JoinContext, status: Status, guard: bool | None = None
+) -> None:
     """Kick or ban the context's member. An owner stays, and loses only their bots and ways in."""
     member = context.member
+    if guard is None:  # Turning down someone who asks again must not undo the choice made when they went.
+        guard = not (member.unguarded and member.status is Status.WAITING and status is Status.KICKED)
     if member.maker is not None:
         await dismiss_bot(transaction, context.room, member.user)
         return
     if member.role is Role.OWNER:
         for bot in await bots_of(transaction, context.room, member.user):
             await dismiss_bot(transaction, context.room, bot)
-    elif member.status is not Status.BANNED:
-        await save_member(transaction, context, removed(member, status))
-    await guard_ways_in(transaction, context)
+    else:
+        out = member if member.status is Status.BANNED else removed(member, status)
+        guarded_before = member.needs_approval and not member.unguarded
+        await save_member(transaction, context, replace(out, unguarded=not (guard or guarded_before)))
+    if guard:
+        await guard_ways_in(transaction, context)
 
 
 async def leave_room(transaction: Transaction, context: JoinContext) -> None:
@@ -121,13 +133,15 @@ async def pass_on_rooms(transaction: Transaction, guest: str, account: str, room
     async for old in _in_each(transaction, guest, rooms):
         heir = await load_join_context(connection, old.room, account)
         new = merged(heir.member, old.member)
+        if new != heir.member:
+            new = without_outdated_mute(new, heir.settings, transaction.now)
         await save_member(transaction, heir, new)
         await connection.execute(_PASS_ON_INVITES, old.room, guest, account)
         if new != heir.member:  # An account that was a member already does not answer for the guest's bots.
             await connection.execute(_PASS_ON_BOTS, old.room, guest, account)
         await save_member(transaction, old, replace(departed(old.member, Status.LEFT), needs_approval=False))
         heir = await load_join_context(connection, old.room, account)
-        if heir.kept_out:
+        if heir.kept_out and not heir.member.unguarded:
             await guard_ways_in(transaction, heir)
     if len(await rooms_of(transaction, account)) > MAX_ROOMS_PER_USER:
         raise Refusal("sign_in.too_many_rooms", max=MAX_ROOMS_PER_USER)

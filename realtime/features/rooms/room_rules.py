@@ -1,20 +1,33 @@
 """A room's settings: who may change them to what, and whom they let in, keep waiting or turn away."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from realtime.access.mutes import Mute, MuteReason, stricter
 from realtime.access.passwords import Password
 from realtime.access.permissions import DEFAULTS, EVERYTHING, Permission, Role, RolePermissions, effective
 from realtime.access.rights import Rights, Status, no_such_room, not_a_member
 from realtime.engine.decoding import Fields, require_line
 from realtime.errors import Refusal
-from realtime.features.rooms.member_rules import Member, lowest, require_below, require_grantable
+from realtime.features.rooms.member_rules import (
+    SPEECH,
+    Member,
+    Outcome,
+    lowest,
+    require_below,
+    require_grantable,
+    with_mute,
+)
 
 RoomName = Annotated[str, msgspec.Meta(max_length=120)]
+MAX_SLOW_MODE_SECONDS = 6 * 3600
+SlowModeSeconds = Annotated[int, msgspec.Meta(ge=0, le=MAX_SLOW_MODE_SECONDS)]
 JoinPolicy = Literal["invite", "open"]
+NewcomerWait = Annotated[int, msgspec.Meta(ge=0, le=7 * 24 * 3600)]
 
 MAX_WAITING = 1000
 
@@ -31,6 +44,20 @@ class Settings(msgspec.Struct, frozen=True):
     newcomer_role: Role
     role_permissions: dict[Role, list[Permission]]
     has_password: bool
+    slow_mode: int = 0
+    """The least number of seconds between one person's messages."""
+    notice: str = ""
+    """Pinned above the chat."""
+    newcomer_wait: int = 0
+    """Seconds before a newcomer may write."""
+    newcomer_approval: bool = False
+    """A newcomer may write only once a host lets them, whatever the wait."""
+    poll: Literal["open", "closed"] | None = None
+    """The resource `poll` has the rest."""
+    starts_at: int | None = None
+    """A scheduled start, in the cluster's Unix milliseconds. The resource `schedule` has the rest."""
+    attendance: bool = False
+    """Hosts can see who is connected when. Show this to your user."""
 
     def permissions_of(self, role: Role) -> frozenset[Permission]:
         return frozenset(self.role_permissions[role])
@@ -51,6 +78,9 @@ class SettingsChange(Fields, frozen=True):
     newcomer_role: Literal["viewer", "member"] | UnsetType = UNSET
     role_permissions: dict[Role, frozenset[Permission]] | UnsetType = UNSET
     password: Password | UnsetType | None = UNSET
+    slow_mode: SlowModeSeconds | UnsetType = UNSET
+    newcomer_wait: NewcomerWait | UnsetType = UNSET
+    newcomer_approval: bool | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if self.name is not UNSET:
@@ -98,6 +128,47 @@ def check_change(actor: Rights, settings: Settings, change: SettingsChange) -> N
         require_grantable(
             actor, settings.permissions_of(role) - settings.permissions_of(settings.newcomer_role)
         )
+    if _wait_to_write(changed(settings, change)) < _wait_to_write(settings):
+        require_grantable(actor, SPEECH)
+
+
+def _wait_to_write(settings: Settings) -> float:
+    return math.inf if settings.newcomer_approval else settings.newcomer_wait
+
+
+def _newcomer_mute(settings: Settings, now: float) -> Mute | None:
+    if settings.newcomer_approval:
+        return Mute(MuteReason.NEWCOMER_APPROVAL, None)
+    # On a whole second, so that a crowd's waits end in shared transactions.
+    until = math.ceil(now + settings.newcomer_wait) * 1000
+    return Mute(MuteReason.NEWCOMER_WAIT, until) if settings.newcomer_wait else None
+
+
+def outdated_mutes(settings: Settings) -> list[MuteReason]:
+    """The newcomers' mutes that these settings no longer ask for."""
+    if settings.newcomer_approval:
+        return []
+    return [MuteReason.NEWCOMER_APPROVAL, *([] if settings.newcomer_wait else [MuteReason.NEWCOMER_WAIT])]
+
+
+def without_outdated_mute(member: Member, settings: Settings, now: float) -> Member:
+    """Someone who waited for approval gets the wait instead, if there is one."""
+    if member.mute and member.mute.reason in outdated_mutes(settings):
+        return with_mute(member, _newcomer_mute(settings, now))
+    return member
+
+
+def as_newcomer(member: Member, settings: Settings, now: float) -> Member:
+    """With the mute that newcomers get, if any, unless they have a stricter one."""
+    member, mute = without_outdated_mute(member, settings, now), _newcomer_mute(settings, now)
+    return with_mute(member, stricter(member.mute, mute)) if mute else member
+
+
+def entering(before: Member, member: Member, settings: Settings, now: float) -> Member:
+    """Someone who was a member, and was not removed, is no newcomer: they go on with the mute they had."""
+    if before.status is Status.LEFT and before.outcome not in (Outcome.WITHDREW, Outcome.FORGIVEN):
+        return without_outdated_mute(member, settings, now)
+    return as_newcomer(member, settings, now)
 
 
 @dataclass(frozen=True, slots=True)

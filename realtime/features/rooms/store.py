@@ -9,14 +9,17 @@ import orjson
 from asyncpg import Record
 from msgspec import UNSET
 
-from consistency import Connection, Database, Transaction, Versioned, View
+from consistency import Connection, Database, Rate, Transaction, Versioned, View
 from realtime.access.domains import ACCESS, MEMBERSHIP, PERMISSION, ROOM, SETTINGS, advance_access
+from realtime.access.mutes import FOR_GOOD, MuteReason, stored_mute
 from realtime.access.passwords import hash_password_under_lock
 from realtime.access.permissions import Permission, Role, known
 from realtime.access.rights import Membership, Status, no_such_room
 from realtime.access.store import MEMBERSHIP_VIEW
+from realtime.engine.services import Services
+from realtime.engine.timers import timer
 from realtime.features.rooms.invites import note_member_change, revoke_invites_by
-from realtime.features.rooms.member_rules import Member, Outcome, departed, may_keep_bot
+from realtime.features.rooms.member_rules import Member, Outcome, departed, may_keep_bot, with_mute
 from realtime.features.rooms.room_rules import (
     Invite,
     JoinContext,
@@ -26,6 +29,8 @@ from realtime.features.rooms.room_rules import (
     every_list,
     lists_to_store,
 )
+
+SETTINGS_CHANGES = Rate("changes of settings", burst=60, every=1)
 
 JoinKey = tuple[str, str, str | None]
 """A room, a user, and the code of an invite."""
@@ -40,6 +45,7 @@ SELECT found.* FROM unnest((SELECT $1::text[]), (SELECT $2::text[]), (SELECT $3:
 LEFT JOIN LATERAL (
     SELECT rooms.*, room_access.version AS access_version, member_count, {KEPT_OUT} IS TRUE AS kept_out,
            status, role, granted, members.revoked, needs_approval, invite_id, outcome, preapproved,
+           mute_reason, muted_until, unguarded,
            permission_version, membership_version, maker, invites.id AS offered, uses, used,
            extract(epoch FROM expires_at)::float8 AS expires_at, invites.approval AS invite_approval,
            invites.revoked AS invite_revoked, label
@@ -78,6 +84,13 @@ def _settings(row: Record) -> Settings:
         newcomer_role=Role(row["newcomer_role"]),
         role_permissions=_every_list(row["role_permissions"]),
         has_password=row["password_hash"] is not None,
+        poll=row["poll"],
+        starts_at=row["starts_at"],
+        attendance=row["attendance"],
+        slow_mode=row["slow_mode"],
+        notice=row["notice"],
+        newcomer_wait=row["newcomer_wait"],
+        newcomer_approval=row["newcomer_approval"],
     )
 
 
@@ -97,6 +110,8 @@ def _member(row: Record, user: str) -> Member:
         row["maker"],
         row["outcome"] and Outcome(row["outcome"]),
         row["preapproved"],
+        muted_as=stored_mute(row["revoked"], row["mute_reason"], row["muted_until"]) or FOR_GOOD,
+        unguarded=row["unguarded"],
     )
 
 
@@ -145,6 +160,11 @@ async def find_join_context(
 ) -> JoinContext | None:
     [context] = await find_join_contexts(source, [(room, user, code)])
     return context
+
+
+async def load_members(connection: Connection, room: str, users: Sequence[str]) -> list[JoinContext]:
+    found = await find_join_contexts(connection, [(room, user, None) for user in users]) if users else []
+    return [context for context in found if context]
 
 
 async def load_join_context(
@@ -218,21 +238,58 @@ def _membership_columns(member: Member) -> dict[str, object]:
         "invite_id": member.invite,
         "outcome": member.outcome,
         "preapproved": member.preapproved,
+        "unguarded": member.unguarded and member.needs_approval,
     }
 
 
 def _permission_columns(member: Member) -> dict[str, object]:
-    return {"role": member.role, "granted": sorted(member.granted), "revoked": sorted(member.revoked)}
+    mute = member.mute or FOR_GOOD
+    return {
+        "role": member.role,
+        "granted": sorted(member.granted),
+        "revoked": sorted(member.revoked),
+        "mute_reason": None if mute.reason is MuteReason.MUTED else mute.reason,
+        "muted_until": mute.until,
+    }
 
 
-async def write_members(transaction: Transaction, changes: Sequence[tuple[JoinContext, Member]]) -> None:
+def _muted_until(member: Member) -> int | None:
+    return member.mute.until if member.mute else None
+
+
+@timer("mute")
+async def end_mutes(services: Services, transaction: Transaction, room: str, users: list[str]) -> None:
+    found = await load_members(transaction.connection, room, users)
+    due = [(context, with_mute(context.member, None)) for context in found if _muted_until(context.member)]
+    await write_members(transaction, due, fill=False)
+
+
+async def _set_timers(transaction: Transaction, written: Sequence[tuple[JoinContext, Member]]) -> None:
+    """After all the members' rows, since only like statements in a row share a round trip."""
+    for context, new in written:
+        until = _muted_until(new)
+        if until == _muted_until(context.member):
+            continue
+        if until is None:
+            await end_mutes.cancel(transaction, context.room, new.user)
+        else:
+            await end_mutes.set(transaction, context.room, until / 1000, new.user)
+
+
+async def write_members(
+    transaction: Transaction, changes: Sequence[tuple[JoinContext, Member]], *, fill: bool = True
+) -> None:
     """Replace members of one room, advancing only their own fences and the room's Access.
 
-    Alone, it is only for people who were not inside. For anyone else, call `save_member`.
+    Alone, it is only for people who were not inside, or who lose nothing. For others, call `save_member`.
+    To `fill` the caches takes a round trip for each member whose view the write did not name in `reads`.
     """
-    written = [(context, new) for context, new in changes if await _write_member(transaction, context, new)]
+    written = [
+        (context, new) for context, new in changes if await _write_member(transaction, context, new, fill)
+    ]
     if not written:
         return
+    await _set_timers(transaction, written)
     room, access_version = written[0][0].room, written[0][0].access_version
     seats = sum((new.status is Status.MEMBER) - (old.member.status is Status.MEMBER) for old, new in written)
     if seats:
@@ -241,7 +298,7 @@ async def write_members(transaction: Transaction, changes: Sequence[tuple[JoinCo
     await advance_access(transaction, room, [new.user for _, new in written])
 
 
-async def _write_member(transaction: Transaction, context: JoinContext, new: Member) -> bool:
+async def _write_member(transaction: Transaction, context: JoinContext, new: Member, fill: bool) -> bool:
     """Write what differs. Returns whether anything did."""
     room, old, lists = context.room, context.member, context.settings.lists
     membership, permission = MEMBERSHIP(room, new.user), PERMISSION(room, new.user)
@@ -250,7 +307,8 @@ async def _write_member(transaction: Transaction, context: JoinContext, new: Mem
     if not (moved or regranted):
         return False
     cached = MEMBERSHIP_VIEW(room, new.user)
-    await transaction.read(cached)  # Filling it needs the versions of the sources that do not change.
+    # Filling it needs the versions of the sources that do not change.
+    limits = (await transaction.read(cached)).value.chat_limits if fill else None
     standing = _membership_columns(new) | {"since": datetime.fromtimestamp(transaction.now, UTC)}
     version = old.membership_version
     if old.status is Status.NONE:
@@ -266,5 +324,8 @@ async def _write_member(transaction: Transaction, context: JoinContext, new: Mem
             await transaction.reserve({permission: old.permission_version})
             await transaction.store(permission, **_permission_columns(new))
     await note_member_change(transaction.connection, room, old, new, lists)
-    transaction.fill(cached, Membership(True, new.status, new.role, new.permissions(lists), version))
+    if fill:
+        transaction.fill(
+            cached, Membership(True, new.status, new.role, new.permissions(lists), version, new.mute, limits)
+        )
     return True

@@ -74,6 +74,11 @@ export type AuditQuery = {
   limit?: number;
 };
 
+export type BlockList = {
+  words: Array<string>;
+  links: boolean;
+};
+
 export type BotItem = {
   id: string;
   name: string;
@@ -114,6 +119,10 @@ export type ChatMessage = {
   user: Person;
   text: string;
   at: number;
+  role?: "moderator" | "owner";
+  bot?: boolean;
+  mentions?: Array<string>;
+  reply_to?: RepliedTo;
 };
 
 export type ChatNote = {
@@ -362,6 +371,7 @@ export type Me = {
   user: string;
   role: Role;
   permissions: Array<Permission>;
+  muted: Mute | null;
 };
 
 export type MemberItem = {
@@ -370,6 +380,7 @@ export type MemberItem = {
   role: Role;
   bot: boolean;
   muted: boolean;
+  mute?: Mute | null;
 };
 
 export type MemberRights = {
@@ -377,6 +388,8 @@ export type MemberRights = {
   role: Role;
   grant: Array<Permission>;
   revoke: Array<Permission>;
+  mute: Mute | null;
+  bot: boolean;
 };
 
 export type Members = {
@@ -392,6 +405,13 @@ export type MoveItem = {
   media: string;
   before?: string | null;
 };
+
+export type Mute = {
+  reason: MuteReason;
+  until: number | null;
+};
+
+export type MuteReason = "muted" | "newcomer_approval" | "newcomer_wait" | "timeout";
 
 export type MyRoom = {
   id: string;
@@ -456,6 +476,22 @@ export type NewRoom = {
   settings?: SettingsChange;
   id?: string | null;
   preset?: "everyone" | "hosts";
+};
+
+export type Newcomer = {
+  id: string;
+  name: string;
+  mute: Mute;
+};
+
+export type NewcomerSettings = {
+  wait?: number;
+  approval?: boolean;
+};
+
+export type Newcomers = {
+  count: number;
+  items: Array<Newcomer>;
 };
 
 export type Observe = {
@@ -540,7 +576,7 @@ export type PeoplePage = {
 };
 
 export type PeopleQuery = {
-  status?: "left" | "member" | "removed" | "waiting";
+  status?: "left" | "member" | "muted" | "removed" | "waiting";
   search?: string;
   after?: string | null;
   limit?: number;
@@ -559,6 +595,7 @@ export type PersonItem = {
   role: Role;
   bot: boolean;
   muted: boolean;
+  mute?: Mute | null;
   status: Status;
   outcome: Outcome | null;
   connected: boolean;
@@ -570,6 +607,10 @@ export type Picture = {
   width: number;
   height: number;
   hdr: boolean;
+};
+
+export type PinNotice = {
+  text: string;
 };
 
 export type Place = {
@@ -677,6 +718,12 @@ export type ReadyCheck = {
   cue: number;
 };
 
+export type Removal = {
+  user: string;
+  purge?: boolean;
+  guard?: boolean;
+};
+
 export type RemoveItem = {
   media: string;
   undoable?: boolean;
@@ -707,6 +754,11 @@ export type Rendition = {
 };
 
 export type Repeat = "all" | "off" | "one";
+
+export type RepliedTo = {
+  id: string;
+  seq: number;
+};
 
 export type ResetFrame = {
   type: "reset";
@@ -752,6 +804,8 @@ export type Seek = {
 
 export type SendMessage = {
   text: string;
+  reply_to?: string;
+  mentions?: Array<string>;
 };
 
 export type Session = {
@@ -765,6 +819,11 @@ export type Session = {
 export type SetApproval = {
   invite: string;
   approval: boolean;
+};
+
+export type SetChatFilter = {
+  words: Array<string>;
+  links: boolean;
 };
 
 export type SetMuted = {
@@ -789,6 +848,10 @@ export type SetRole = {
   role: Role;
 };
 
+export type SetSlowMode = {
+  seconds: number;
+};
+
 export type Settings = {
   name: string;
   join_policy: "invite" | "open";
@@ -798,6 +861,10 @@ export type Settings = {
   newcomer_role: Role;
   role_permissions: Partial<Record<Role, Array<Permission>>>;
   has_password: boolean;
+  slow_mode: number;
+  notice: string;
+  newcomer_wait: number;
+  newcomer_approval: boolean;
 };
 
 export type SettingsChange = {
@@ -809,6 +876,9 @@ export type SettingsChange = {
   newcomer_role?: "member" | "viewer";
   role_permissions?: Partial<Record<Role, Array<Permission>>>;
   password?: string | null;
+  slow_mode?: number;
+  newcomer_wait?: number;
+  newcomer_approval?: boolean;
 };
 
 export type Setup = {
@@ -856,6 +926,10 @@ export type SkippedLine = {
 export type SomeInvites = {
   count: number;
   items: Array<InviteName>;
+};
+
+export type SomeUsers = {
+  users: Array<string>;
 };
 
 export type StartedUploads = {
@@ -919,12 +993,21 @@ export type SubtitlesAdded = {
   damaged_lines: number;
 };
 
+export type Timeout = {
+  user: string;
+  seconds: number;
+};
+
 export type Trouble = "background" | "buffering" | "format" | "no_copy" | "one_speed" | "other" | "other_file" | "refused" | "unreachable";
 
 export type TroubledViewer = {
   id: string;
   name: string;
   trouble: Trouble;
+};
+
+export type Typing = {
+  user: Person;
 };
 
 export type Unobserve = {
@@ -994,19 +1077,26 @@ export type Commands = {
   "bot.create": NewBot;
   "bot.revoke": OneUser;
   "chat.delete": DeleteMessage;
+  "chat.filter": SetChatFilter;
+  "chat.pin": PinNotice;
   "chat.react": React;
   "chat.send": SendMessage;
+  "chat.slow_mode": SetSlowMode;
+  "chat.typing": Fields;
   "invite.approval": SetApproval;
   "invite.create": NewInvite;
   "invite.revoke": OneInvite;
   "member.approve": OneUser;
-  "member.ban": OneUser;
-  "member.kick": OneUser;
+  "member.ban": Removal;
+  "member.kick": Removal;
   "member.leave": Fields;
   "member.mute": SetMuted;
   "member.permissions": SetOverrides;
   "member.role": SetRole;
+  "member.timeout": Timeout;
   "member.unban": Pardon;
+  "newcomers.configure": NewcomerSettings;
+  "newcomers.release": SomeUsers;
   "playback.next": PlaybackControl;
   "playback.options": PlaybackOptions;
   "playback.pause": PlaybackControl;
@@ -1039,8 +1129,12 @@ export type Results = {
   "bot.create": BotToken;
   "bot.revoke": Record<string, never>;
   "chat.delete": Record<string, never>;
+  "chat.filter": Record<string, never>;
+  "chat.pin": Record<string, never>;
   "chat.react": Record<string, never>;
   "chat.send": MessageSent;
+  "chat.slow_mode": Record<string, never>;
+  "chat.typing": Record<string, never>;
   "invite.approval": Record<string, never>;
   "invite.create": InviteLink;
   "invite.revoke": Record<string, never>;
@@ -1051,7 +1145,10 @@ export type Results = {
   "member.mute": Record<string, never>;
   "member.permissions": Record<string, never>;
   "member.role": Record<string, never>;
+  "member.timeout": Record<string, never>;
   "member.unban": Record<string, never>;
+  "newcomers.configure": Record<string, never>;
+  "newcomers.release": Record<string, never>;
   "playback.next": Record<string, never>;
   "playback.options": Record<string, never>;
   "playback.pause": Record<string, never>;
@@ -1082,9 +1179,11 @@ export type Results = {
 
 export type Resources = {
   bots: Bots;
+  chat_filter: BlockList;
   invites: Invites;
   me: Me;
   members: Members;
+  newcomers: Newcomers;
   places: Places;
   playback: Playback;
   playlist: Playlist;
@@ -1102,6 +1201,7 @@ export type EventResources = {
 
 export type SignalResources = {
   reactions: Reaction;
+  typing: Typing;
 };
 
 export type Endpoints = {
@@ -1130,7 +1230,8 @@ export type Endpoints = {
   "GET /api/rooms/{room}/bots": { input: { room: string; }; reply: { version: number; stream: string; data: Bots; }; };
   "GET /api/rooms/{room}/chat": { input: { room: string; }; reply: { version: number; stream: string; data: LatestMessages; }; };
   "GET /api/rooms/{room}/chat/history": { input: { room: string; query?: { before?: number | null; limit?: number; }; }; reply: ChatPage; };
-  "POST /api/rooms/{room}/commands": { input: { room: string; body: { type: "bot.create"; id: string; name: string; permissions: Array<Permission>; expires_in?: number | null; expires?: number | null; } | { type: "bot.revoke"; id: string; user: string; expires?: number | null; } | { type: "chat.delete"; id: string; message: string; expires?: number | null; } | { type: "chat.react"; id: string; reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow"; } | { type: "chat.send"; id: string; text: string; expires?: number | null; } | { type: "invite.approval"; id: string; invite: string; approval: boolean; expires?: number | null; } | { type: "invite.create"; id: string; uses?: number | null; expires_in?: number | null; label?: string; approval?: boolean; expires?: number | null; } | { type: "invite.revoke"; id: string; invite: string; expires?: number | null; } | { type: "member.approve"; id: string; user: string; expires?: number | null; } | { type: "member.ban"; id: string; user: string; expires?: number | null; } | { type: "member.kick"; id: string; user: string; expires?: number | null; } | { type: "member.leave"; id: string; expires?: number | null; } | { type: "member.mute"; id: string; user: string; muted?: boolean; expires?: number | null; } | { type: "member.permissions"; id: string; user: string; grant?: Array<Permission>; revoke?: Array<Permission>; expires?: number | null; } | { type: "member.role"; id: string; user: string; role: Role; expires?: number | null; } | { type: "member.unban"; id: string; user: string; approve?: boolean; expires?: number | null; } | { type: "playback.next"; id: string; media: string; expires?: number | null; } | { type: "playback.options"; id: string; repeat?: Repeat | null; max_wait?: number | null; expires?: number | null; } | { type: "playback.pause"; id: string; media: string; expires?: number | null; } | { type: "playback.play"; id: string; media: string; anyway?: boolean; expires?: number | null; } | { type: "playback.previous"; id: string; media: string; expires?: number | null; } | { type: "playback.rate"; id: string; media: string; rate: number; expires?: number | null; } | { type: "playback.ready_check"; id: string; media: string; expires?: number | null; } | { type: "playback.seek"; id: string; media: string; position: number; expires?: number | null; } | { type: "playback.select"; id: string; media: string; expires?: number | null; } | { type: "playback.vote_skip"; id: string; media: string; skip?: boolean; expires?: number | null; } | { type: "player.close"; id: string; } | { type: "player.report"; id: string; cue: number; status: PlayerStatus; duration?: number | null; live?: boolean; confirmed?: boolean; trouble?: Trouble | null; page?: string | null; } | { type: "player_key.create"; id: string; expires?: number | null; } | { type: "playlist.add"; id: string; url: string; title?: string | null; expires?: number | null; } | { type: "playlist.add_many"; id: string; items: Array<AddItem>; expires?: number | null; } | { type: "playlist.clear"; id: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.move"; id: string; media: string; before?: string | null; expires?: number | null; } | { type: "playlist.remove"; id: string; media: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.rename"; id: string; media: string; title: string; expires?: number | null; } | { type: "playlist.restore"; id: string; removal: string; expires?: number | null; } | { type: "playlist.shuffle"; id: string; expires?: number | null; } | { type: "room.delete"; id: string; expires?: number | null; } | { type: "room.transfer"; id: string; user: string; expires?: number | null; } | { type: "settings.update"; id: string; settings: SettingsChange; expires?: number | null; } | { type: "subtitles.remove"; id: string; media: string; track: string; expires?: number | null; } | { type: "upload.start"; id: string; files: Array<NewFile>; expires?: number | null; }; }; reply: { type: "ack"; id: string; result: BotToken | Record<string, never> | MessageSent | InviteLink | ReadyCheck | NewPlayerKey | Added | AddedMany | Removed | StartedUploads; }; };
+  "GET /api/rooms/{room}/chat_filter": { input: { room: string; }; reply: { version: number; stream: string; data: BlockList; }; };
+  "POST /api/rooms/{room}/commands": { input: { room: string; body: { type: "bot.create"; id: string; name: string; permissions: Array<Permission>; expires_in?: number | null; expires?: number | null; } | { type: "bot.revoke"; id: string; user: string; expires?: number | null; } | { type: "chat.delete"; id: string; message: string; expires?: number | null; } | { type: "chat.filter"; id: string; words: Array<string>; links: boolean; expires?: number | null; } | { type: "chat.pin"; id: string; text: string; expires?: number | null; } | { type: "chat.react"; id: string; reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow"; } | { type: "chat.send"; id: string; text: string; reply_to?: string; mentions?: Array<string>; expires?: number | null; } | { type: "chat.slow_mode"; id: string; seconds: number; expires?: number | null; } | { type: "chat.typing"; id: string; } | { type: "invite.approval"; id: string; invite: string; approval: boolean; expires?: number | null; } | { type: "invite.create"; id: string; uses?: number | null; expires_in?: number | null; label?: string; approval?: boolean; expires?: number | null; } | { type: "invite.revoke"; id: string; invite: string; expires?: number | null; } | { type: "member.approve"; id: string; user: string; expires?: number | null; } | { type: "member.ban"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.kick"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.leave"; id: string; expires?: number | null; } | { type: "member.mute"; id: string; user: string; muted?: boolean; expires?: number | null; } | { type: "member.permissions"; id: string; user: string; grant?: Array<Permission>; revoke?: Array<Permission>; expires?: number | null; } | { type: "member.role"; id: string; user: string; role: Role; expires?: number | null; } | { type: "member.timeout"; id: string; user: string; seconds: number; expires?: number | null; } | { type: "member.unban"; id: string; user: string; approve?: boolean; expires?: number | null; } | { type: "newcomers.configure"; id: string; wait?: number; approval?: boolean; expires?: number | null; } | { type: "newcomers.release"; id: string; users: Array<string>; expires?: number | null; } | { type: "playback.next"; id: string; media: string; expires?: number | null; } | { type: "playback.options"; id: string; repeat?: Repeat | null; max_wait?: number | null; expires?: number | null; } | { type: "playback.pause"; id: string; media: string; expires?: number | null; } | { type: "playback.play"; id: string; media: string; anyway?: boolean; expires?: number | null; } | { type: "playback.previous"; id: string; media: string; expires?: number | null; } | { type: "playback.rate"; id: string; media: string; rate: number; expires?: number | null; } | { type: "playback.ready_check"; id: string; media: string; expires?: number | null; } | { type: "playback.seek"; id: string; media: string; position: number; expires?: number | null; } | { type: "playback.select"; id: string; media: string; expires?: number | null; } | { type: "playback.vote_skip"; id: string; media: string; skip?: boolean; expires?: number | null; } | { type: "player.close"; id: string; } | { type: "player.report"; id: string; cue: number; status: PlayerStatus; duration?: number | null; live?: boolean; confirmed?: boolean; trouble?: Trouble | null; page?: string | null; } | { type: "player_key.create"; id: string; expires?: number | null; } | { type: "playlist.add"; id: string; url: string; title?: string | null; expires?: number | null; } | { type: "playlist.add_many"; id: string; items: Array<AddItem>; expires?: number | null; } | { type: "playlist.clear"; id: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.move"; id: string; media: string; before?: string | null; expires?: number | null; } | { type: "playlist.remove"; id: string; media: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.rename"; id: string; media: string; title: string; expires?: number | null; } | { type: "playlist.restore"; id: string; removal: string; expires?: number | null; } | { type: "playlist.shuffle"; id: string; expires?: number | null; } | { type: "room.delete"; id: string; expires?: number | null; } | { type: "room.transfer"; id: string; user: string; expires?: number | null; } | { type: "settings.update"; id: string; settings: SettingsChange; expires?: number | null; } | { type: "subtitles.remove"; id: string; media: string; track: string; expires?: number | null; } | { type: "upload.start"; id: string; files: Array<NewFile>; expires?: number | null; }; }; reply: { type: "ack"; id: string; result: BotToken | Record<string, never> | MessageSent | InviteLink | ReadyCheck | NewPlayerKey | Added | AddedMany | Removed | StartedUploads; }; };
   "POST /api/rooms/{room}/door": { input: { room: string; body: DoorRequest; }; reply: JoinPreview; };
   "POST /api/rooms/{room}/effects": { input: { room: string; body: Plan; }; reply: Effects; };
   "GET /api/rooms/{room}/invites": { input: { room: string; }; reply: { version: number; stream: string; data: Invites; }; };
@@ -1155,7 +1256,8 @@ export type Endpoints = {
   "POST /api/rooms/{room}/media/{media}/upload": { input: { room: string; media: string; body: SameFile; }; reply: NeededParts; };
   "PUT /api/rooms/{room}/media/{media}/upload/{part}": { input: { room: string; media: string; part: string; body: Blob; }; reply: NeededParts; };
   "GET /api/rooms/{room}/members": { input: { room: string; }; reply: { version: number; stream: string; data: Members; }; };
-  "GET /api/rooms/{room}/people": { input: { room: string; query?: { status?: "left" | "member" | "removed" | "waiting"; search?: string; after?: string | null; limit?: number; }; }; reply: PeoplePage; };
+  "GET /api/rooms/{room}/newcomers": { input: { room: string; }; reply: { version: number; stream: string; data: Newcomers; }; };
+  "GET /api/rooms/{room}/people": { input: { room: string; query?: { status?: "left" | "member" | "muted" | "removed" | "waiting"; search?: string; after?: string | null; limit?: number; }; }; reply: PeoplePage; };
   "GET /api/rooms/{room}/people/{user}": { input: { room: string; user: string; }; reply: MemberRights; };
   "GET /api/rooms/{room}/places": { input: { room: string; }; reply: { version: number; stream: string; data: Places; }; };
   "GET /api/rooms/{room}/playback": { input: { room: string; }; reply: { version: number; stream: string; data: Playback; }; };

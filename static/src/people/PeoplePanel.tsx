@@ -6,8 +6,10 @@ import type { MemberItem } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { PersonDialog } from "./PersonDialog.tsx";
+import { describeMute } from "./mutes.tsx";
+import { PersonActions } from "./PersonActions.tsx";
 import { PersonRow } from "./PersonRow.tsx";
+import { RoleBadge } from "./RoleBadge.tsx";
 import { mayManage, ROLE_NAMES } from "./roles.tsx";
 import { useLivePages } from "./useLivePages.ts";
 
@@ -65,7 +67,7 @@ export function PeoplePanel() {
         </>
       )}
       {managing.value && (
-        <PersonDialog person={managing.value} onClose={() => (managing.value = undefined)} />
+        <PersonActions person={managing.value} onClose={() => (managing.value = undefined)} />
       )}
     </div>
   );
@@ -94,8 +96,13 @@ function Paged(props: { search: string; manage: Manage }) {
 function MemberList(props: { members: (MemberItem & { connected: boolean })[]; manage: Manage }) {
   const room = useRoom();
   const me = room.observe("me").value?.user;
-  const describe = ({ id, role, bot, muted }: MemberItem) =>
-    [bot ? "Bot" : ROLE_NAMES[role], muted && "muted", id === me && "you"]
+  const describe = ({ id, role, bot, mute }: MemberItem) =>
+    [
+      // The others have a badge.
+      !bot && (role === "viewer" || role === "member") && ROLE_NAMES[role],
+      mute && describeMute(mute),
+      id === me && "you",
+    ]
       .filter(Boolean)
       .join(" · ");
   return (
@@ -104,6 +111,7 @@ function MemberList(props: { members: (MemberItem & { connected: boolean })[]; m
         <PersonRow
           key={member.id}
           person={member}
+          badge={<RoleBadge role={member.role} bot={member.bot} />}
           note={describe(member)}
           connected={member.connected}
         >

@@ -4,6 +4,7 @@ import { Avatar } from "../ui/Avatar.tsx";
 
 export function PersonRow(props: {
   person: Person;
+  badge?: ComponentChildren;
   note?: ComponentChildren;
   connected?: boolean;
   children?: ComponentChildren;
@@ -15,7 +16,7 @@ export function PersonRow(props: {
       </span>
       <div class="grow">
         <p>
-          <bdi>{props.person.name}</bdi>
+          <bdi>{props.person.name}</bdi> {props.badge}
           {props.connected && <span class="visually-hidden"> (connected)</span>}
         </p>
         <p class="muted small">{props.note}</p>

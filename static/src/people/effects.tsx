@@ -71,11 +71,20 @@ export function EffectLines(props: { effects: Effects; done?: boolean; except?: 
 }
 
 /** For the text of a confirmation. */
-export function EffectsOf({ command, except }: { command: Planned; except?: string }) {
+export function EffectsOf(props: { command: Planned; except?: string; ifNone?: string }) {
+  const { command, except, ifNone } = props;
   const room = useRoom();
-  const { reply, error } = useFetched(() => preview(room, [command]));
-  if (reply) return <EffectLines effects={reply} except={except} />;
-  return <span class="effects">{error ?? "Checking which invites and bots this affects…"}</span>;
+  const asked = JSON.stringify(command);
+  const { reply, error, loading } = useFetched(() => preview(room, [command]), [asked]);
+  if (loading) return <span class="effects">Checking which invites and bots this affects…</span>;
+  if (!reply) return <span class="effects">{error}</span>;
+  const { bots, revoked, guarded, approval } = reply;
+  const any = bots.length || revoked.count || guarded.count || approval;
+  return any ? (
+    <EffectLines effects={reply} except={except} />
+  ) : (
+    <span class="effects">{ifNone}</span>
+  );
 }
 
 /** For actions that ask first only if they would revoke something. Render `warning`. */

@@ -2,7 +2,7 @@
 import { useSignal } from "@preact/signals";
 import { Hourglass, LogOut, X } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import type { Waiting } from "../net/protocol.ts";
+import type { Newcomers, Person, Waiting } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ConfirmButton, Dialog } from "../ui/Dialog.tsx";
@@ -10,21 +10,59 @@ import { FormError } from "../ui/Field.tsx";
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { EffectsOf } from "./effects.tsx";
+import { NewcomerList } from "./NewcomerList.tsx";
+import { PersonActions } from "./PersonActions.tsx";
 import { PersonRow } from "./PersonRow.tsx";
 import { useRoleNews } from "./useRoleNews.ts";
 
-/** Shows to hosts for as long as anyone waits. */
+/** Shows to hosts for as long as anyone waits for them, to be let in or to write. */
 export function JoinRequests() {
   const room = useRoom();
-  const waiting = room.can("members.manage") ? room.observe("waiting").value : undefined;
-  return waiting?.count ? <Queue waiting={waiting} /> : null;
+  if (!room.can("members.manage")) return null;
+  const waiting = room.observe("waiting").value;
+  const byApproval = room.observe("settings").value?.newcomer_approval;
+  const silent = byApproval ? room.observe("newcomers").value : undefined;
+  return waiting?.count || silent?.count ? <Requests waiting={waiting} silent={silent} /> : null;
+}
+
+function Requests({ waiting, silent }: { waiting?: Waiting; silent?: Newcomers }) {
+  const open = useSignal(false);
+  const managing = useSignal<Person | undefined>(undefined);
+  const [outside, inside] = [waiting?.count ?? 0, silent?.count ?? 0];
+  // A toast also reaches a host who is in full screen.
+  useEffect(() => void (outside && toast("Someone is waiting to be let in")), [outside > 0]);
+  useEffect(() => void (inside && toast("A newcomer is waiting to write")), [inside > 0]);
+  return (
+    <>
+      <Button
+        tone="primary"
+        icon={Hourglass}
+        aria-label={`${outside + inside} waiting`}
+        onClick={() => (open.value = true)}
+      >
+        {outside + inside}
+      </Button>
+      {open.value && (
+        <Dialog
+          title={outside ? "Waiting to be let in" : "Waiting to write"}
+          onClose={() => (open.value = false)}
+        >
+          {waiting && outside > 0 && <Queue waiting={waiting} />}
+          {outside > 0 && inside > 0 && <h2 class="ruled">Waiting to write</h2>}
+          {silent && inside > 0 && (
+            <NewcomerList newcomers={silent} manage={(person) => (managing.value = person)} />
+          )}
+        </Dialog>
+      )}
+      {managing.value && (
+        <PersonActions person={managing.value} onClose={() => (managing.value = undefined)} />
+      )}
+    </>
+  );
 }
 
 function Queue({ waiting }: { waiting: Waiting }) {
   const room = useRoom();
-  const open = useSignal(false);
-  // A toast also reaches a host who is in full screen.
-  useEffect(() => toast("Someone is waiting to be let in"), []);
   // "Let in all" skips people who were removed before, whom a host could miss in a long list.
   const newcomers = waiting.items.filter((person) => !person.removed_before);
   const everyone = useSubmit(async () => {
@@ -38,51 +76,39 @@ function Queue({ waiting }: { waiting: Waiting }) {
     room.command(type, { user }).catch(toastError);
   return (
     <>
-      <Button
-        tone="primary"
-        icon={Hourglass}
-        aria-label={`${waiting.count} waiting`}
-        onClick={() => (open.value = true)}
-      >
-        {waiting.count}
-      </Button>
-      {open.value && (
-        <Dialog title="Waiting to be let in" onClose={() => (open.value = false)}>
-          <ul aria-label="Waiting">
-            {waiting.items.map((person) => (
-              <PersonRow
-                key={person.id}
-                person={person}
-                note={
-                  person.removed_before &&
-                  `Was ${person.turned_down ? "turned down" : "removed"} before`
-                }
-              >
-                <Button
-                  aria-label={`Let in ${person.name}`}
-                  onClick={answer("member.approve", person.id)}
-                >
-                  Let in
-                </Button>
-                <IconButton
-                  label={`Turn down ${person.name}`}
-                  icon={X}
-                  onClick={answer("member.kick", person.id)}
-                />
-              </PersonRow>
-            ))}
-          </ul>
-          <FormError message={everyone.error} />
-          {waiting.count > 1 && newcomers.length > 0 && (
-            <Button disabled={everyone.busy} onClick={everyone.onSubmit}>
-              {newcomers.length < waiting.items.length
-                ? "Let in all who are new"
-                : `Let in all ${newcomers.length}`}
-              {waiting.count > waiting.items.length &&
-                ` (first ${waiting.items.length} of ${waiting.count})`}
+      <ul aria-label="Waiting">
+        {waiting.items.map((person) => (
+          <PersonRow
+            key={person.id}
+            person={person}
+            note={
+              person.removed_before &&
+              `Was ${person.turned_down ? "turned down" : "removed"} before`
+            }
+          >
+            <Button
+              aria-label={`Let in ${person.name}`}
+              onClick={answer("member.approve", person.id)}
+            >
+              Let in
             </Button>
-          )}
-        </Dialog>
+            <IconButton
+              label={`Turn down ${person.name}`}
+              icon={X}
+              onClick={answer("member.kick", person.id)}
+            />
+          </PersonRow>
+        ))}
+      </ul>
+      <FormError message={everyone.error} />
+      {waiting.count > 1 && newcomers.length > 0 && (
+        <Button disabled={everyone.busy} onClick={everyone.onSubmit}>
+          {newcomers.length < waiting.items.length
+            ? "Let in all who are new"
+            : `Let in all ${newcomers.length}`}
+          {waiting.count > waiting.items.length &&
+            ` (first ${waiting.items.length} of ${waiting.count})`}
+        </Button>
       )}
     </>
   );

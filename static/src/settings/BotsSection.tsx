@@ -3,7 +3,7 @@ import { LIFETIMES } from "../invites/sharing.tsx";
 import { once } from "../net/once.ts";
 import type { BotItem, BotToken } from "../net/protocol.ts";
 import { useDraft } from "../people/drafts.tsx";
-import { RevokeBot } from "../people/PersonDialog.tsx";
+import { RevokeBot } from "../people/PersonActions.tsx";
 import { PersonRow } from "../people/PersonRow.tsx";
 import {
   eachPermission,

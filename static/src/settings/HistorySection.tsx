@@ -3,6 +3,7 @@ import { ScrollText } from "lucide-preact";
 import { api } from "../net/http.ts";
 import type { AuditEntry } from "../net/protocol.ts";
 import { EffectLines, inviteName } from "../people/effects.tsx";
+import { formatDuration } from "../people/mutes.tsx";
 import { inWords } from "../people/roles.tsx";
 import { useLivePages } from "../people/useLivePages.ts";
 import { useRoom } from "../room/store.ts";
@@ -48,13 +49,9 @@ export function HistorySection() {
               </div>
             )}
             <p class="muted small">
-              {[
-                formatDateTime(entry.at),
-                ...describeDetails(
-                  entry.invite ? { ...entry.details, label: null } : entry.details,
-                  entry.at,
-                ),
-              ].join(" · ")}
+              {[formatDateTime(entry.at), ...describeDetails(detailsOf(entry), entry.at)].join(
+                " · ",
+              )}
             </p>
           </li>
         ))}
@@ -75,6 +72,9 @@ const ACTIONS: Record<string, string> = {
   "member.role": "changed the role of",
   "member.permissions": "changed the permissions of",
   "member.mute": "muted",
+  "member.timeout": "timed out",
+  "newcomers.configure": "changed when newcomers may write",
+  "newcomers.release": "ended the wait to write for",
   "playlist.rename": "renamed a video added by",
   "room.transfer": "handed the room to",
   "admin.hand-over": "handed the room to",
@@ -99,6 +99,8 @@ const HIDDEN_DETAILS = new Set(["muted", "invite", "turned_down", "approve", "un
 
 function describeAction({ action, details, invite }: AuditEntry): string {
   if (details.turned_down) return "turned down";
+  if (action === "newcomers.release" && details.count !== 1)
+    return `let ${details.count} newcomers write`;
   // Older entries do not say which.
   if (action === "invite.create" && !invite) return "made an invite";
   if (action === "invite.revoke" && !invite) return "revoked an invite";
@@ -106,11 +108,34 @@ function describeAction({ action, details, invite }: AuditEntry): string {
   return details.muted === false ? "unmuted" : (ACTIONS[action] ?? `used ${action}`);
 }
 
+/** Without what the action's words have said, and with a setting under its own name. */
+function detailsOf({ action, details, invite }: AuditEntry): Details {
+  if (action === "newcomers.release") return {};
+  if (action === "newcomers.configure") {
+    const { wait = null, approval = null } = details;
+    return approval
+      ? { newcomer_approval: true }
+      : { newcomer_wait: wait, newcomer_approval: wait === null ? approval : null };
+  }
+  return invite ? { ...details, label: null } : details;
+}
+
+const WORDED_DETAILS: Record<string, (value: unknown) => string | never[]> = {
+  purge: (on) => (on ? "their messages were deleted" : []),
+  guard: (on) => (on ? [] : "the ways in were left as they were"),
+  seconds: (seconds) => (seconds ? formatDuration(Number(seconds)) : "off"),
+  newcomer_wait: (seconds) =>
+    seconds ? `newcomers wait ${formatDuration(Number(seconds))}` : "no wait for newcomers",
+  newcomer_approval: (on) =>
+    on ? "newcomers need approval to write" : "newcomers need no approval to write",
+};
+
 /** Such as `["role: viewer"]`. */
 function describeDetails(details: Details, at: number): string[] {
   return Object.entries(details).flatMap(([key, value]) => {
     if (HIDDEN_DETAILS.has(key) || value === null || value === "") return [];
     if (key === "expires_in") return `until ${formatDateTime(at + Number(value) * 1000)}`;
+    if (WORDED_DETAILS[key]) return WORDED_DETAILS[key](value);
     const name = key.replaceAll("_", " ");
     if (Array.isArray(value)) return `${name}: ${inWords(value)}`;
     if (typeof value === "object") return describeDetails(value as Details, at);

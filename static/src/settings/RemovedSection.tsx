@@ -1,8 +1,9 @@
+import { useSignal } from "@preact/signals";
 import { UserCheck } from "lucide-preact";
 import { api } from "../net/http.ts";
 import type { PersonItem } from "../net/protocol.ts";
-import { useCautiousCommands } from "../people/effects.tsx";
 import { PersonRow } from "../people/PersonRow.tsx";
+import { RemovalDialog } from "../people/RemovalDialog.tsx";
 import { useLivePages } from "../people/useLivePages.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -10,8 +11,6 @@ import { FormError } from "../ui/Field.tsx";
 import { formatDateTime } from "../ui/format.ts";
 import { Empty } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
-
-type BanCommand = "member.ban" | "member.unban";
 
 const WENT = {
   left: "Left",
@@ -26,7 +25,7 @@ function note({ status, outcome, since }: PersonItem): string {
   return status === "banned" ? "Banned" : "Needs approval to return";
 }
 
-function usePeople(status: "removed" | "left") {
+export function usePeople(status: "removed" | "left" | "muted") {
   const room = useRoom();
   return useLivePages(
     (after?: string) =>
@@ -42,18 +41,30 @@ export function RemovedSection() {
   const removed = usePeople("removed");
   const left = usePeople("left");
   const reload = () => Promise.all([removed.reload(), left.reload()]);
-  const cautious = useCautiousCommands();
-  const send = (type: BanCommand, user: string) =>
-    (type === "member.ban"
-      ? cautious.send("Ban", { type, fields: { user } })
-      : room.command(type, { user, approve: true })
-    ).then(reload, toastError);
+  const banning = useSignal<PersonItem | undefined>(undefined);
+  const actions = {
+    ban: (person: PersonItem) => (banning.value = person),
+    unban: ({ id }: PersonItem) =>
+      room.command("member.unban", { user: id, approve: true }).then(reload, toastError),
+  };
+  const close = () => (banning.value = undefined);
   return (
     <>
       {removed.items?.length === 0 && <Empty icon={UserCheck} title="Nobody has been removed" />}
-      <People label="Removed people" pages={removed} send={send} />
-      <People label="People who left" pages={left} send={send} />
-      {cautious.warning}
+      <People label="Removed people" pages={removed} {...actions} />
+      <People label="People who left" pages={left} {...actions} />
+      {banning.value && (
+        <RemovalDialog
+          type="member.ban"
+          person={banning.value}
+          gone
+          onDone={() => {
+            close();
+            reload();
+          }}
+          onClose={close}
+        />
+      )}
     </>
   );
 }
@@ -61,7 +72,8 @@ export function RemovedSection() {
 function People(props: {
   label: string;
   pages: ReturnType<typeof usePeople>;
-  send(type: BanCommand, user: string): unknown;
+  ban(person: PersonItem): unknown;
+  unban(person: PersonItem): unknown;
 }) {
   const { items, more, error } = props.pages;
   if (!items?.length) return <FormError message={error} />;
@@ -71,12 +83,12 @@ function People(props: {
         {items.map((person) => (
           <PersonRow key={person.id} person={person} note={note(person)}>
             {person.status !== "left" && (
-              <Button onClick={() => props.send("member.unban", person.id)}>
+              <Button onClick={() => props.unban(person)}>
                 {person.status === "banned" ? "Unban" : "Forgive"}
               </Button>
             )}
             {person.status !== "banned" && (
-              <Button tone="danger" onClick={() => props.send("member.ban", person.id)}>
+              <Button tone="danger" onClick={() => props.ban(person)}>
                 Ban
               </Button>
             )}

@@ -10,6 +10,7 @@ import { Dialog } from "../ui/Dialog.tsx";
 import { BotsSection } from "./BotsSection.tsx";
 import { RolesSection, RoomSection } from "./forms.tsx";
 import { HistorySection } from "./HistorySection.tsx";
+import { MutedSection } from "./MutedSection.tsx";
 import { RemovedSection } from "./RemovedSection.tsx";
 
 interface Section {
@@ -23,6 +24,7 @@ const SECTIONS: Section[] = [
   { label: "Room", needs: "settings.manage", Body: RoomSection },
   { label: "Roles", needs: "settings.manage", Body: RolesSection },
   { label: "Invites", needs: "invites.manage", Body: InvitesSection },
+  { label: "Muted", needs: "members.manage", Body: MutedSection },
   { label: "Removed", needs: "members.manage", Body: RemovedSection },
   { label: "Bots", needs: "members.manage", Body: BotsSection },
   { label: "History", needs: "members.manage", Body: HistorySection },

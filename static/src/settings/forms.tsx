@@ -95,7 +95,7 @@ function RoomForm({ settings }: { settings: Settings }) {
           />
           {open && settings.join_policy !== "open" && !approval && !settings.approval && (
             <p class="muted small">
-              If anyone is listed as removed, opening the room turns this on.
+              If anyone was removed with the ways in guarded, opening the room turns this on.
             </p>
           )}
           <Check

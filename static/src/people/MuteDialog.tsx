@@ -1,0 +1,73 @@
+import { useSignal } from "@preact/signals";
+import type { Person } from "../net/protocol.ts";
+import { useRoom } from "../room/store.ts";
+import { Button } from "../ui/Button.tsx";
+import { Dialog } from "../ui/Dialog.tsx";
+import { FormError, Select } from "../ui/Field.tsx";
+import { useSubmit } from "../ui/useRequest.ts";
+import { type Planned, useCautiousCommands } from "./effects.tsx";
+import { formatDuration, NewcomerSelect, newcomerFields, newcomerRule } from "./mutes.tsx";
+
+const LENGTHS = [60, 600, 3_600, 86_400, 604_800];
+const FOR_GOOD = "0";
+
+export function MuteDialog(props: {
+  person: Person;
+  /** They wait for approval to write, which a timeout would leave as it is. */
+  onlyForGood: boolean;
+  onDone(): void;
+  onClose(): void;
+}) {
+  const room = useRoom();
+  const user = props.person.id;
+  const settings = room.observe("settings").value;
+  const length = useSignal(props.onlyForGood ? FOR_GOOD : "600");
+  const rule = useSignal<string | undefined>(undefined);
+  const { send, warning } = useCautiousCommands();
+  const { onSubmit, busy, error } = useSubmit(async () => {
+    const command: Planned =
+      length.value === FOR_GOOD
+        ? { type: "member.mute", fields: { user } }
+        : { type: "member.timeout", fields: { user, seconds: Number(length.value) } };
+    if (!(await send("Mute", command))) return;
+    if (rule.value) await room.command("newcomers.configure", newcomerFields(rule.value));
+    props.onDone();
+  });
+  const lengths = props.onlyForGood ? [] : LENGTHS;
+  return (
+    <Dialog title={`Mute ${props.person.name}?`} onClose={props.onClose}>
+      <form class="stack" onSubmit={onSubmit}>
+        <p class="muted">They can still watch and read, but cannot write, react or talk.</p>
+        <Select
+          label="For how long"
+          value={length.value}
+          options={[
+            ...lengths.map((seconds) => [String(seconds), formatDuration(seconds)] as const),
+            [FOR_GOOD, "Until a host unmutes them"],
+          ]}
+          onChange={(chosen) => (length.value = chosen)}
+        />
+        {settings && (
+          <div class="field">
+            <NewcomerSelect
+              rule={rule.value ?? newcomerRule(settings)}
+              onChange={(chosen) => (rule.value = chosen)}
+            />
+            <p class="muted small">
+              A private window brings them back as a newcomer. This applies to everyone who joins
+              from now on.
+            </p>
+          </div>
+        )}
+        <FormError message={error} />
+        <div class="dialog-actions">
+          <Button onClick={props.onClose}>Cancel</Button>
+          <Button type="submit" tone="primary" disabled={busy}>
+            Mute
+          </Button>
+        </div>
+      </form>
+      {warning}
+    </Dialog>
+  );
+}

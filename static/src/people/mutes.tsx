@@ -1,0 +1,59 @@
+// Mutes in words, and the choice of when newcomers may write.
+import type { Commands, Mute, Settings } from "../net/protocol.ts";
+import { Select } from "../ui/Field.tsx";
+import { formatDateTime, formatTimeOfDay } from "../ui/format.ts";
+
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3_600],
+  ["minute", 60],
+] as const;
+
+/** In the largest unit that divides it: 600 is "10 minutes". */
+export function formatDuration(seconds: number): string {
+  const [unit, size] = UNITS.find(([, size]) => seconds % size === 0) ?? ["second", 1];
+  const options = { style: "unit", unit, unitDisplay: "long" } as const;
+  return new Intl.NumberFormat(document.documentElement.lang, options).format(seconds / size);
+}
+
+export function describeMute({ reason, until }: Mute): string {
+  if (until === null) return reason === "muted" ? "muted" : "waiting to write";
+  const today = new Date(until).toDateString() === new Date().toDateString();
+  const time = today ? formatTimeOfDay(until) : formatDateTime(until);
+  return reason === "timeout" ? `timed out until ${time}` : `may write from ${time}`;
+}
+
+export const UNMUTE_LABELS: Record<Mute["reason"], string> = {
+  muted: "Unmute",
+  timeout: "End timeout",
+  newcomer_wait: "Let write",
+  newcomer_approval: "Let write",
+};
+
+/** Both settings as one choice: "approval", or the seconds to wait. */
+export function newcomerRule(settings: Settings): string {
+  return settings.newcomer_approval ? "approval" : String(settings.newcomer_wait);
+}
+
+export function newcomerFields(rule: string): Commands["newcomers.configure"] {
+  return rule === "approval"
+    ? { approval: true, wait: 0 }
+    : { approval: false, wait: Number(rule) };
+}
+
+export function NewcomerSelect(props: { rule: string; onChange(rule: string): void }) {
+  // A program may have set any other wait.
+  const waits = new Set([60, 600, 3_600, Number(props.rule) || 60].sort((a, b) => a - b));
+  return (
+    <Select
+      label="Newcomers may write"
+      value={props.rule}
+      options={[
+        ["0", "At once"],
+        ...[...waits].map((wait) => [String(wait), `After ${formatDuration(wait)}`] as const),
+        ["approval", "When a host lets them"],
+      ]}
+      onChange={props.onChange}
+    />
+  );
+}
