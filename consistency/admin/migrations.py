@@ -100,10 +100,10 @@ async def migrate(url: str, folders: Sequence[Path] = (), *, wait: float = 0.0) 
                 raise ConfigurationError(
                     f"The database was migrated by a newer release ({max(newer)}): upgrade this node."
                 )
-            if known - applied:
+            if known - applied:  # pogo parses every file, even one that it has applied, which is slow.
                 await connection.execute("SELECT pg_advisory_xact_lock($1)", MIGRATION_LOCK)
-            for folder in (MIGRATIONS, *folders):
-                await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
+                for folder in (MIGRATIONS, *folders):
+                    await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
             await connection.execute(POINT_FUNCTIONS_AT_DATA)
     except asyncpg.InsufficientPrivilegeError as error:
         raise ConfigurationError(f"PostgreSQL said: {error}; make this user the database's owner.") from error
@@ -112,7 +112,8 @@ async def migrate(url: str, folders: Sequence[Path] = (), *, wait: float = 0.0) 
 
 
 def migration_files(folders: Sequence[Path]) -> list[Path]:
-    return [path for folder in (MIGRATIONS, *folders) for path in folder.glob("*.sql")]
+    paths = (path for folder in (MIGRATIONS, *folders) for path in folder.iterdir())
+    return [path for path in paths if path.suffix in (".sql", ".py")]
 
 
 def known_migrations(folders: Sequence[Path]) -> set[str]:
