@@ -87,6 +87,8 @@ def _length_errors(
 ) -> Iterator[Refusal]:
     if kind.min_length and not length:
         yield field_error("empty", field)
+    if isinstance(kind, inspect.CollectionType) and 0 < length < (kind.min_length or 0):
+        yield field_error("too_few", field, min=kind.min_length or 0)
     if kind.max_length is not None and length > kind.max_length:
         yield field_error(too_long, field, max=kind.max_length)
 

@@ -12,10 +12,12 @@ from consistency import Transaction
 from realtime.access.domains import ROOM
 from realtime.engine.jobs import Job, drain
 from realtime.engine.services import Services
+from realtime.errors import Refusal
 
 POLL = 1.0
 """A timer that is set further ahead than this is on time."""
 MAX_KEYS = 200
+MAX_DAYS_AHEAD = 366
 _ROOMS_AT_ONCE = 4
 _CLOCK_MARGIN = 0.005
 """So that PostgreSQL's clock agrees that the time has come."""
@@ -58,6 +60,14 @@ def timer(name: str) -> Callable[[Fire], Timer]:
     It gets the keys that are due, up to `MAX_KEYS` at a time. As with a command, it may be run again.
     """
     return partial(Timer, name)
+
+
+def require_future(transaction: Transaction, at: float) -> None:
+    """For a time that a client chose, in seconds."""
+    if at <= transaction.now:
+        raise Refusal("time.passed")
+    if at > transaction.now + MAX_DAYS_AHEAD * 24 * 3600:
+        raise Refusal("time.too_far", days=MAX_DAYS_AHEAD)
 
 
 async def _fire(services: Services, place: tuple[str, str]) -> None:

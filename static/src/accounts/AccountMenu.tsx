@@ -22,14 +22,14 @@ import { close, openDialog, show } from "./dialogs.tsx";
 import { ChangePassword, DeleteSelf, Rename, SignIn, SignOutEverywhere, SignUp } from "./forms.tsx";
 import { changeSession, loadSession, session, user } from "./session.ts";
 
-type Entry = [label: string, icon: LucideIcon, onClick: () => void];
+export type Entry = [label: string, icon: LucideIcon, onClick: () => void];
 
 /** What the page that opened the menu adds to it. */
-const pageEntry = signal<Entry | undefined>(undefined);
+const pageEntries = signal<Entry[]>([]);
 
-export function AccountButton({ extra }: { extra?: Entry }) {
+export function AccountButton({ extras = [] }: { extras?: Entry[] }) {
   const open = () => {
-    pageEntry.value = extra;
+    pageEntries.value = extras;
     openDialog.value = "menu";
   };
   if (user.value === undefined) return null;
@@ -76,8 +76,7 @@ function Menu() {
         rename,
         ["Sign out", LogOut, show("delete")],
       ];
-  if (pageEntry.value) {
-    const [label, icon, act] = pageEntry.value;
+  for (const [label, icon, act] of pageEntries.value.toReversed()) {
     const leaveFor = () => {
       close();
       act();

@@ -1,5 +1,4 @@
 // What shows over the picture while the room waits: for buffering, a ready check or a countdown.
-import { useSignal } from "@preact/signals";
 import { Check } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Playback, Readiness, Wait } from "../net/protocol.ts";
@@ -11,6 +10,7 @@ import { useLasting } from "../ui/useLasting.ts";
 import { RoomNotes, Troubles } from "./RoomNotes.tsx";
 import { confirmReady, hasConfirmed, Reporter } from "./reporter.ts";
 import { isolated, list, MAX_NAMES } from "./trouble.ts";
+import { useSecondsUntil } from "./useSecondsUntil.ts";
 
 /** Most waits are over sooner than anyone could read about them. */
 const QUIET_MS = 600;
@@ -129,20 +129,6 @@ function useReadiness({ cue }: Playback) {
   const latest = room.observe("readiness").value;
   const tally = latest?.cue === cue && latest.players > 0 ? latest : undefined;
   return { tally, late: describeLate(tally, room.observe("me").value?.user) };
-}
-
-function useSecondsUntil(until: number): number {
-  const { clock } = useRoom();
-  const left = () => Math.max(0, Math.ceil((until - clock.now()) / 1000));
-  const shown = useSignal(0);
-  useEffect(() => {
-    const timer = setInterval(() => {
-      shown.value = left();
-    }, 100);
-    return () => clearInterval(timer);
-  }, [until]);
-  void shown.value;
-  return left();
 }
 
 /** Whom the room waits for, as in "you, Ann, and 4 others". Empty if that is not known. */

@@ -1,0 +1,104 @@
+import { useSignal } from "@preact/signals";
+import { Download, RefreshCw } from "lucide-preact";
+import { api, apiUrl } from "../net/http.ts";
+import type { Attendee } from "../net/protocol.ts";
+import { useRoom } from "../room/store.ts";
+import { Button } from "../ui/Button.tsx";
+import { ConfirmButton } from "../ui/Dialog.tsx";
+import { Check, Field, FormError } from "../ui/Field.tsx";
+import { formatDateTime, formatPosition, formatTimeOfDay } from "../ui/format.ts";
+import { toastError } from "../ui/Toasts.tsx";
+import { usePages } from "../ui/useRequest.ts";
+import { periodOf, toInput } from "./time.ts";
+
+export function AttendanceSection() {
+  const room = useRoom();
+  const kept = room.observe("settings").value?.attendance ?? false;
+  const today = toInput(room.clock.now()).slice(0, 10);
+  const [firstDay, lastDay] = [useSignal(today), useSignal(today)];
+  const period = periodOf(firstDay.value, lastDay.value);
+  const backwards = (period.until ?? Infinity) <= (period.since ?? 0);
+  const { items, more, error, reload } = usePages<Attendee, number>(
+    async (offset) =>
+      backwards
+        ? { items: [], next: null }
+        : api("GET /api/rooms/{room}/attendance", { room: room.id, query: { ...period, offset } }),
+    [period.since, period.until, kept],
+  );
+  const query = { ...period, zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  const oneDay = Boolean(firstDay.value) && firstDay.value === lastDay.value;
+  const days = [...new Set([firstDay.value, lastDay.value])].filter(Boolean);
+  return (
+    <>
+      <div>
+        <Check
+          label="Keep attendance in this room"
+          checked={kept}
+          onChange={(keep) => room.command("attendance.keep", { keep }).catch(toastError)}
+        />
+        <p class="muted small">
+          Everyone is told, on the join page and in the room. Nothing is recorded while this is off.
+        </p>
+      </div>
+      <div class="field-pair">
+        <Field label="First day" type="date" value={firstDay} />
+        <Field label="Last day" type="date" value={lastDay} />
+      </div>
+      <FormError message={backwards ? "The last day is before the first." : error} />
+      <div class="row club-actions">
+        {Boolean(items?.length) && (
+          <a
+            class="button button-primary"
+            href={apiUrl("GET /api/rooms/{room}/attendance/csv", { room: room.id, query }).href}
+            download={`${["attendance", ...days].join("_")}.csv`}
+          >
+            <Download size={17} aria-hidden="true" />
+            Download CSV
+          </a>
+        )}
+        <Button icon={RefreshCw} onClick={reload}>
+          Refresh
+        </Button>
+        <ConfirmButton
+          action="Erase all"
+          question="Erase all attendance?"
+          onConfirm={() => room.command("attendance.erase", {}).then(reload)}
+        >
+          All that this room has recorded is erased, whatever the day. This cannot be undone.
+        </ConfirmButton>
+      </div>
+      {items?.length === 0 && !backwards && (
+        <p class="muted">Nobody was recorded in this period.</p>
+      )}
+      {items?.[0] && <Table items={items} format={oneDay ? formatTimeOfDay : formatDateTime} />}
+      {more && <Button onClick={more}>Show more</Button>}
+    </>
+  );
+}
+
+function Table({ items, format }: { items: Attendee[]; format(unixMs: number): string }) {
+  return (
+    <table class="attendance small" aria-label="Attendance">
+      <thead>
+        <tr>
+          <th scope="col">Name</th>
+          <th scope="col">First seen</th>
+          <th scope="col">Last seen</th>
+          <th scope="col">Time here</th>
+        </tr>
+      </thead>
+      <tbody>
+        {items.map(({ user, first, last, seconds }) => (
+          <tr key={user.id}>
+            <th scope="row">
+              <bdi>{user.name}</bdi>
+            </th>
+            <td>{format(first)}</td>
+            <td>{format(last)}</td>
+            <td>{formatPosition(seconds)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,115 @@
+import { useSignal } from "@preact/signals";
+import { Plus, X } from "lucide-preact";
+import { useRef } from "preact/hooks";
+import { useRoom } from "../room/store.ts";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { Field, FormError, Select } from "../ui/Field.tsx";
+import { useSubmit } from "../ui/useRequest.ts";
+import { Answers, PollFooter, WHO_SEES_VOTES } from "./PollCard.tsx";
+import { toInput } from "./time.ts";
+import { usePoll } from "./usePoll.ts";
+
+const [MIN_ANSWERS, MAX_ANSWERS] = [2, 10];
+/** A number is minutes from now. */
+const CLOSINGS: [string, string][] = [
+  ["hand", "When a host closes it"],
+  ["1", "After 1 minute"],
+  ["5", "After 5 minutes"],
+  ["60", "After 1 hour"],
+  ["time", "At a time that I choose"],
+];
+
+export function PollSection({ onDone }: { onDone(): void }) {
+  const poll = usePoll();
+  if (!poll?.open) return <PollForm replaces={Boolean(poll)} onDone={onDone} />;
+  return (
+    <>
+      <h3 class="club-text" dir="auto">
+        {poll.question}
+      </h3>
+      <Answers poll={poll} />
+      <PollFooter poll={poll} />
+    </>
+  );
+}
+
+function PollForm({ replaces, onDone }: { replaces: boolean; onDone(): void }) {
+  const room = useRoom();
+  const question = useSignal("");
+  const answers = useSignal(["", ""]);
+  const closing = useSignal("hand");
+  const time = useSignal(toInput(room.clock.now() + 3_600_000));
+  const list = useRef<HTMLDivElement>(null);
+  const closesAt = () => {
+    if (closing.value === "hand") return null;
+    if (closing.value === "time") return new Date(time.value).getTime();
+    return Math.round(room.clock.now() + Number(closing.value) * 60_000);
+  };
+  const { onSubmit, busy, error } = useSubmit(async () => {
+    await room.command("poll.create", {
+      question: question.value.trim(),
+      answers: answers.value
+        .map((text) => text.trim())
+        .filter((text, n) => text || n < MIN_ANSWERS),
+      closes_at: closesAt(),
+    });
+    onDone();
+  });
+  const change = (changed: string[]) => {
+    answers.value = changed;
+    requestAnimationFrame(() =>
+      [...(list.current?.querySelectorAll("input") ?? [])].at(-1)?.focus(),
+    );
+  };
+  return (
+    <form class="stack" onSubmit={onSubmit}>
+      <Field label="Question" value={question} maxLength={300} required />
+      <div ref={list} class="poll-inputs">
+        {answers.value.map((text, place) => (
+          <div key={place} class="row">
+            <input
+              class="input grow"
+              aria-label={`Answer ${place + 1}`}
+              placeholder={`Answer ${place + 1}`}
+              maxLength={100}
+              required={place < MIN_ANSWERS}
+              value={text}
+              onInput={(event) => {
+                answers.value = answers.value.with(place, event.currentTarget.value);
+              }}
+            />
+            {answers.value.length > MIN_ANSWERS && (
+              <IconButton
+                label={`Remove answer ${place + 1}`}
+                icon={X}
+                onClick={() => change(answers.value.toSpliced(place, 1))}
+              />
+            )}
+          </div>
+        ))}
+        {answers.value.length < MAX_ANSWERS && (
+          <Button tone="quiet" icon={Plus} onClick={() => change([...answers.value, ""])}>
+            Add an answer
+          </Button>
+        )}
+      </div>
+      <Select
+        label="Voting ends"
+        value={closing.value}
+        options={CLOSINGS}
+        onChange={(value) => (closing.value = value)}
+      />
+      {closing.value === "time" && (
+        <Field label="Closing time" type="datetime-local" value={time} required />
+      )}
+      <p class="muted small">{WHO_SEES_VOTES}</p>
+      {replaces && <p class="muted small">This replaces the last poll and its result.</p>}
+      <FormError message={error} />
+      <div class="dialog-actions">
+        <Button type="submit" tone="primary" disabled={busy}>
+          Ask the room
+        </Button>
+      </div>
+    </form>
+  );
+}
