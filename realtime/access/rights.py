@@ -67,6 +67,8 @@ class Membership(msgspec.Struct, frozen=True):
     """Of the status. A change of role or permissions leaves it as it is."""
     mute: Mute | None = None
     chat_limits: ChatLimits | None = None
+    name: str | None = None
+    """In this room, while they are a member."""
 
 
 class Rights(msgspec.Struct, frozen=True):
@@ -74,6 +76,7 @@ class Rights(msgspec.Struct, frozen=True):
 
     user: str
     name: str
+    """In this room."""
     role: Role
     permissions: frozenset[Permission]
     mute: Mute | None = None
@@ -138,6 +141,7 @@ def admit(login: Login, membership: Membership, room: str) -> Rights:
     if login.only_permissions is not None:
         permissions &= login.only_permissions
     is_bot = login.only_room is not None and login.only_membership is None
+    name = membership.name or login.name
     return Rights(
-        login.user, login.name, membership.role, permissions, membership.mute, membership.chat_limits, is_bot
+        login.user, name, membership.role, permissions, membership.mute, membership.chat_limits, is_bot
     )

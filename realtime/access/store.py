@@ -14,6 +14,19 @@ from realtime.access.permissions import Need, Role, RolePermissions, Who, effect
 from realtime.access.rights import ChatLimits, Login, Membership, Rights, Status, admit, authenticate
 from realtime.access.tokens import Token
 
+
+def _stored_name(room: str, user: str) -> str:
+    # The aliases hide the table's own column names, which the arguments may use for the outer query's.
+    named = "room_names AS named (held_in, holder, shown)"
+    return f"(SELECT shown FROM {named} WHERE held_in = {room} AND holder = {user})"
+
+
+def name_sql(room: str, user: str) -> str:
+    """SQL for a person's name in a room. Whoever has none there, such as a deleted user, has their own."""
+    own = f"(SELECT shown FROM (SELECT id, name FROM users) AS named (holder, shown) WHERE holder = {user})"
+    return f"coalesce({_stored_name(room, user)}, {own})"
+
+
 _LOGINS = """
 SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
        only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at, username, admin, library,
@@ -29,7 +42,8 @@ _ROOM_COLUMNS = (
     "rooms.version AS settings_version, rooms.deleted, role_permissions::text, slow_mode, chat_filter"
 )
 _MEMBERSHIP = f"""
-SELECT {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}
+SELECT {_ROOM_COLUMNS}, {_MEMBER_COLUMNS},
+       CASE WHEN status = 'member' THEN {_stored_name("room_id", "user_id")} END AS name_in_room
 FROM rooms LEFT JOIN members ON room_id = rooms.id AND user_id = {{user}} WHERE rooms.id = {{room}}
 """
 # OFFSET keeps each a lookup by key, and the subqueries let one plan serve arrays of any length.
@@ -42,7 +56,8 @@ LEFT JOIN LATERAL ({_MEMBERSHIP.format(user="person", room="room")} OFFSET 0) AS
 ORDER BY place
 """
 _AUDIENCE = f"""
-SELECT room_access.version AS access_version, {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}, login.*
+SELECT room_access.version AS access_version, {_ROOM_COLUMNS}, {_MEMBER_COLUMNS}, login.*,
+       {_stored_name("$1", "member")} AS name_in_room
 FROM rooms JOIN room_access ON room_id = rooms.id
 LEFT JOIN (
     SELECT user_id AS member, {_MEMBER_COLUMNS} FROM members
@@ -75,11 +90,19 @@ class MemberFacts:
     granted: tuple[str, ...] = ()
     revoked: tuple[str, ...] = ()
     mute: Mute | None = None
+    name: str | None = None
 
     def membership(self, room: RoomFacts) -> Versioned[Membership]:
         permissions = effective(self.role, room.role_permissions or {}, self.granted, self.revoked)
         membership = Membership(
-            room.exists, self.status, self.role, permissions, self.versions[1], self.mute, room.chat_limits
+            room.exists,
+            self.status,
+            self.role,
+            permissions,
+            self.versions[1],
+            self.mute,
+            room.chat_limits,
+            self.name,
         )
         return Versioned(membership, (*self.versions, room.version))
 
@@ -131,6 +154,7 @@ def _member(row: _Row | None) -> MemberFacts:
         tuple(row["granted"]),
         tuple(row["revoked"]),
         stored_mute(row["revoked"], row["mute_reason"], row["muted_until"]),
+        row["name_in_room"],
     )
 
 
@@ -178,7 +202,7 @@ MEMBERSHIP_VIEW = RowView(
     sources=[PERMISSION, MEMBERSHIP, SETTINGS],
     query=_MEMBERSHIP.format(room="$1", user="$2"),
     build=_membership_of,
-    format=3,
+    format=4,
 )
 
 

@@ -9,6 +9,21 @@ _PRECISION = 3600.0
 _WRITE = """
 INSERT INTO last_seen (id) SELECT unnest($1::text[]) ON CONFLICT (id) DO UPDATE SET at = excluded.at
 """
+VISIT_PRECISION = 60.0
+# In order, so that two nodes cannot deadlock.
+_WRITE_VISITS = """
+INSERT INTO last_visits (room_id, user_id)
+SELECT * FROM unnest($1::text[], $2::text[]) AS place (room, person)
+WHERE (SELECT NOT deleted FROM rooms WHERE id = room) ORDER BY room, person
+ON CONFLICT (room_id, user_id) DO UPDATE SET at = excluded.at
+"""
+_UNBROKEN = f"serving.at > now() - make_interval(secs => {2.5 * VISIT_PRECISION})"
+_KEEP_SERVING = f"""
+INSERT INTO serving DEFAULT VALUES
+ON CONFLICT (one) DO UPDATE SET at = now(), since = CASE WHEN {_UNBROKEN} THEN serving.since ELSE now() END
+"""
+SERVING_SINCE = f"(SELECT since FROM serving WHERE {_UNBROKEN})"
+"""SQL for the end of the last break in which no node was serving. It is null during one."""
 _COUNT_HOUR = "INSERT INTO uptime VALUES (date_trunc('hour', now(), 'UTC')) ON CONFLICT DO NOTHING"
 
 IDLE = "greatest(at, created_at) < (SELECT hour FROM uptime ORDER BY hour DESC OFFSET $1::int * 24 LIMIT 1)"
@@ -33,6 +48,15 @@ class Activity:
         self._seen: set[str] = set()
         self._written: set[str] = set()
         self._written_since = 0.0
+        self._visits: set[tuple[str, str]] = set()
+        self._visits_written: set[tuple[str, str]] = set()
+        self._visits_written_since = 0.0
+
+    def note_visit(self, room: str, user: str) -> None:
+        """A member's request. For those who are connected, their disconnecting is what gets recorded."""
+        self.note(room, user)
+        if room not in self.rooms_of(user):
+            self._visits.add((room, user))
 
     def note(self, *ids: str) -> None:
         self._seen.update(ids)
@@ -69,3 +93,13 @@ class Activity:
             await database.fetch(_WRITE, sorted(fresh))
             self._written |= fresh
         self._seen -= self._written
+        await self.write_visits(database, now)
+
+    async def write_visits(self, database: Database, now: float) -> None:
+        if now - self._visits_written_since >= VISIT_PRECISION:
+            await database.fetch(_KEEP_SERVING)
+            self._visits_written, self._visits_written_since = set(), now
+        if fresh := self._visits - self._visits_written:
+            await database.fetch(_WRITE_VISITS, *zip(*fresh, strict=True))
+            self._visits_written |= fresh
+        self._visits -= self._visits_written

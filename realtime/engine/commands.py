@@ -158,7 +158,7 @@ async def _write(
         if first is not None and not command.secret:
             return first
         actor = await rights_under_lock(transaction, login, room, command.need)
-        services.activity.note(token.user, room)
+        services.activity.note_visit(room, token.user)
         if first is not None:
             return token.decrypt(first)
         if expires is not None and transaction.now * 1000 > expires:

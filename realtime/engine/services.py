@@ -95,7 +95,7 @@ class Services:
         place = readings[membership]
         rights = admit(authenticate(readings[login].value, self.coordinator.now()), place.value, room)
         rights.require(need)
-        self.activity.note(token.user, room)
+        self.activity.note_visit(room, token.user)
         return Authorized(rights, place.version, readings)
 
 

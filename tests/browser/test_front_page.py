@@ -5,6 +5,9 @@ from playwright.async_api import expect
 
 from tests.accounts.people import administrator
 from tests.browser.test_accounts import choose, sign_in
+from tests.rooms.test_listings import put_on
+from tests.rooms.test_seats import an_hour_passes, is_turned_away
+from tests.support.waiting import until
 
 
 async def test_the_front_page_recovers_from_failed_first_requests(cluster, visit):
@@ -17,6 +20,45 @@ async def test_the_front_page_recovers_from_failed_first_requests(cluster, visit
     await expect(host.button("Account")).to_be_visible()
 
 
+async def test_a_namesake_gives_up_a_seat_and_comes_back_from_the_front_page(api, cluster, visit):
+    host, room = await api.host(cluster.a, join_policy="open", max_members=2)
+    twin = await visit(cluster.a)
+    await twin.page.clock.install()
+    await twin.page.goto(f"{twin.base}/r/{room.id}")
+    await twin.page.get_by_label("Your name").fill("Host")
+    await twin.button("Join").click()
+    await twin.saw("Host (2)")
+    await twin.tab("People")
+    await twin.sees("Someone had a name like yours here first")
+
+    socket = await host.connect(room, "presence")
+    await socket.state("presence", lambda data: data["count"] == 2)
+    await twin.page.goto(twin.base)
+    link = twin.page.get_by_role("region", name="My rooms").get_by_role("link")
+    await expect(link).to_contain_text("watching")
+    await socket.state("presence", lambda data: data["count"] == 1)
+    await put_on(host, room)
+    await twin.page.clock.fast_forward(10_000)
+    await expect(link).to_contain_text("The Lighthouse")
+    await expect(link).to_contain_text("1 watching")
+
+    newcomer = await api.guest(cluster.a)
+
+    async def takes_the_seat():  # The node may write the page's last requests late.
+        await an_hour_passes(cluster.database_url, room)
+        return not await is_turned_away(newcomer, room)
+
+    await until(takes_the_seat)
+    await newcomer.command(room, "member.leave")
+    await twin.page.clock.fast_forward(10_000)
+    await expect(link).to_contain_text("join again")
+    await link.click()
+    await twin.sees("your seat went to a newcomer")
+    await twin.button("Join").click()
+    await twin.tab("People")
+    await twin.sees("2 of 2 here now")
+
+
 @pytest.mark.parametrize("action", ["create", "rename"])
 async def test_the_front_page_notices_that_its_login_has_ended(cluster, visit, action):
     host = await visit(cluster.a)
@@ -24,6 +66,7 @@ async def test_the_front_page_notices_that_its_login_has_ended(cluster, visit, a
     await host.page.goto(host.base)
     await host.sees("Film club")
     await host.page.get_by_label("Room name").fill("Sequel")
+    await host.page.route("**/api/users/me/rooms", lambda _: None)  # Or its refreshing might notice first.
     await host.page.context.clear_cookies()
     if action == "create":
         await host.button("Create room").click()

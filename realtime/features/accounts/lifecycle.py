@@ -15,8 +15,8 @@ from realtime.engine.activity import IDLE, count_uptime, forget_activity
 from realtime.engine.services import Hook, Services
 from realtime.features.accounts.store import end_logins
 
-USER_RENAMED = Hook[Callable[[Transaction, list[str]], Awaitable[None]]]()
-"""With the user's rooms."""
+USER_RENAMED = Hook[Callable[[Transaction, str, str, list[str]], Awaitable[None]]]()
+"""With the user, their new name, and their rooms."""
 ALL_LOGINS_ENDED = Hook[Callable[[Transaction, str, list[str], str], Awaitable[None]]]()
 """With the user, their rooms, and who did it."""
 USER_DELETED = Hook[Callable[[Transaction, str, list[str], bool], Awaitable[None]]]()

@@ -46,7 +46,10 @@ async def _require_still_confirmed(transaction: Transaction, seen: store.UserRow
 
 @endpoint("PATCH", "/api/users/me", needs=Who.PERSON, limit=ACCOUNT_CHANGES)
 async def rename(call: Call, body: NewName) -> Person:
-    """Change the name that others see. Messages already sent keep the old one."""
+    """Change the name that others see. Messages already sent keep the old one.
+
+    In a room where it looks like someone else's, it gets a number.
+    """
     token = call.caller.require_token()
 
     async def change(transaction: Transaction) -> None:
@@ -54,7 +57,7 @@ async def rename(call: Call, body: NewName) -> Person:
         rooms = await store.change_user(transaction, call.user, name=body.name)
         store.cache_login(transaction, token, replace(login, name=body.name))
         for listener in call.services.listeners(USER_RENAMED):
-            await listener(transaction, rooms)
+            await listener(transaction, call.user, body.name, rooms)
 
     async with Budget(call.services, call.caller).turn("renames"):
         await call.write(change)

@@ -14,6 +14,7 @@ from realtime.features.rooms import (
     listings,
     members,
     moderation,
+    naming,
     newcomers,
     people,
     player_keys,
@@ -83,11 +84,12 @@ FEATURE = Feature(
     timers=[store.end_mutes, newcomers.next_step],
     listeners=[
         CAME_OR_WENT.listener(presence.note_change),
-        USER_RENAMED.listener(presence.announce_new_name),
+        USER_RENAMED.listener(naming.rename),
         ALL_LOGINS_ENDED.listener(removal.dismiss_all_bots),
         USER_DELETED.listener(removal.leave_rooms),
         GUEST_MERGED.listener(removal.pass_on_rooms),
-        on_outside_change(USER_SECURITY, presence.announce_user),
+        on_outside_change(USER_SECURITY, naming.follow_user),
+        on_outside_change(PERMISSION, naming.follow_member),
         on_outside_change(SETTINGS, lifecycle.announce_settings),
         on_outside_change(ACCESS, invites.announce_invites),
         *(

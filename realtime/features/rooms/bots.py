@@ -10,6 +10,7 @@ from consistency import Rate, Transaction
 from realtime.access.domains import ACCESS_TOPIC, ROOM, USER
 from realtime.access.permissions import Permission, Role
 from realtime.access.rights import Person, PersonName
+from realtime.access.store import name_sql
 from realtime.access.tokens import Token, new_id
 from realtime.engine import storage
 from realtime.engine.commands import Context, command
@@ -22,17 +23,17 @@ from realtime.features.rooms.effects import audited_with_effects, recording
 from realtime.features.rooms.member_rules import MANAGES_BOTS, Member, new_bot, require_above
 from realtime.features.rooms.members import OneUser
 from realtime.features.rooms.people import list_loader
-from realtime.features.rooms.room_rules import require_seat
+from realtime.features.rooms.seats import find_seat
 from realtime.features.rooms.store import dismiss_bot, load_join_context, save_member
 
 MAX_BOTS = 20
 NEW_BOTS = Rate("new bots", burst=60, every=60)
 _TEN_YEARS = 3660 * 24 * 3600
-_BOTS = """
-SELECT users.id, users.name, role, only_permissions AS permissions,
+_BOTS = f"""
+SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, role, only_permissions AS permissions,
        (extract(epoch FROM expires_at) * 1000)::bigint AS expires_at,
-       (SELECT json_build_object('id', id, 'name', name) FROM users WHERE id = maker) AS maker
-FROM members JOIN users ON users.id = user_id JOIN logins USING (user_id)
+       json_build_object('id', maker, 'name', {name_sql("$1", "maker")}) AS maker
+FROM members JOIN logins USING (user_id)
 WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since
 """
 _ENDED = """
@@ -95,12 +96,13 @@ async def create_bot(context: Context, fields: NewBot) -> BotToken:
     bot = new_bot(context.actor, maker.member, token.user, fields.permissions)
     if len((await _load(context.connection, room)).value.items) >= MAX_BOTS:
         raise Refusal("bot.too_many", max=MAX_BOTS)
-    require_seat(maker)
+    await find_seat(context.transaction, maker)
     storage.require_space(context.services, context.actor.user)
     expires_at = fields.expires_in and context.transaction.now + fields.expires_in
     await insert_bot(context.connection, token, fields.name, room, sorted(fields.permissions), expires_at)
-    await save_member(context.transaction, replace(maker, member=Member(bot.user)), bot)
-    return BotToken(Person(bot.user, fields.name), token.text)
+    await save_member(context.transaction, replace(maker, member=Member(bot.user), own_name=fields.name), bot)
+    name = await context.connection.fetchval(f"SELECT {name_sql('$1', '$2')}", room, bot.user)
+    return BotToken(Person(bot.user, name), token.text)
 
 
 @audited_with_effects

@@ -10,12 +10,13 @@ import msgspec
 from consistency import Connection, Transaction
 from realtime.access import audit
 from realtime.access.rights import Person
+from realtime.access.store import name_sql
 from realtime.engine.commands import Command, Context
 from realtime.engine.decoding import Fields
 
 MAX_NAMED = 20
-_BOTS = """
-SELECT id, name FROM members JOIN users ON id = user_id
+_BOTS = f"""
+SELECT user_id, {name_sql("$1", "user_id")} FROM members
 WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since
 """
 _INVITES = "SELECT id, label, approval FROM invites WHERE room_id = $1 AND NOT revoked ORDER BY created_at"

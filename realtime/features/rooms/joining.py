@@ -25,6 +25,7 @@ from realtime.features.accounts.sessions import unbanned_login
 from realtime.features.rooms.arrivals import Entrant, let_in
 from realtime.features.rooms.member_rules import Member, Outcome, after_leaving, true_outcome
 from realtime.features.rooms.room_rules import JoinContext, arrival, refusal_to_join, usable_invite
+from realtime.features.rooms.seats import make_space
 from realtime.features.rooms.store import JoinKey, find_join_contexts, load_join_context, save_member
 
 JOINS = Rate("requests to join", burst=60, every=1)
@@ -81,7 +82,12 @@ class JoinPreview(msgspec.Struct, frozen=True):
     may_join: bool
     """The caller is inside or waiting, or can ask to join with what they gave."""
     outcome: Outcome | None = None
-    """For `kicked`, that they were only turned down. For `left`, that they withdrew or were forgiven."""
+    """For `kicked`, that they were only turned down. For `left`, that they withdrew, were forgiven, or
+    were `away` when their seat was needed."""
+    attendance: bool = False
+    """The room keeps attendance. Show this before joining."""
+    starts_at: int | None = None
+    """A scheduled start that is still to come, in Unix milliseconds."""
 
 
 @Batched
@@ -124,8 +130,18 @@ async def preview(services: Services, caller: Caller, room: str, asked: DoorRequ
         return JoinPreview(room, "", status, password=False, shareable=False, may_join=False, outcome=outcome)
     name = "" if context.kept_out else context.settings.name
     shareable = context.invite is not None and context.invite.is_for_anyone
+    settings, now = context.settings, services.coordinator.now()
+    to_come = not context.kept_out and (settings.starts_at or 0) > now * 1000
     return JoinPreview(
-        room, name, status, context.settings.has_password, shareable, may_join=True, outcome=outcome
+        room,
+        name,
+        status,
+        settings.has_password,
+        shareable,
+        may_join=True,
+        outcome=outcome,
+        attendance=settings.attendance,
+        starts_at=settings.starts_at if to_come else None,
     )
 
 
@@ -136,6 +152,17 @@ async def join_room(
     await spend(services, (JOINS, login.user))
     if login.only_room != room:
         require_person(login)
+    while True:
+        try:
+            return await _try_to_join(services, caller, room, asked)
+        except Refusal as refusal:
+            # Each further turn means that a seat was free, and that someone else took it.
+            is_full = refusal.reason == "room.full"
+            if not (is_full and await make_space(services, room, queue=room, group=caller.address)):
+                raise
+
+
+async def _try_to_join(services: Services, caller: Caller, room: str, asked: JoinRequest) -> Joined:
     seen, code = await _look_with_invite(services, caller, room, asked)
     if seen is None:
         raise no_such_room()

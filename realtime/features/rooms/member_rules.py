@@ -20,6 +20,7 @@ class Outcome(StrEnum):
     TURNED_DOWN = "turned_down"
     WITHDREW = "withdrew"
     FORGIVEN = "forgiven"
+    AWAY = "away"
 
 
 def true_outcome(status: Status, stored: Outcome | None) -> Outcome | None:
@@ -114,6 +115,11 @@ def departed(member: Member, status: Status) -> Member:
         outcome=None,
         preapproved=False,
     )
+
+
+def unseated(member: Member) -> Member:
+    """Someone whose seat is needed while they are away. Nobody chose to remove them, so they may return."""
+    return replace(departed(member, Status.LEFT), outcome=Outcome.AWAY, preapproved=True)
 
 
 def removed(member: Member, status: Status) -> Member:

@@ -17,7 +17,8 @@ from realtime.features.rooms import member_rules as rules
 from realtime.features.rooms.effects import audited_with_effects, recording
 from realtime.features.rooms.invites import recheck_readers
 from realtime.features.rooms.removal import MESSAGES_PURGED, guard_ways_in, leave_room, remove
-from realtime.features.rooms.room_rules import JoinContext, as_newcomer, require_seat
+from realtime.features.rooms.room_rules import JoinContext, as_newcomer
+from realtime.features.rooms.seats import find_seat
 from realtime.features.rooms.store import (
     dismiss_unbacked_bots,
     find_join_context,
@@ -139,7 +140,7 @@ async def approve(context: Context, fields: OneUser) -> None:
         return
     if target.member.status is not Status.WAITING:
         raise Refusal("member.not_waiting")
-    require_seat(target)
+    await find_seat(context.transaction, target)
     await _require_active(context, fields.user)
     admitted = rules.approved(target.member, target.settings.newcomer_role)
     admitted = as_newcomer(admitted, target.settings, context.transaction.now)

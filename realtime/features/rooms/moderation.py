@@ -7,6 +7,7 @@ import msgspec
 from realtime.access import audit
 from realtime.access.permissions import Need, Permission
 from realtime.access.rights import Person
+from realtime.access.store import name_sql
 from realtime.engine.commands import Context
 from realtime.engine.decoding import Count, Fields
 from realtime.engine.endpoints import Call, endpoint
@@ -15,16 +16,17 @@ from realtime.features.accounts.store import person_sql
 from realtime.features.rooms.effects import Effects, InviteName
 
 PAGE = 100
+_NAME = name_sql("$1", "person.id")
 _PAGE = f"""
 SELECT coalesce(json_agg(page ORDER BY seq DESC), '[]') FROM (
     SELECT seq, (extract(epoch FROM at) * 1000)::bigint AS at, action,
            details - 'effects' AS details, details -> 'effects' AS effects,
            (SELECT json_build_object('id', id, 'label', label) FROM invites
             WHERE id = details ->> 'invite') AS invite,
-           coalesce({person_sql("actor")}, json_build_object(
+           coalesce({person_sql("actor", _NAME)}, json_build_object(
                'id', actor, 'name', CASE actor WHEN '{audit.OPERATOR}' THEN 'The operator' ELSE '' END
            )) AS actor,
-           {person_sql("target")} AS target
+           {person_sql("target", _NAME)} AS target
     FROM audit_trail WHERE room_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3
 ) AS page
 """

@@ -10,11 +10,12 @@ from realtime.access import audit
 from realtime.access.domains import ACCESS, ACCESS_TOPIC
 from realtime.access.mutes import Mute
 from realtime.access.permissions import Permission
+from realtime.access.store import name_sql
 from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Fields, Id
 from realtime.engine.resources import State
 from realtime.engine.services import Services
-from realtime.engine.timers import MAX_KEYS, timer
+from realtime.engine.timers import timer
 from realtime.features.rooms.member_rules import with_muting
 from realtime.features.rooms.people import MUTE_SQL, PAGE, list_loader
 from realtime.features.rooms.room_rules import (
@@ -33,15 +34,16 @@ from realtime.features.rooms.store import (
     write_members,
 )
 
+_STEP = 200
 _WAITING = """
 FROM members WHERE room_id = $1 AND status = 'member'
 AND mute_reason IN ('newcomer_wait', 'newcomer_approval')
 """
 _ITEMS = f"""
-SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), {MUTE_SQL} AS mute
+SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, {MUTE_SQL} AS mute
 {_WAITING} ORDER BY since, user_id LIMIT {PAGE}
 """
-_OUTDATED = f"SELECT user_id {_WAITING} AND mute_reason = ANY($2) ORDER BY since DESC LIMIT {MAX_KEYS}"
+_OUTDATED = f"SELECT user_id {_WAITING} AND mute_reason = ANY($2) ORDER BY since DESC LIMIT $3"
 
 
 class Newcomer(msgspec.Struct, frozen=True):
@@ -91,11 +93,11 @@ async def end_outdated_mutes(transaction: Transaction, room: str) -> None:
     settings = (await transaction.read(SETTINGS_VIEW(room))).value
     if settings is None or not (reasons := outdated_mutes(settings)):
         return
-    users = [user for [user] in await transaction.connection.fetch(_OUTDATED, room, reasons)]
+    users = [user for [user] in await transaction.connection.fetch(_OUTDATED, room, reasons, _STEP)]
     found = await load_members(transaction.connection, room, users)
     changes = [(each, without_outdated_mute(each.member, settings, transaction.now)) for each in found]
     await write_members(transaction, changes, fill=False)
-    if len(users) == MAX_KEYS:
+    if len(users) == _STEP:
         await next_step.set(transaction, room, transaction.now)
 
 

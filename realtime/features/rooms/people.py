@@ -9,9 +9,10 @@ from msgspec import UNSET, UnsetType
 
 from consistency import Connection, Versioned, View
 from realtime.access.domains import ACCESS, ACCESS_TOPIC
-from realtime.access.mutes import Mute, stored_mute
+from realtime.access.mutes import FOR_GOOD, Mute, stored_mute
 from realtime.access.permissions import MEMBER, Permission, Role, any_of
 from realtime.access.rights import PersonName, Rights, Status
+from realtime.access.store import name_sql
 from realtime.engine.decoding import Fields
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.limits import Budget
@@ -21,6 +22,7 @@ from realtime.features.rooms.store import load_target
 
 T = TypeVar("T")
 PAGE = 100
+_NAME = name_sql("$1", "user_id")
 _LIST = """
 SELECT coalesce((SELECT version FROM room_access WHERE room_id = $1), 0), json_build_object(
     'count', coalesce(({count}), 0), 'items', coalesce((SELECT json_agg(item) FROM ({items}) AS item), '[]')
@@ -29,7 +31,7 @@ SELECT coalesce((SELECT version FROM room_access WHERE room_id = $1), 0), json_b
 MUTE_SQL = """CASE WHEN 'chat.send' = ANY(revoked)
     THEN json_build_object('reason', coalesce(mute_reason, 'muted'), 'until', muted_until) END"""
 _MEMBERS = f"""
-SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), role,
+SELECT user_id AS id, {_NAME} AS name, role,
        maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted, {MUTE_SQL} AS mute
 FROM members WHERE room_id = $1 AND status = 'member' ORDER BY since, user_id LIMIT {PAGE}
 """
@@ -39,7 +41,7 @@ FROM members JOIN users ON id = user_id
 WHERE room_id = $1 AND status = 'waiting' AND NOT banned AND NOT deleted
 """
 _WAITING = (
-    "SELECT id, name, needs_approval AS removed_before,"
+    f"SELECT id, {_NAME} AS name, needs_approval AS removed_before,"
     " (needs_approval AND outcome = 'turned_down') IS TRUE AS turned_down"
     f" {_FROM_WAITING} ORDER BY since, id LIMIT {PAGE}"
 )
@@ -55,13 +57,15 @@ _WHO = {
     "removed": "status IN ('kicked', 'banned')",
 }
 _PEOPLE = """
-SELECT id, name, role, status, outcome, maker IS NOT NULL AS bot, 'chat.send' = ANY(revoked) AS muted,
+SELECT id, {name} AS name, role, status, outcome, maker IS NOT NULL AS bot,
+       'chat.send' = ANY(revoked) AS muted,
        mute_reason, muted_until, revoked,
        EXISTS (SELECT FROM presence WHERE room_id = $1 AND presence.user_id = id) AS connected,
        (extract(epoch FROM since) * 1000)::bigint AS since,
        (extract(epoch FROM since) * 1000000)::bigint || '-' || id AS cursor
 FROM members JOIN users ON id = user_id
-WHERE room_id = $1 AND {who} AND (maker IS NULL OR status = 'member') AND (name ~ $2 OR id = $6)
+WHERE room_id = $1 AND {who} AND (maker IS NULL OR status = 'member')
+  AND ($6 = '' OR {name} ~ $2 OR id = $6)
   AND (since, user_id) {beyond} (timestamptz 'epoch' + $3::bigint * interval '1 microsecond', $4)
 ORDER BY members.since {order}, user_id {order} LIMIT $5
 """
@@ -74,6 +78,8 @@ class Me(msgspec.Struct, frozen=True):
     role: Role
     permissions: list[Permission]
     muted: Mute | None
+    name: str
+    """In this room: your own, with a number if it looks like one that someone had here first."""
 
 
 class MemberItem(msgspec.Struct, frozen=True):
@@ -96,7 +102,7 @@ class Members(msgspec.Struct, frozen=True):
 
 
 def _describe(rights: Rights) -> Me:
-    return Me(rights.user, rights.role, sorted(rights.permissions), rights.mute)
+    return Me(rights.user, rights.role, sorted(rights.permissions), rights.mute, rights.name)
 
 
 def list_loader(data: type[T], items: str, count: str = "0") -> Callable[..., Awaitable[Versioned[T]]]:
@@ -180,8 +186,10 @@ class MemberRights(msgspec.Struct, frozen=True):
     role: Role
     grant: list[Permission]
     revoke: list[Permission]
-    mute: Mute | None
-    bot: bool
+    mute: Mute | UnsetType = UNSET
+    """Only if `chat.send` is in `revoke` for a timeout or a newcomer's wait."""
+    bot: bool | UnsetType = UNSET
+    """Only for a bot."""
 
 
 def _person(row: Record) -> PersonItem:
@@ -206,7 +214,7 @@ async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
     room, (since, user) = call.room, (query.after or direction["start"]).split("-")
     async with Budget(call.services, call.caller).turn("listings"):
         rows = await call.services.coordinator.database.fetch(
-            _PEOPLE.format(who=_WHO[query.status], **direction),
+            _PEOPLE.format(who=_WHO[query.status], name=_NAME, **direction),
             room,
             in_any_case(query.search),
             int(since),
@@ -224,7 +232,8 @@ async def read_overrides(call: Call) -> MemberRights:
     member = (await load_target(call.services.coordinator.database, call.room, call.path["user"])).member
     require_known(member)
     grant, revoke = sorted(member.granted), sorted(member.revoked)
-    return MemberRights(member.status, member.role, grant, revoke, member.mute, member.maker is not None)
+    mute = member.mute if member.mute and member.mute != FOR_GOOD else UNSET
+    return MemberRights(member.status, member.role, grant, revoke, mute, member.maker is not None or UNSET)
 
 
 def in_any_case(text: str) -> str:

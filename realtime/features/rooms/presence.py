@@ -7,20 +7,21 @@ rooms' versions whenever it renews its lease.
 """
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 from asyncpg import Record
 
 from consistency import Connection, Coordinator, Database, Transaction, Versioned
-from realtime.access.domains import ROOM, rooms_of
+from realtime.access.domains import ROOM
 from realtime.access.permissions import Permission
 from realtime.access.rights import Person
+from realtime.access.store import name_sql
 from realtime.access.tokens import new_id
 from realtime.engine.jobs import wake
 from realtime.engine.resources import State
-from realtime.engine.services import Services
+from realtime.engine.services import Hook, Services
 
 MAX_NAMED = 100
 LEASE_SECONDS = 8.0
@@ -29,6 +30,9 @@ REPORT_SECONDS = 0.2
 MAX_AGE = 10.0
 """The staleness bound. A report plus another node's next comparison of versions must fit in half of it."""
 _TOPIC = "presence"
+
+ATTENDED_ROOMS_CHECKED = Hook[Callable[[Services, Mapping[str, int]], None]]()
+"""After each renewal, with the version of each room that keeps attendance and has people on this node."""
 
 Place = tuple[str, str]
 """A room and a user."""
@@ -67,7 +71,10 @@ WITH dead AS (
 ), changed AS (SELECT room_id FROM dead JOIN presence ON lease = dead.id), {_ADVANCE}
 TABLE advanced
 """
-_VERSIONS = "SELECT * FROM presence_versions WHERE room_id = ANY($1)"
+_VERSIONS = """
+SELECT *, room_id IN (SELECT id FROM rooms WHERE attendance) AS attendance
+FROM presence_versions WHERE room_id = ANY($1)
+"""
 _OUTDATE = f"WITH changed AS (SELECT unnest($1::text[]) AS room_id), {_ADVANCE} TABLE advanced"
 # IS TRUE makes it a hash lookup. As a join, planned while the table was empty, it could be quadratic.
 _CONNECTED = """
@@ -75,10 +82,10 @@ SELECT user_id, since FROM members WHERE room_id = $1 AND status = 'member'
 AND (user_id IN (SELECT user_id FROM presence WHERE room_id = $1)) IS TRUE
 """
 # In the order of `members`, so that everyone on its first page who is connected is named here.
-_FIRST_PAGE = """
+_FIRST_PAGE = f"""
 SELECT version, people, coalesce((
     SELECT json_agg(page) FROM (
-        SELECT DISTINCT ON (since, user_id) user_id AS id, (SELECT name FROM users WHERE id = user_id)
+        SELECT DISTINCT ON (since, user_id) user_id AS id, {name_sql("$1", "user_id")} AS name
         FROM presence AS here WHERE room_id = $1
         AND (SELECT status FROM members WHERE room_id = $1 AND user_id = here.user_id) = 'member'
         ORDER BY since, user_id LIMIT $2
@@ -150,11 +157,6 @@ async def announce_new_name(transaction: Transaction, rooms: list[str]) -> None:
         transaction.append(ROOM(room), _TOPIC)
 
 
-async def announce_user(transaction: Transaction, user: str) -> None:
-    """Another program may have renamed them. The listener in `accounts` has locked their rooms."""
-    await announce_new_name(transaction, await rooms_of(transaction, user))
-
-
 @dataclass
 class _NodePresence:
     """This node's lease, and the changes that it has yet to report."""
@@ -202,9 +204,12 @@ async def report_changes(services: Services) -> None:
 
 async def renew_and_expire_leases(services: Services) -> None:
     here, coordinator = services.local(_NodePresence), services.coordinator
-    rooms = services.activity.occupied_rooms()
+    rooms, rows = services.activity.occupied_rooms(), []
     if rooms:
         await here.report(services)
-        here.announce(coordinator, _versions(await coordinator.database.fetch(_VERSIONS, list(rooms))))
+        rows = await coordinator.database.fetch(_VERSIONS, list(rooms))
+        here.announce(coordinator, _versions(rows))
+    for listener in services.listeners(ATTENDED_ROOMS_CHECKED):
+        listener(services, _versions([row for row in rows if row["attendance"]]))
     here.announce(coordinator, await expire_leases(coordinator.database, LEASE_SECONDS))
     here.announced = {room: version for room, version in here.announced.items() if room in rooms}

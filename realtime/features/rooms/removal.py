@@ -20,6 +20,7 @@ from realtime.features.accounts.store import change_user
 from realtime.features.rooms.effects import recording
 from realtime.features.rooms.invites import guard_invites_known_to, pass_on_known_invites, revoke_invites_by
 from realtime.features.rooms.member_rules import after_leaving, departed, merged, removed
+from realtime.features.rooms.naming import forget_names, pass_on_name
 from realtime.features.rooms.room_rules import JoinContext, SettingsChange, without_outdated_mute
 from realtime.features.rooms.store import (
     dismiss_bot,
@@ -105,6 +106,7 @@ async def leave_rooms(transaction: Transaction, user: str, rooms: list[str], sha
             await save_room(transaction, room, deleted=True)
         else:
             raise Refusal("account.owns_shared_room", name=context.settings.name)
+    await forget_names(transaction, user)
 
 
 async def ban_user(transaction: Transaction, user: str) -> list[str]:
@@ -135,6 +137,7 @@ async def pass_on_rooms(transaction: Transaction, guest: str, account: str, room
         new = merged(heir.member, old.member)
         if new != heir.member:
             new = without_outdated_mute(new, heir.settings, transaction.now)
+        await pass_on_name(transaction, old.room, guest, account)
         await save_member(transaction, heir, new)
         await connection.execute(_PASS_ON_INVITES, old.room, guest, account)
         if new != heir.member:  # An account that was a member already does not answer for the guest's bots.
@@ -143,5 +146,6 @@ async def pass_on_rooms(transaction: Transaction, guest: str, account: str, room
         heir = await load_join_context(connection, old.room, account)
         if heir.kept_out and not heir.member.unguarded:
             await guard_ways_in(transaction, heir)
+    await forget_names(transaction, guest)
     if len(await rooms_of(transaction, account)) > MAX_ROOMS_PER_USER:
         raise Refusal("sign_in.too_many_rooms", max=MAX_ROOMS_PER_USER)

@@ -207,6 +207,8 @@ class JoinContext:
     member_count: int = 0
     settings_version: int = 0
     access_version: int = 0
+    own_name: str = ""
+    """The person's, before any number is added to it."""
 
     @property
     def already_in(self) -> bool:
@@ -232,10 +234,11 @@ def arrival(context: JoinContext, invite: Invite | None) -> Member:
     """The outsider's row once they have asked. Seats are checked separately."""
     guarded = context.settings.approval or (invite is not None and invite.approval)
     waits = context.member.needs_approval or (guarded and not context.member.preapproved)
+    was_away = context.member.outcome is Outcome.AWAY and context.member.preapproved
     return replace(
         context.member,
         status=Status.WAITING if waits else Status.MEMBER,
-        role=lowest(context.member.role, context.settings.newcomer_role),
+        role=context.member.role if was_away else lowest(context.member.role, context.settings.newcomer_role),
         invite=invite.id if invite else None,
         preapproved=False,
     )

@@ -20,6 +20,7 @@ from realtime.engine.services import Services
 from realtime.engine.timers import timer
 from realtime.features.rooms.invites import note_member_change, revoke_invites_by
 from realtime.features.rooms.member_rules import Member, Outcome, departed, may_keep_bot, with_mute
+from realtime.features.rooms.naming import give_names
 from realtime.features.rooms.room_rules import (
     Invite,
     JoinContext,
@@ -48,7 +49,7 @@ LEFT JOIN LATERAL (
            mute_reason, muted_until, unguarded,
            permission_version, membership_version, maker, invites.id AS offered, uses, used,
            extract(epoch FROM expires_at)::float8 AS expires_at, invites.approval AS invite_approval,
-           invites.revoked AS invite_revoked, label
+           invites.revoked AS invite_revoked, label, (SELECT name FROM users WHERE id = person) AS own_name
     FROM rooms JOIN room_access ON room_access.room_id = rooms.id
     LEFT JOIN members ON members.room_id = rooms.id AND user_id = person
     LEFT JOIN invites ON invites.room_id = rooms.id AND code = given
@@ -144,7 +145,7 @@ def _join_context(row: Record, user: str) -> JoinContext | None:
     if row["id"] is None:
         return None
     rest = (row[name] for name in ("kept_out", "password_hash", "member_count", "version", "access_version"))
-    return JoinContext(row["id"], _settings(row), _member(row, user), _invite(row), *rest)
+    return JoinContext(row["id"], _settings(row), _member(row, user), _invite(row), *rest, row["own_name"])
 
 
 async def find_join_contexts(
@@ -281,11 +282,19 @@ async def write_members(
 ) -> None:
     """Replace members of one room, advancing only their own fences and the room's Access.
 
-    Alone, it is only for people who were not inside, or who lose nothing. For others, call `save_member`.
+    Alone, it is only for people who were not inside, or who lose nothing that a bot rests on.
     To `fill` the caches takes a round trip for each member whose view the write did not name in `reads`.
     """
+    coming = {
+        (context.room, new.user): context.own_name
+        for context, new in changes
+        if new.status in (Status.MEMBER, Status.WAITING) and new.status is not context.member.status
+    }
+    names, _ = await give_names(transaction, coming)
     written = [
-        (context, new) for context, new in changes if await _write_member(transaction, context, new, fill)
+        (context, new)
+        for context, new in changes
+        if await _write_member(transaction, context, new, names.get((context.room, new.user)), fill)
     ]
     if not written:
         return
@@ -298,8 +307,10 @@ async def write_members(
     await advance_access(transaction, room, [new.user for _, new in written])
 
 
-async def _write_member(transaction: Transaction, context: JoinContext, new: Member, fill: bool) -> bool:
-    """Write what differs. Returns whether anything did."""
+async def _write_member(
+    transaction: Transaction, context: JoinContext, new: Member, name: str | None, fill: bool
+) -> bool:
+    """Write what differs. Returns whether anything did. `name` is that of someone who is coming in."""
     room, old, lists = context.room, context.member, context.settings.lists
     membership, permission = MEMBERSHIP(room, new.user), PERMISSION(room, new.user)
     moved = _membership_columns(old) != _membership_columns(new)
@@ -308,7 +319,7 @@ async def _write_member(transaction: Transaction, context: JoinContext, new: Mem
         return False
     cached = MEMBERSHIP_VIEW(room, new.user)
     # Filling it needs the versions of the sources that do not change.
-    limits = (await transaction.read(cached)).value.chat_limits if fill else None
+    before = (await transaction.read(cached)).value if fill else None
     standing = _membership_columns(new) | {"since": datetime.fromtimestamp(transaction.now, UTC)}
     version = old.membership_version
     if old.status is Status.NONE:
@@ -324,8 +335,10 @@ async def _write_member(transaction: Transaction, context: JoinContext, new: Mem
             await transaction.reserve({permission: old.permission_version})
             await transaction.store(permission, **_permission_columns(new))
     await note_member_change(transaction.connection, room, old, new, lists)
-    if fill:
+    if before:
+        name, limits = (name or before.name) if new.status is Status.MEMBER else None, before.chat_limits
         transaction.fill(
-            cached, Membership(True, new.status, new.role, new.permissions(lists), version, new.mute, limits)
+            cached,
+            Membership(True, new.status, new.role, new.permissions(lists), version, new.mute, limits, name),
         )
     return True

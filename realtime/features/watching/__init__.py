@@ -6,6 +6,7 @@ from realtime.engine.feature import Feature
 from realtime.engine.jobs import Job
 from realtime.engine.services import CAME_OR_WENT, on_outside_change
 from realtime.features.rooms.lifecycle import ROOM_CREATED, ROOM_ERASED
+from realtime.features.rooms.listings import FIND_SHOWING
 from realtime.features.watching import (
     departures,
     parsing,
@@ -71,6 +72,7 @@ FEATURE = Feature(
     ],
     listeners=[
         CAME_OR_WENT.listener(departures.note_departure),
+        FIND_SHOWING.listener(store.find_showing),
         ROOM_CREATED.listener(store.create_rows),
         ROOM_ERASED.listener(store.erase_rows),
         on_outside_change(store.PLAYBACK, playback.announce_playback),

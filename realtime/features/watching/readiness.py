@@ -13,6 +13,7 @@ import msgspec
 from consistency import Connection, Rate, Versioned
 from realtime.access.permissions import MEMBER, Permission, Role
 from realtime.access.rights import Person
+from realtime.access.store import name_sql
 from realtime.engine.decoding import Count, Fields, Id
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.messages import MessageContext, message, run_message
@@ -44,12 +45,12 @@ FROM {STORED_ROOM}, LATERAL (
     )
     SELECT count(*) AS players, count(*) FILTER (WHERE NOT awaited) AS ready, (
         SELECT coalesce(json_agg(named ORDER BY name), '[]') FROM (
-            SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id) FROM here WHERE awaited
+            SELECT user_id AS id, {name_sql("$1", "user_id")} AS name FROM here WHERE awaited
             ORDER BY user_id LIMIT {MAX_NAMED}
         ) AS named
     ) AS late, (SELECT count(*) FROM troubled) AS troubled, (
         SELECT coalesce(json_agg(named ORDER BY name), '[]') FROM (
-            SELECT user_id AS id, (SELECT name FROM users WHERE id = user_id), trouble FROM troubled
+            SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, trouble FROM troubled
             ORDER BY user_id LIMIT {MAX_NAMED}
         ) AS named
     ) AS troubles

@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 from asyncpg import Record
 
-from consistency import Connection, Domain, RowView, Transaction, Versioned, View
+from consistency import Connection, Database, Domain, RowView, Transaction, Versioned, View
 from realtime.access.domains import ROOM
 from realtime.engine.limits import in_slices
 from realtime.errors import Refusal
+from realtime.features.rooms.listings import Showing
 from realtime.features.watching.playback_rules import Playback
 from realtime.features.watching.playlist_rules import Item, SubtitleTrack
 
@@ -55,6 +56,11 @@ SELECT version, media_id AS media, playing, position, rate, at, cue, ended, repe
     SELECT json_build_object('kind', wait_kind, 'until', wait_until) WHERE wait_kind IS NOT NULL
 ) AS wait
 FROM playback WHERE room_id = $1
+"""
+_SHOWING = """
+SELECT room_id, title, playing FROM playback, LATERAL (
+    SELECT title FROM media WHERE media.room_id = playback.room_id AND id = media_id AND NOT deleted OFFSET 0
+) AS item WHERE room_id = ANY($1) AND NOT ended
 """
 _decode_tracks = msgspec.json.Decoder(list[SubtitleTrack]).decode
 
@@ -166,6 +172,10 @@ async def save_playlist(transaction: Transaction, room: str, order: list[str], i
     await save_order(transaction, room, order)
     by_id = {item.id: item for item in items}
     transaction.fill(PLAYLIST_VIEW(room), Playlist([by_id[media] for media in order if media in by_id]))
+
+
+async def find_showing(source: Connection | Database, rooms: list[str]) -> dict[str, Showing]:
+    return {room: Showing(title, playing) for room, title, playing in await source.fetch(_SHOWING, rooms)}
 
 
 def milliseconds(transaction: Transaction) -> int:

@@ -53,6 +53,7 @@ class Session:
         """The resources' values, until all have come."""
         self._observed: set[str] = set()
         self._chat_is_live = self._closed = False
+        self._notices: Sequence[str] = ()
         self._player: Player | None = None
         self._people: People
         self._held: deque[bytes] = deque(maxlen=MAX_HELD_CHAT)
@@ -63,7 +64,7 @@ class Session:
         try:
             await self._engine.attach(self._subscriber)
             self._observed = {*_NEEDS}
-            await self._requests.observe(["me", "playback", *_NEEDS])
+            await self._requests.observe(["me", "playback", "settings", *_NEEDS])
             if not self._closed and "playback" in self._first:
                 self._greet()
                 await self._requests.run()
@@ -75,9 +76,9 @@ class Session:
 
     def _greet(self) -> None:
         subscriber, first, now = self._subscriber, self._first, self._now()
-        assert subscriber.login is not None
+        assert subscriber.rights is not None
         room, caller = subscriber.room, subscriber.caller
-        me = Person(id=subscriber.user, name=subscriber.login.name)
+        me = Person(id=subscriber.user, name=subscriber.rights.name)
         self._people = People(
             room, me, first.get("presence") or Roster(), first.get("readiness") or frozenset()
         )
@@ -88,6 +89,7 @@ class Session:
         self._player.room_changed(None, first.get("playlist") or (), None, now)
         self.write(self._player.listed())
         self._chat_is_live, self._hold_until, self._first = True, now + MAX_HOLD_SECONDS, {}
+        self._show_notices(first.get("settings") or ())
         self._observe_allowed(first.get("me") or frozenset())  # One may have been granted meanwhile.
         self.tick()
         self._connection.begin()
@@ -167,8 +169,16 @@ class Session:
             self.write(self._people.connected(values["presence"] or Roster(), player.shown_file()))
         if "readiness" in values:
             self.write(self._people.not_ready(values["readiness"] or frozenset()))
+        if "settings" in values:
+            self._show_notices(values["settings"] or ())
         if permissions := values.get("me"):
             self._observe_allowed(permissions)
+
+    def _show_notices(self, notices: Sequence[str]) -> None:
+        for notice in notices:
+            if notice not in self._notices:
+                self.tell(notice)
+        self._notices = notices
 
     def _observe_allowed(self, permissions: Set[str]) -> None:
         for resource, need in _NEEDS.items():

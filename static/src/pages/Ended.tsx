@@ -66,6 +66,12 @@ const STANDINGS = {
   left: { icon: DoorOpen, title: "You left this room", text: "", action: "Join again" },
   withdrew: { icon: DoorOpen, title: "You stopped waiting", text: "", action: "Ask again" },
   forgiven: { icon: DoorOpen, title: "You may come back", text: "", action: "Join" },
+  away: {
+    icon: DoorOpen,
+    title: "You gave up your seat",
+    text: "The room was full while you were away.",
+    action: "Join again",
+  },
 };
 
 /** For someone who has been in the room, or has asked to be. */
@@ -77,7 +83,7 @@ export function Outside({ room, onAsk }: { room: JoinPreview; onAsk(): void }) {
   const { action, text, ...notice } =
     STANDINGS[room.outcome ?? (room.status === "kicked" ? "kicked" : "left")];
   const howTo =
-    room.status === "left" && !room.outcome
+    room.status === "left" && (!room.outcome || room.outcome === "away")
       ? "To come back, open an invite link."
       : "Ask a host for a new link: yours no longer works.";
   return (

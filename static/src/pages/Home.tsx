@@ -2,18 +2,15 @@
 import { useSignal } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
-import { ensureSignedIn, noticeEndedLogin, session, user } from "../accounts/session.ts";
+import { ensureSignedIn, session, user } from "../accounts/session.ts";
 import { api } from "../net/http.ts";
-import type { ListedRoom } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
-import { retry } from "../net/retry.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
 import { Loading, Page } from "../ui/Page.tsx";
 import { navigate, roomUrl } from "../ui/route.ts";
-import { useFetched } from "../ui/useRequest.ts";
-import { NameField, useRetryingSubmit, useUnmountSignal } from "./joining.tsx";
+import { NameField, useRetryingSubmit } from "./joining.tsx";
+import { MyRoomList, OpenRoomList } from "./RoomLists.tsx";
 
 export const DEFAULT_ROOM_NAME = "Movie night";
 
@@ -30,7 +27,9 @@ export function Home() {
         <CreateRoom />
         <div class="stack home-lists">
           {user.value && <MyRoomList key={user.value.id} />}
-          {(user.value || session.value?.may.be_guest) && <OpenRoomList />}
+          {(user.value || session.value?.may.be_guest) && (
+            <OpenRoomList key={`open ${user.value?.id}`} />
+          )}
         </div>
       </div>
     </Page>
@@ -103,64 +102,4 @@ function CreateRoom() {
       <p class="muted small home-note">Only people with your link can get in.</p>
     </form>
   );
-}
-
-interface RoomListProps {
-  title: string;
-  rooms: { id: string; name: string; note: string }[];
-  error: string | undefined;
-}
-
-function RoomList({ title, rooms, error }: RoomListProps) {
-  if (rooms.length === 0 && !error) return null;
-  return (
-    <section class="card home-rooms" aria-label={title}>
-      <h2>{title}</h2>
-      <FormError message={error} />
-      <ul>
-        {rooms.map((room) => (
-          <li key={room.id}>
-            <a class="row" href={roomUrl(room.id)}>
-              <span class="grow home-room-name">
-                <bdi>{room.name}</bdi>
-              </span>
-              <span class="muted small">{room.note}</span>
-            </a>
-          </li>
-        ))}
-      </ul>
-    </section>
-  );
-}
-
-/** Keeps trying for as long as the list is on the page, and meanwhile says what is wrong. */
-function useList<Reply>(load: () => Promise<Reply>) {
-  const trouble = useSignal<string | undefined>(undefined);
-  const signal = useUnmountSignal();
-  const onRetry = () => (trouble.value = "The list cannot be loaded. Still trying…");
-  const { reply, error } = useFetched(() =>
-    retry(load, { signal, onRetry }).catch(noticeEndedLogin),
-  );
-  return { reply, error: reply ? undefined : (error ?? trouble.value) };
-}
-
-function MyRoomList() {
-  const { reply, error } = useList(() => api("GET /api/users/me/rooms"));
-  const rooms = (reply?.items ?? []).map((room) => ({
-    ...room,
-    name: room.name || "A room that you asked to be let into",
-    note: room.status === "waiting" ? "waiting" : room.role,
-  }));
-  return <RoomList title="My rooms" rooms={rooms} error={error} />;
-}
-
-function describe({ members, password, approval }: ListedRoom): string {
-  const size = count(members, "member");
-  return [size, password && "password", approval && "approval"].filter(Boolean).join(" · ");
-}
-
-function OpenRoomList() {
-  const { reply, error } = useList(() => api("GET /api/rooms"));
-  const rooms = (reply?.items ?? []).map((room) => ({ ...room, note: describe(room) }));
-  return <RoomList title="Open rooms" rooms={rooms} error={error} />;
 }

@@ -4,6 +4,7 @@ import { Hourglass } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
 import { ensureSignedIn, session, user } from "../accounts/session.ts";
+import { JoinNotes } from "../club/notes.tsx";
 import type { ApiError } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { retry } from "../net/retry.ts";
@@ -36,18 +37,23 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
     );
     onJoined(status);
   });
+  const mayReturn = room.outcome === "forgiven" || room.outcome === "away";
   return (
     <Page title={room.name || undefined}>
       <form class="card stack" onSubmit={onSubmit}>
         {room.name ? (
           <div>
-            <p class="muted">
-              {room.outcome === "forgiven" ? "You may come back to" : "You are invited to"}
-            </p>
+            <p class="muted">{mayReturn ? "You may come back to" : "You are invited to"}</p>
             <h1 dir="auto">{room.name}</h1>
           </div>
         ) : (
           <h1>Ask a host to let you {room.outcome === "turned_down" ? "in" : "back in"}</h1>
+        )}
+        <JoinNotes room={room} />
+        {room.outcome === "away" && (
+          <p class="muted">
+            The room was full while you were away, so your seat went to a newcomer.
+          </p>
         )}
         <NameField name={name} />
         {asksPassword.value && <Field label="Room password" type="password" value={password} />}

@@ -12,6 +12,7 @@ import { PersonRow } from "./PersonRow.tsx";
 import { RoleBadge } from "./RoleBadge.tsx";
 import { mayManage, ROLE_NAMES } from "./roles.tsx";
 import { useLivePages } from "./useLivePages.ts";
+import { useNameNote } from "./useNameNews.ts";
 
 const SEARCH_FROM = 12;
 const TYPING_PAUSE_MS = 250;
@@ -23,6 +24,7 @@ export function PeoplePanel() {
   const room = useRoom();
   const members = room.observe("members").value;
   const presence = room.observe("presence").value;
+  const nameNote = useNameNote();
   const typed = useSignal("");
   const search = useSignal("");
   const paging = useSignal(false);
@@ -53,6 +55,7 @@ export function PeoplePanel() {
           {presence?.count ?? 0} of {members.count} here now
         </p>
       </div>
+      {nameNote && <p class="person muted small">{nameNote}</p>}
       {search.value || (paging.value && members.count > members.items.length) ? (
         <Paged search={search.value} manage={manage} />
       ) : (

@@ -13,6 +13,7 @@ import { EffectsOf } from "./effects.tsx";
 import { NewcomerList } from "./NewcomerList.tsx";
 import { PersonActions } from "./PersonActions.tsx";
 import { PersonRow } from "./PersonRow.tsx";
+import { useNameNews } from "./useNameNews.ts";
 import { useRoleNews } from "./useRoleNews.ts";
 
 /** Shows to hosts for as long as anyone waits for them, to be let in or to write. */
@@ -117,6 +118,7 @@ function Queue({ waiting }: { waiting: Waiting }) {
 /** An owner cannot leave. Since it follows one's role, it also tells of a new one. */
 export function LeaveButton() {
   useRoleNews();
+  useNameNews();
   const room = useRoom();
   const role = room.observe("me").value?.role;
   if (!role || role === "owner") return null;

@@ -16,6 +16,7 @@ const WENT = {
   left: "Left",
   withdrew: "Stopped waiting",
   forgiven: "Forgiven",
+  away: "Away, and gave up their seat",
   turned_down: "Turned down",
 };
 

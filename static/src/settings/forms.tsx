@@ -104,6 +104,12 @@ function RoomForm({ settings }: { settings: Settings }) {
             disabled={!open}
             onChange={(listed) => change({ listed })}
           />
+          {listed && open && (
+            <p class="muted small">
+              It shows how many are watching. Unless the room has a password or approval, it also
+              shows the title of what is on.
+            </p>
+          )}
         </div>
         <FormError message={error} />
         <SaveRow edited={draft.edited || secret.edited} busy={busy} onDiscard={clear} />

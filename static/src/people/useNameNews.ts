@@ -1,0 +1,25 @@
+import { useEffect } from "preact/hooks";
+import { user } from "../accounts/session.ts";
+import { useRoom } from "../room/store.ts";
+import { remembered } from "../ui/remembered.ts";
+import { toast } from "../ui/Toasts.tsx";
+
+/** Why one's name in this room has a number, if it has. */
+export function useNameNote(): string | undefined {
+  const name = useRoom().observe("me").value?.name;
+  const own = user.value?.name;
+  if (!own || !name?.startsWith(`${own} (`)) return undefined;
+  return `Someone had a name like yours here first, so you appear as “\u2068${name}\u2069”.`;
+}
+
+/** Says it once for each name. The People tab goes on saying it. */
+export function useNameNews(): void {
+  const { id } = useRoom();
+  const note = useNameNote();
+  useEffect(() => {
+    if (!note) return;
+    const told = remembered(`name.${id}`, "", "sessionStorage");
+    if (told.value !== note) toast(note);
+    told.value = note;
+  }, [note]);
+}
