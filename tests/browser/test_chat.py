@@ -11,6 +11,24 @@ def history(viewer):
     return viewer.page.get_by_role("log", name="Chat history")
 
 
+async def add_lines(cluster, host, count):
+    """To an empty chat: "first", and then "line 1" with the id "id1", and so on."""
+    sent = await host.command("chat.send", text="first")
+    await sql(
+        cluster.database_url,
+        """WITH copies AS (
+            INSERT INTO chat_events (room_id, seq, prev, kind, id, data)
+            SELECT room_id, seq + n, seq + n - 1, kind, 'id' || n,
+                   replace(replace(data::text, 'first', 'line ' || n), $3, 'id' || n)::json
+            FROM chat_events, generate_series(1, $2) AS n WHERE room_id = $1 RETURNING seq
+        ) UPDATE consistency_log_heads SET head = head + $2, latest = jsonb_build_object('chat', head + $2)
+        WHERE log = 'room:' || $1""",
+        host.room,
+        count,
+        sent["id"],
+    )
+
+
 async def test_talking_reacting_and_moderating_in_full_screen_too(cluster, visit, media):
     host, guest = await visit(cluster.a), await visit(cluster.b)
     [item] = await host.open_room(media.url("clip.mp4"))
@@ -55,17 +73,7 @@ async def test_talking_reacting_and_moderating_in_full_screen_too(cluster, visit
 async def test_reading_back_keeps_the_readers_place(cluster, visit):
     host = await visit(cluster.a)
     await host.create_room()
-    await host.command("chat.send", text="first")
-    await sql(
-        cluster.database_url,
-        """WITH copies AS (
-            INSERT INTO chat_events
-            SELECT room_id, seq + n, seq + n - 1, kind, n, replace(data::text, 'first', 'line ' || n)::json
-            FROM chat_events, generate_series(1, 130) AS n WHERE room_id = $1 RETURNING seq
-        ) UPDATE consistency_log_heads SET head = head + 130, latest = jsonb_build_object('chat', head + 130)
-        WHERE log = 'room:' || $1""",
-        host.room,
-    )
+    await add_lines(cluster, host, 130)
     await host.show()
 
     def line(number):

@@ -13,14 +13,15 @@ def shapes(frames):
     return {(frame["type"], frame.get("resource"), *sorted(frame)) for frame in frames}
 
 
-def sent_by_the_load_viewer(playback):
+def sent_by_the_load_viewer(**states):
     sent = []
     socket = SimpleNamespace(send=lambda payload: sent.append(json.loads(payload)))
     timer = SimpleNamespace(cancel=lambda: None)
     viewer = Viewer(SimpleNamespace(connect=lambda *_: socket, later=lambda *_: timer), "room", settled=True)
     viewer.connect()
     viewer.opened()
-    viewer.received(Batch([json.dumps({"type": "state", "resource": "playback", "data": playback}).encode()]))
+    for resource, data in states.items():
+        viewer.received(Batch([json.dumps({"type": "state", "resource": resource, "data": data}).encode()]))
     return sent
 
 
@@ -29,7 +30,8 @@ async def test_the_load_viewer_sends_the_frames_that_a_members_page_sends(cluste
     await host.create_room(media.url("clip.mp4"))
     await guest.enter(host)
     await guest.until_reported()
-    expected = shapes(sent_by_the_load_viewer(await guest.read("playback")))
+    states = {resource: await guest.read(resource) for resource in ("playback", "members")}
+    expected = shapes(sent_by_the_load_viewer(**states))
 
     async def sent():
         return shapes(guest.sent)

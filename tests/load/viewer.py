@@ -24,6 +24,7 @@ COMMAND_SECONDS = 5
 FILM_SECONDS = 5400
 _ENDINGS = (4401, 4403, 4404)
 _QUICK_PROBES, _EARLY_PROBES, _PROBE_SECONDS = 10, 30, 10
+_SMALL_ROOM = 50
 _SESSION = ("GET", "/api/sessions/current", None)
 
 
@@ -54,6 +55,11 @@ class Backoff:
 class Viewer:
     RESOURCES = ("me", "playback", "settings", "readiness", "reactions", "uploads", "skips", "playlist")
     RESOURCES += ("members", "chat", "presence", "places")
+    SMALL_ROOM_RESOURCES = ("typing", "voice")
+    """Observed once the list of members shows that there are few."""
+    _ANNOUNCED = MappingProxyType({"poll": "poll", "starts_at": "schedule"})
+    """By the setting that says there is something to observe."""
+    _announced = ()
     _STATE_OPTIONS = MappingProxyType({"patches": True})
     loading_seconds = (0.1, 0.5)
     """How long its player takes to be ready at a new position, at least and at most."""
@@ -76,6 +82,7 @@ class Viewer:
         self._failed_handshakes = 0
         self._backoff = Backoff()
         self._pending, self._unobserved = {}, set()
+        self._added = ()
         self._chat = self._gap_after = self._offset = None
         self._probes = _EARLY_PROBES if settled else 0
         self._page = random_id()
@@ -189,8 +196,8 @@ class Viewer:
         self._ever_opened, self._failed_handshakes = True, 0
         self.is_open, self.close_code, self._reported = True, None, None
         self._probe(_EARLY_PROBES if self._settled else 1 + self._recent_probes())
-        self._unobserved = set(self.RESOURCES)
-        for resource in self.RESOURCES:
+        self._unobserved = {*self.RESOURCES, *self._added, *self._announced}
+        for resource in (*self.RESOURCES, *self._added, *self._announced):
             self._observe(resource)
         self._report()
 
@@ -289,7 +296,7 @@ class Viewer:
     def _observe(self, resource, backoff=None):
         self._unobserved.add(resource)
         fields = self._observation(resource) | (
-            {} if resource in ("chat", "reactions") else self._STATE_OPTIONS
+            {} if resource in ("chat", "reactions", "typing") else self._STATE_OPTIONS
         )
         self.request("observe", fields, partial(self._observed, resource, backoff))
 
@@ -321,7 +328,7 @@ class Viewer:
             del self.states[frame.resource]
             self._observe(frame.resource)
             return
-        if frame.resource in ("playback", "skips"):  # What it sends depends on no other.
+        if frame.resource in ("playback", "skips", "settings", "poll"):  # Nothing here reads the others.
             frame = frame.applied_to(held)
         self._receive_state(frame)
 
@@ -329,6 +336,16 @@ class Viewer:
         self.states[frame.resource] = frame
         if frame.resource == "playback":
             self._follow(frame.value)
+        elif frame.resource == "members" and frame.type == "state":
+            if not self._added and frame.value["count"] <= _SMALL_ROOM:
+                self._added = self.SMALL_ROOM_RESOURCES
+                for resource in self._added:
+                    self._observe(resource)
+        elif frame.resource == "settings":
+            for setting, resource in self._ANNOUNCED.items():
+                if frame.value.get(setting) and resource not in self._announced:
+                    self._announced += (resource,)
+                    self._observe(resource)
         elif frame.resource == "skips":
             had_votes, self._any_votes = self._any_votes, frame.value["votes"] > 0
             self._saw_no_votes |= not self._any_votes
@@ -412,6 +429,7 @@ class ReleasedViewer(Viewer):
     """The page of release 0.1.0, where it differs."""
 
     RESOURCES = tuple(name for name in Viewer.RESOURCES if name not in ("uploads", "places"))
+    SMALL_ROOM_RESOURCES = ()
     _STATE_OPTIONS = MappingProxyType({})
 
     def _can_expire(self, name):

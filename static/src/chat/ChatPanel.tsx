@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { ArrowDown, MessageSquare } from "lucide-preact";
-import { useMemo, useRef } from "preact/hooks";
-import { isOwn } from "../accounts/session.ts";
-import { api } from "../net/http.ts";
-import type { ChatMessage, ChatNote } from "../net/protocol.ts";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import type { ChatMessage, ChatNote, Person } from "../net/protocol.ts";
+import { PersonActions } from "../people/PersonActions.tsx";
+import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Confirm } from "../ui/Dialog.tsx";
@@ -14,73 +14,107 @@ import { useLasting } from "../ui/useLasting.ts";
 import { useSubmit } from "../ui/useRequest.ts";
 import { Composer } from "./Composer.tsx";
 import { useChatFeed } from "./feed.ts";
+import { loadEarlier } from "./history.ts";
+import { moveAmongActions } from "./keyboard.ts";
+import { NotificationSwitch } from "./MentionAlerts.tsx";
+import { Message, type MessageActions, mayDelete, offersFor } from "./Message.tsx";
 import { useOutbox } from "./outbox.ts";
-import { Deleted, Message, Notes } from "./Rows.tsx";
-import { authorName, describeNote, rowsOf } from "./timeline.ts";
+import { PinnedNotice, pin } from "./PinnedNotice.tsx";
+import { Arrivals, Deleted, Notes } from "./Rows.tsx";
+import { useItemChanges } from "./SeekLink.tsx";
+import { SlowMode } from "./SlowMode.tsx";
+import { withoutSpoilers } from "./spoilers.ts";
+import { Typists } from "./Typists.tsx";
+import { authorName, describeNote, type Row, rowsOf, withArrivals } from "./timeline.ts";
 import { UnsentRow } from "./UnsentRow.tsx";
+import { useMarkRead } from "./unread.ts";
+import { useArrivals } from "./useArrivals.ts";
+import { useOriginals } from "./useOriginals.tsx";
 import { useScroll } from "./useScroll.ts";
 
 type Deletable = ChatMessage | ChatNote;
 
-const ARROWS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
 /** Most messages are in the history sooner than this, and should not flash as waiting. */
 const WAITING_SHOWN_AFTER_MS = 400;
+/** In a flood only the rows in view are drawn, until the reader scrolls up. */
+const FLOOD_ROWS = 30;
 
-export function ChatPanel({ visible }: { visible: boolean }) {
+export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlayer?: boolean }) {
   const room = useRoom();
   const feed = useChatFeed();
+  const outbox = useOutbox();
   const entries = feed.entries.value;
-  const rows = rowsOf(entries);
-  const outgoing = useOutbox().messages.value;
+  const arrivals = useArrivals();
+  const rows = withArrivals(rowsOf(entries), arrivals);
+  const outgoing = outbox.messages.value;
   const slow = useLasting(
     outgoing.some(({ error }) => !error),
     WAITING_SHOWN_AFTER_MS,
   );
   const unsent = outgoing.filter(({ error }) => error || slow);
-  const content = useMemo(() => ({}), [entries, outgoing, slow]);
-  const { log, following, onScroll, follow } = useScroll(content, visible);
+  const flooding = feed.flooding.value;
+  const content = useMemo(() => ({}), [entries, arrivals, outgoing, slow, flooding]);
+  const { log, following, onScroll, follow, show } = useScroll(content, visible);
+  const fullscreen = usePlayer().fullscreen.value;
+  const showing = visible && (overPlayer || !fullscreen);
+  const readingBack = showing && !following;
+  useLayoutEffect(() => (readingBack ? feed.hold() : undefined), [readingBack]);
+  useMarkRead(showing);
+  useItemChanges();
+
   const box = useRef<HTMLTextAreaElement>(null);
   const toDelete = useSignal<Deletable[]>([]);
-
-  const me = room.observe("me").value?.user;
-  const mayDelete = ({ user }: Deletable) => isOwn(user.id, me) || room.can("chat.moderate");
-  const lastDeletable = rows.findLast((row) => {
-    if (row.kind === "notes") return row.notes.slice(-1).some(mayDelete);
-    return row.kind === "message" && mayDelete(row.message);
-  });
+  const toManage = useSignal<Person | undefined>(undefined);
+  const originals = useOriginals(log, show);
   const ask = (events: Deletable[]) => {
     toDelete.value = events;
   };
-  const remove = async (events: Deletable[]) => {
-    for (const { id } of events) await room.command("chat.delete", { message: id });
-    log.current?.focus();
-  };
+  const actions = useMemo<MessageActions>(
+    () => ({
+      reply: ({ id, user }, seq) => {
+        outbox.reply.value = { id, seq, user: user.id };
+        box.current?.focus();
+      },
+      pin: ({ text }) => pin(room, text).catch(toastError),
+      manage: ({ user }) => (toManage.value = user),
+      remove: (message) => ask([message]),
+      goTo: (reference) => originals.goTo(reference).catch(toastError),
+    }),
+    [room],
+  );
   const earlier = useSubmit(async () => {
-    const before = feed.entries.value[0]?.seq ?? 0;
-    const page = await api("GET /api/rooms/{room}/chat/history", {
-      room: room.id,
-      query: { before },
-    });
-    // The button is about to go, and the focus would be lost with it.
-    if (!page.more) log.current?.focus();
-    feed.prepend(page, before);
+    await loadEarlier(room);
+    // The button goes, and the focus would be lost with it.
+    if (!feed.more.value) log.current?.focus();
   });
 
-  const asked = toDelete.value;
-  const latest = asked.at(-1);
-  const noun = latest?.kind === "message" ? "message" : "note";
+  const lastWithButtons = rows.findLast((row) => {
+    if (row.kind === "notes") return row.notes.slice(-1).some((note) => mayDelete(room, note));
+    return row.kind === "message" && offersFor(room, row.message).length > 0;
+  });
+  const draw = (row: Row) => {
+    const tabStop = row === lastWithButtons;
+    if (row.kind === "deleted") return <Deleted key={row.seq} count={row.count} />;
+    if (row.kind === "arrivals") return <Arrivals key={row.seq} arrivals={row.arrivals} />;
+    if (row.kind === "notes") {
+      return <Notes key={row.seq} notes={row.notes} onDelete={ask} tabStop={tabStop} />;
+    }
+    return <Message key={row.seq} {...row} actions={actions} tabStop={tabStop} />;
+  };
+  const focusLog = () => log.current?.focus();
   return (
     <>
+      <PinnedNotice onGone={focusLog} />
       <div
         ref={log}
         class="panel-list chat-log"
         role="log"
         aria-label="Chat history"
-        aria-live={following ? "polite" : "off"}
+        aria-live={following && !flooding ? "polite" : "off"}
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
         tabIndex={0}
         onScroll={onScroll}
-        onKeyDown={moveAmongDeleteButtons}
+        onKeyDown={moveAmongActions}
       >
         {feed.more.value && (
           <Button tone="quiet" class="chat-earlier" onClick={earlier.onSubmit}>
@@ -88,28 +122,12 @@ export function ChatPanel({ visible }: { visible: boolean }) {
           </Button>
         )}
         <FormError message={earlier.error} />
-        {rows.length + unsent.length === 0 && (
+        {entries.length + unsent.length === 0 && (
           <Empty icon={MessageSquare} title="No messages yet">
             What you write here reaches everyone in the room.
           </Empty>
         )}
-        {rows.map((row) => {
-          const tabStop = row === lastDeletable;
-          if (row.kind === "notes") {
-            return (
-              <Notes
-                key={row.seq}
-                {...row}
-                mayDelete={mayDelete}
-                onDelete={ask}
-                tabStop={tabStop}
-              />
-            );
-          }
-          if (row.kind === "deleted") return <Deleted key={row.seq} count={row.count} />;
-          const onDelete = mayDelete(row.message) ? () => ask([row.message]) : undefined;
-          return <Message key={row.seq} {...row} onDelete={onDelete} tabStop={tabStop} />;
-        })}
+        {(flooding && !readingBack ? rows.slice(-FLOOD_ROWS) : rows).map(draw)}
         {unsent.map((message) => (
           <UnsentRow
             key={message.id}
@@ -123,33 +141,48 @@ export function ChatPanel({ visible }: { visible: boolean }) {
           Latest messages
         </Button>
       </div>
-      <Composer box={box} onSend={follow} />
-      {latest && (
-        <Confirm
-          title={asked.length > 1 ? `Delete these ${asked.length} notes?` : `Delete this ${noun}?`}
-          action="Delete"
-          onConfirm={() => remove(asked).catch(toastError)}
-          onClose={() => ask([])}
-        >
-          {asked.length > 1 ? "They disappear" : "It disappears"} for everyone, and cannot be
-          brought back.
-          <span class="chat-quote" dir="auto">
-            {latest.kind === "message"
-              ? latest.text
-              : `${authorName(room, latest.user)} ${describeNote(latest)}`}
-          </span>
-        </Confirm>
+      <div class="chat-foot">
+        <Composer box={box} onSend={follow} />
+        <div class="chat-status row">
+          {room.can("chat.send") && <SlowMode />}
+          <Typists />
+          <NotificationSwitch />
+        </div>
+      </div>
+      <ConfirmDeletion events={toDelete.value} onClose={() => ask([])} onDone={focusLog} />
+      {toManage.value && (
+        <PersonActions person={toManage.value} onClose={() => (toManage.value = undefined)} />
       )}
+      {originals.dialog}
     </>
   );
 }
 
-function moveAmongDeleteButtons(event: KeyboardEvent): void {
-  const step = ARROWS[event.key];
-  if (!step) return;
-  const buttons = [...(event.currentTarget as Element).querySelectorAll("button.message-delete")];
-  const place = buttons.indexOf(event.target as Element);
-  if (place < 0) return;
-  event.preventDefault();
-  (buttons[place + step] as HTMLElement | undefined)?.focus();
+function ConfirmDeletion(props: { events: Deletable[]; onClose(): void; onDone(): void }) {
+  const room = useRoom();
+  const { events } = props;
+  const latest = events.at(-1);
+  if (!latest) return null;
+  const remove = async () => {
+    for (const { id } of events) await room.command("chat.delete", { message: id });
+    props.onDone();
+  };
+  const single = latest.kind === "message" ? "Delete this message?" : "Delete this note?";
+  return (
+    <Confirm
+      title={events.length > 1 ? `Delete these ${events.length} notes?` : single}
+      action="Delete"
+      onConfirm={() => remove().catch(toastError)}
+      onClose={props.onClose}
+    >
+      {events.length > 1
+        ? "They disappear for everyone, and cannot be brought back."
+        : "It disappears for everyone, and cannot be brought back."}
+      <span class="chat-quote" dir="auto">
+        {latest.kind === "message"
+          ? withoutSpoilers(latest.text)
+          : `${authorName(room, latest.user)} ${describeNote(latest)}`}
+      </span>
+    </Confirm>
+  );
 }

@@ -1,53 +1,110 @@
-import { SendHorizontal } from "lucide-preact";
+import { useSignal } from "@preact/signals";
+import { EyeOff, SendHorizontal, X } from "lucide-preact";
 import type { RefObject } from "preact";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { count } from "../ui/format.ts";
-import { useOutbox } from "./outbox.ts";
+import { EmojiPicker } from "./EmojiPicker.tsx";
+import { useChatFeed } from "./feed.ts";
+import { isComposing, isSendKey } from "./keyboard.ts";
+import { Muted } from "./Muted.tsx";
+import { searchAt } from "./mentions.ts";
+import { TOO_SOON, useOutbox } from "./outbox.ts";
+import { Quote } from "./Quote.tsx";
+import { type Selected, toggleSpoiler } from "./spoilers.ts";
+import { useAnnounceTyping } from "./Typists.tsx";
+import { useSuggestions } from "./useSuggestions.tsx";
 
 /** The server's limit. A far longer frame would get no refusal, but a closed socket. */
 const MAX_LENGTH = 4_000;
-/** Safari's mark on the Enter that accepts an input method's word, in place of `isComposing`. */
-const COMPOSING_KEY_CODE = 229;
-
-export function hasScreenKeyboard(): boolean {
-  return matchMedia("(pointer: coarse)").matches;
-}
-
-/** A keyboard on a screen has no Shift+Enter, so there Enter starts a line and the button sends. */
-function isSendKey(event: KeyboardEvent): boolean {
-  if (event.key !== "Enter" || event.shiftKey) return false;
-  if (event.isComposing || event.keyCode === COMPOSING_KEY_CODE) return false;
-  return event.ctrlKey || event.metaKey || !hasScreenKeyboard();
-}
 
 interface ComposerProps {
   box: RefObject<HTMLTextAreaElement | null>;
   onSend(): void;
 }
 
-export function Composer({ box, onSend }: ComposerProps) {
+/** The focus stays in the box, and a phone's keyboard stays up. */
+function keepFocus(event: Event): void {
+  event.preventDefault();
+}
+
+export function Composer(props: ComposerProps) {
+  return useRoom().can("chat.send") ? <Form {...props} /> : <Muted />;
+}
+
+function Form({ box, onSend }: ComposerProps) {
+  const { clock } = useRoom();
+  const feed = useChatFeed();
   const outbox = useOutbox();
-  const { draft } = outbox;
-  if (!useRoom().can("chat.send")) {
-    return <p class="panel-bar muted small">You can read the chat, but not write in it.</p>;
-  }
+  const { draft, reply, refusal } = outbox;
+  const announceTyping = useAnnounceTyping();
+  /** What follows the "@" before the caret. */
+  const search = useSignal<string | undefined>(undefined);
+  const noteCaret = () => {
+    const { text, start, end } = selected();
+    search.value = start === end ? searchAt(text, start) : undefined;
+  };
+  const selected = (): Selected => ({
+    text: draft.value,
+    start: box.current?.selectionStart ?? 0,
+    end: box.current?.selectionEnd ?? 0,
+  });
+  const write = ({ text, start, end }: Selected) => {
+    if (!box.current) return;
+    box.current.value = draft.value = text;
+    box.current.setSelectionRange(start, end);
+    box.current.focus();
+    search.value = undefined;
+  };
+  /** In place of the selection, and of `back` characters before it. */
+  const insert = (added: string, back = 0) => {
+    const { text, start, end } = selected();
+    const head = text.slice(0, start - back) + added;
+    write({ text: head + text.slice(end), start: head.length, end: head.length });
+  };
+  const suggestions = useSuggestions(search.value, (person) => {
+    outbox.chosen.value = [...outbox.chosen.value, person];
+    insert(`${person.name} `, search.value?.length);
+  });
 
   const submit = (event: Event) => {
     event.preventDefault();
     box.current?.focus();
     const text = messageIn(draft.value);
     if (excessOf(text) > 0) return;
+    if (text && outbox.readyAt > clock.now()) {
+      refusal.value = TOO_SOON;
+      return;
+    }
     if (text) outbox.send(text);
-    draft.value = "";
+    [draft.value, search.value] = ["", undefined];
+    announceTyping("");
     onSend();
   };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (suggestions.onKeyDown(event)) return;
+    if (isSendKey(event)) submit(event);
+    else if (event.key === "Escape" && !isComposing(event)) reply.value = null;
+  };
+  const cancelReply = () => {
+    reply.value = null;
+    box.current?.focus();
+  };
+
   const excess = excessOf(messageIn(draft.value));
   return (
     <form class="panel-bar composer" onSubmit={submit}>
+      {suggestions.list}
       {excess > 0 && <FormError message={`This is ${count(excess, "character")} too long.`} />}
-      <div class="row">
+      <FormError message={refusal.value} />
+      {reply.value && (
+        <div class="composer-reply row">
+          <Quote key={`${reply.value.id} ${feed.resets.value}`} reference={reply.value} />
+          <IconButton label="Cancel reply" icon={X} onMouseDown={keepFocus} onClick={cancelReply} />
+        </div>
+      )}
+      <div class="row composer-row">
         <div class="composer-box grow" data-text={draft.value.slice(0, MAX_LENGTH)}>
           <textarea
             ref={box}
@@ -58,19 +115,33 @@ export function Composer({ box, onSend }: ComposerProps) {
             autocomplete="off"
             dir="auto"
             value={draft.value}
+            {...suggestions.attributes}
             onInput={(event) => {
-              draft.value = event.currentTarget.value;
+              [draft.value, refusal.value] = [event.currentTarget.value, undefined];
+              noteCaret();
+              announceTyping(draft.value);
             }}
-            onKeyDown={(event) => isSendKey(event) && submit(event)}
+            onKeyDown={onKeyDown}
+            // The caret may have left the name.
+            onKeyUp={() => search.value !== undefined && noteCaret()}
+            onClick={noteCaret}
+            onBlur={() => (search.value = undefined)}
           />
         </div>
+        <IconButton
+          class="composer-tool"
+          label="Mark as spoiler"
+          icon={EyeOff}
+          onMouseDown={keepFocus}
+          onClick={() => write(toggleSpoiler(selected()))}
+        />
+        <EmojiPicker onPick={insert} />
         <IconButton
           type="submit"
           tone="plain"
           label="Send"
           icon={SendHorizontal}
-          // The focus stays in the box, and a phone's keyboard stays up.
-          onMouseDown={(event) => event.preventDefault()}
+          onMouseDown={keepFocus}
         />
       </div>
     </form>

@@ -2,14 +2,18 @@
 import { useSignal } from "@preact/signals";
 import { MessageSquare, X } from "lucide-preact";
 import { useRef } from "preact/hooks";
+import { RoleBadge } from "../people/RoleBadge.tsx";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { hueOf } from "../ui/Avatar.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { ChatPanel } from "./ChatPanel.tsx";
+import { DanmakuSwitch, danmaku } from "./Danmaku.tsx";
 import { useChatFeed } from "./feed.ts";
 import { ReactionPicker } from "./Reactions.tsx";
+import { withoutSpoilers } from "./spoilers.ts";
 import { authorName, describeNote, rowsOf } from "./timeline.ts";
+import { isForMe } from "./unread.ts";
 import { useTyping } from "./useTyping.ts";
 
 const MAX_RECENT = 5;
@@ -29,6 +33,7 @@ function Corner() {
     <>
       <div class="screen-buttons">
         <ReactionPicker />
+        <DanmakuSwitch />
         {mayRead && (
           <IconButton
             label={open.value ? "Hide chat" : "Show chat"}
@@ -47,7 +52,7 @@ function OpenChat() {
   useTyping(panel);
   return (
     <section ref={panel} class="screen-chat" aria-label="Chat">
-      <ChatPanel visible />
+      <ChatPanel visible overPlayer />
     </section>
   );
 }
@@ -55,20 +60,31 @@ function OpenChat() {
 /** Shows each new message for a few seconds. */
 function RecentMessages() {
   const room = useRoom();
-  const entries = useChatFeed().entries.value;
-  const seen = useRef(entries.at(-1)?.seq ?? 0).current;
+  const feed = useChatFeed();
+  const entries = feed.entries.value;
+  const seen = useRef(feed.resume?.after ?? 0).current;
   const rows = rowsOf(entries.filter(({ seq }) => seq > seen)).slice(-MAX_RECENT);
   return (
     <div class="passing" role="log" aria-label="New messages">
       {rows.map((row) => {
-        if (row.kind === "deleted") return null;
+        if (row.kind !== "message" && row.kind !== "notes") return null;
         const event = row.kind === "message" ? row.message : row.notes.at(-1);
         if (!event) return null;
+        const forMe = event.kind === "message" && isForMe(room, event);
+        const scrolls = event.kind === "message" && danmaku.value && !forMe;
         return (
-          <p key={`${row.seq} ${event.at}`} style={{ "--hue": hueOf(event.user) }}>
+          <p
+            key={`${row.seq} ${event.at}`}
+            class={scrolls ? "visually-hidden" : undefined}
+            data-for-me={forMe || undefined}
+            style={{ "--hue": hueOf(event.user) }}
+          >
             <bdi class="passing-name">{authorName(room, event.user)}</bdi>{" "}
             {event.kind === "message" ? (
-              <bdi>{event.text}</bdi>
+              <>
+                <RoleBadge role={event.role} bot={event.bot} />{" "}
+                <bdi>{withoutSpoilers(event.text)}</bdi>
+              </>
             ) : (
               <span class="muted">{describeNote(event)}</span>
             )}

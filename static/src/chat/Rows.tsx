@@ -1,70 +1,26 @@
+// The rows of the chat that are not messages.
 import { useSignal } from "@preact/signals";
-import { Clapperboard, FastForward, Pause, Play, Trash2 } from "lucide-preact";
-import type { ChatMessage, ChatNote } from "../net/protocol.ts";
+import { Clapperboard, FastForward, LogIn, Pause, Play, Trash2 } from "lucide-preact";
+import type { ChatNote } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
-import { Avatar } from "../ui/Avatar.tsx";
 import { IconButton } from "../ui/Button.tsx";
 import { formatTimeOfDay } from "../ui/format.ts";
-import { MessageText } from "./MessageText.tsx";
-import { authorName, describeNote } from "./timeline.ts";
+import { mayDelete } from "./Message.tsx";
+import { type Arrival, authorName, describeNote } from "./timeline.ts";
+import { arrivalName } from "./useArrivals.ts";
 
 const NOTE_ICONS = { play: Play, pause: Pause, seek: FastForward, select: Clapperboard };
-const dayAndMonth = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
-
-function Time({ at }: { at: number }) {
-  const date = new Date(at);
-  const today = date.toDateString() === new Date().toDateString();
-  return (
-    <time dateTime={date.toISOString()}>
-      {!today && `${dayAndMonth.format(at)}, `}
-      {formatTimeOfDay(at)}
-    </time>
-  );
-}
-
-interface MessageProps {
-  message: ChatMessage;
-  continues: boolean;
-  onDelete?: () => void;
-  /** Whether Tab stops at its delete button. The arrow keys reach the others. */
-  tabStop: boolean;
-}
-
-export function Message({ message, continues, onDelete, tabStop }: MessageProps) {
-  const { user, at, text } = message;
-  return (
-    <div class={continues ? "message message-continues" : "message"}>
-      {!continues && <Avatar user={user} />}
-      <div class="message-body">
-        <p class={continues ? "visually-hidden" : "message-heading"}>
-          <bdi>{user.name}</bdi> <Time at={at} />
-        </p>
-        <MessageText text={text} />
-      </div>
-      {onDelete && (
-        <IconButton
-          class="message-delete"
-          label={`Delete message from ${user.name}: ${text.slice(0, 40)}`}
-          title="Delete message"
-          icon={Trash2}
-          tabIndex={tabStop ? 0 : -1}
-          onClick={onDelete}
-        />
-      )}
-    </div>
-  );
-}
+const list = new Intl.ListFormat("en");
 
 interface NotesProps {
   notes: ChatNote[];
-  mayDelete(note: ChatNote): boolean;
   /** Gets all of one person's notes in the run, since a flood would take too long one by one. */
   onDelete(notes: ChatNote[]): void;
   tabStop: boolean;
 }
 
 /** Shows the latest of a run of notes, and the rest on request. */
-export function Notes({ notes, mayDelete, onDelete, tabStop }: NotesProps) {
+export function Notes({ notes, onDelete, tabStop }: NotesProps) {
   const room = useRoom();
   const open = useSignal(false);
   const toggle = () => {
@@ -81,9 +37,9 @@ export function Notes({ notes, mayDelete, onDelete, tabStop }: NotesProps) {
               <span>
                 <bdi>{authorName(room, note.user)}</bdi> {describeNote(note)}
               </span>
-              {mayDelete(note) && (
+              {mayDelete(room, note) && (
                 <IconButton
-                  class="message-delete"
+                  class="message-action"
                   label={`Delete notes about ${authorName(room, note.user)}`}
                   title="Delete notes"
                   icon={Trash2}
@@ -110,6 +66,23 @@ export function Deleted({ count }: { count: number }) {
       <p class="chat-note">
         <Trash2 size={13} aria-hidden="true" />
         <i>{count === 1 ? "Message deleted" : `${count} messages deleted`}</i>
+      </p>
+    </div>
+  );
+}
+
+export function Arrivals({ arrivals }: { arrivals: Arrival[] }) {
+  const room = useRoom();
+  const names = new Set(arrivals.flatMap(({ user }) => arrivalName(room, user) ?? []));
+  if (names.size === 0) return null;
+  const who = list
+    .formatToParts(names)
+    .map(({ type, value }, place) => (type === "element" ? <bdi key={place}>{value}</bdi> : value));
+  return (
+    <div class="chat-notes">
+      <p class="chat-arrival" title={formatTimeOfDay(arrivals.at(-1)?.at ?? 0)}>
+        <LogIn size={13} aria-hidden="true" />
+        <span>{who} arrived</span>
       </p>
     </div>
   );

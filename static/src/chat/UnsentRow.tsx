@@ -48,7 +48,7 @@ export function UnsentRow({ message, onHandled }: UnsentProps) {
       </div>
       {error && (
         <div class="unsent-actions">
-          {button("Try again", () => outbox.send(text, id))}
+          {button("Try again", () => outbox.retry(message))}
           {room.can("chat.send") && button("Edit", () => outbox.edit(message))}
           {button("Discard", discard)}
         </div>

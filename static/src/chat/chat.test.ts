@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { ChatEntry } from "../net/protocol.ts";
 import { piecesOf } from "./links.ts";
-import { rowsOf } from "./timeline.ts";
+import { rowsOf, withArrivals } from "./timeline.ts";
 
 test("only plain web addresses become links, and no text is lost", () => {
   const cases: Record<string, string[]> = {
@@ -60,5 +60,20 @@ test("notes and deleted messages are grouped, and a heading returns after them",
     { seq: 2, kind: "notes", notes: [seek, seek] },
     { seq: 5, kind: "message", message: said, continues: false },
     { seq: 6, kind: "deleted", count: 2 },
+  ]);
+});
+
+test("arrivals share a row, split no run of notes, and bring the heading back", () => {
+  const user = { id: "u", name: "Ann" };
+  const said = { kind: "message", id: "m", user, text: "hi", at: 0 } as const;
+  const seek = { kind: "playback", id: "n", user, action: "seek", position: 5, at: 0 } as const;
+  const rows = rowsOf([said, said, seek, seek].map((data, seq) => ({ seq, data })));
+  const arrivals = [0, 0, 2, 3].map((after) => ({ user: "v", after, at: 0 }));
+  assert.deepEqual(withArrivals(rows, arrivals), [
+    { seq: 0, kind: "message", message: said, continues: false },
+    { seq: 0.5, kind: "arrivals", arrivals: arrivals.slice(0, 2) },
+    { seq: 1, kind: "message", message: said, continues: false },
+    { seq: 2, kind: "notes", notes: [seek, seek] },
+    { seq: 2.5, kind: "arrivals", arrivals: arrivals.slice(2) },
   ]);
 });

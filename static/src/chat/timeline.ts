@@ -11,7 +11,15 @@ export type Row = { seq: number } & (
   | { kind: "message"; message: ChatMessage; continues: boolean }
   | { kind: "notes"; notes: ChatNote[] }
   | { kind: "deleted"; count: number }
+  | { kind: "arrivals"; arrivals: Arrival[] }
 );
+
+/** `after` is the `seq` of the latest event when they came. */
+export interface Arrival {
+  user: string;
+  after: number;
+  at: number;
+}
 
 /** Notes with no message between them share one row, and so do deleted messages. */
 export function rowsOf(entries: readonly ChatEntry[]): Row[] {
@@ -31,6 +39,21 @@ export function rowsOf(entries: readonly ChatEntry[]): Row[] {
     }
   }
   return rows;
+}
+
+/** Arrivals with no row between them share one. They split no run of notes. */
+export function withArrivals(rows: readonly Row[], arrivals: readonly Arrival[]): Row[] {
+  const merged = [...rows];
+  for (const arrival of arrivals) {
+    const found = merged.findIndex((row) => row.kind !== "arrivals" && row.seq > arrival.after);
+    const place = found < 0 ? merged.length : found;
+    const [last, next] = [merged[place - 1], merged[place]];
+    if (next?.kind === "message") merged[place] = { ...next, continues: false };
+    if (last?.kind === "arrivals") last.arrivals.push(arrival);
+    else
+      merged.splice(place, 0, { seq: arrival.after + 0.5, kind: "arrivals", arrivals: [arrival] });
+  }
+  return merged;
 }
 
 /** What follows the person's name. */

@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 const NEAR_END_PX = 48;
+const MARKED_MS = 2_000;
 
 /** Keeps a log at its end, or, once the reader has scrolled up, keeps their message in place. */
 export function useScroll(content: unknown, visible: boolean) {
@@ -39,14 +40,26 @@ export function useScroll(content: unknown, visible: boolean) {
     settle();
   };
 
-  useLayoutEffect(settle, [content, visible]);
+  /** Brings a message to the middle, and marks it for a moment. */
+  const show = (message: HTMLElement) => {
+    const element = log.current;
+    if (!element) return;
+    element.scrollTop =
+      message.offsetTop - Math.max(0, element.clientHeight - message.offsetHeight) / 2;
+    onScroll();
+    message.focus({ preventScroll: true });
+    const mark = getComputedStyle(element).getPropertyValue("--accent");
+    message.animate([{ boxShadow: `inset 0 0 0 2px ${mark}`, offset: 0 }], MARKED_MS);
+  };
+
+  useLayoutEffect(settle, [content, visible, following.value]);
   // A phone's keyboard, or a turn of the screen, changes the height without any new content.
   useLayoutEffect(() => {
     const observer = new ResizeObserver(settle);
     if (log.current) observer.observe(log.current);
     return () => observer.disconnect();
   }, []);
-  return { log, following: following.value, onScroll, follow };
+  return { log, following: following.value, onScroll, follow, show };
 }
 
 /** The bottom and not the top, since a message may lose its heading when earlier ones arrive. */

@@ -1,6 +1,6 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect } from "preact/hooks";
-import { hasScreenKeyboard } from "./Composer.tsx";
+import { hasScreenKeyboard } from "./keyboard.ts";
 
 const TAKES_KEYS = "dialog, select, textarea, input:not([type=range])";
 

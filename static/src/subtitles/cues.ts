@@ -53,6 +53,10 @@ export function isRightToLeft(cues: readonly Cue[]): boolean {
   return shareWith(cues, RIGHT_TO_LEFT) >= 0.5;
 }
 
+export function beginsRightToLeft(text: string): boolean {
+  return RIGHT_TO_LEFT.test(/\p{L}/u.exec(text)?.[0] ?? "");
+}
+
 /** A browser would go by the first letter, which may be that of a foreign name. */
 export function directionOf({ text }: Cue, trackIsRightToLeft: boolean): "rtl" | "auto" {
   return trackIsRightToLeft && RIGHT_TO_LEFT.test(text) ? "rtl" : "auto";

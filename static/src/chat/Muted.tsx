@@ -1,0 +1,38 @@
+import type { Me } from "../net/protocol.ts";
+import { useRoom } from "../room/store.ts";
+import { formatDateTime, formatPosition } from "../ui/format.ts";
+import { useCountdown } from "./useCountdown.ts";
+
+type Reason = NonNullable<Me["muted"]>["reason"];
+
+const REASONS: Record<Reason, string> = {
+  muted: "A host has muted you. You can read the chat, but not write in it.",
+  timeout: "A host has given you a timeout.",
+  newcomer_wait: "Newcomers wait a little before they write here.",
+  newcomer_approval: "Newcomers can write here once a host approves them.",
+};
+/** A longer wait is easier to read as a date. */
+const MAX_COUNTDOWN_SECONDS = 24 * 3600;
+
+/** Stands in the box's place, for someone who may not write. Their draft is kept. */
+export function Muted() {
+  const muted = useRoom().observe("me").value?.muted;
+  return (
+    <div class="panel-bar composer-muted muted small">
+      <p role="status">
+        {muted ? REASONS[muted.reason] : "You can read the chat, but not write in it."}
+      </p>
+      {muted?.until ? <Countdown until={muted.until} /> : null}
+    </div>
+  );
+}
+
+function Countdown({ until }: { until: number }) {
+  const seconds = useCountdown(until);
+  if (seconds > MAX_COUNTDOWN_SECONDS) return <p>You can write from {formatDateTime(until)}.</p>;
+  return (
+    <p role="timer">
+      {seconds ? `You can write in ${formatPosition(seconds)}.` : "You can write in a moment."}
+    </p>
+  );
+}

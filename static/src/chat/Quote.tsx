@@ -1,0 +1,36 @@
+import { Reply } from "lucide-preact";
+import { type Reference, useOriginal } from "./history.ts";
+import { withoutSpoilers } from "./spoilers.ts";
+
+const MAX_CHARACTERS = 200;
+const MISSING = {
+  deleted: "The message was deleted",
+  gone: "The message is too old to show",
+  unknown: "An earlier message",
+};
+
+/** One line of the message that is answered. Give it the message's id as its key. */
+export function Quote({ reference, onClick }: { reference: Reference; onClick?(): void }) {
+  const original = useOriginal(reference);
+  const content = (
+    <>
+      <Reply size={13} aria-hidden="true" />
+      <span class="visually-hidden">In reply to: </span>
+      {typeof original === "string" ? (
+        <i class="truncate">{MISSING[original]}</i>
+      ) : (
+        <>
+          <bdi class="quote-name truncate">{original.user.name}</bdi>{" "}
+          <bdi class="truncate">{withoutSpoilers(original.text).slice(0, MAX_CHARACTERS)}</bdi>
+        </>
+      )}
+    </>
+  );
+  return onClick && original !== "deleted" && original !== "gone" ? (
+    <button type="button" class="quote" tabIndex={-1} onClick={onClick}>
+      {content}
+    </button>
+  ) : (
+    <p class="quote">{content}</p>
+  );
+}

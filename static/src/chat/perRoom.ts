@@ -1,0 +1,12 @@
+import { type RoomStore, useRoom } from "../room/store.ts";
+
+/** A hook for one object for each room, which the side panel and the full screen share. */
+export function perRoom<Shared>(Shared: new (room: RoomStore) => Shared): () => Shared {
+  const made = new WeakMap<RoomStore, Shared>();
+  return function useShared() {
+    const room = useRoom();
+    const shared = made.get(room) ?? new Shared(room);
+    made.set(room, shared);
+    return shared;
+  };
+}
