@@ -12,8 +12,12 @@ from consistency.views import Entry, V, Versioned, Versions
 from consistency.write.attempt import Attempt, Plan
 from consistency.write.statements import Head
 
-_REDACT = "UPDATE consistency_log SET payload = $4 WHERE log = $1 AND seq BETWEEN $2 AND $3"
-_MAX_SEQ = 2**63 - 1
+_REDACT = """
+UPDATE consistency_log SET payload = given.payload
+FROM unnest($2::bigint[], $3::bytea[]) AS given (seq, payload)
+WHERE log = $1 AND consistency_log.seq = given.seq
+"""
+_REDACT_ALL = "UPDATE consistency_log SET payload = '' WHERE log = $1"
 
 
 @lru_cache(maxsize=512)
@@ -178,13 +182,24 @@ class Transaction:
         self._effects.events.setdefault(owner.name, []).append(event)
         return event
 
+    def leave_gap(self, owner: Owner, topic: str) -> None:
+        """Give the topic's next event a `prev` that no reader of the topic has, as if they had missed one."""
+        skipped = self.append(owner, "")
+        self._attempt.heads[owner.name].latest[topic] = skipped.seq
+
     async def redact(self, owner: Owner, seq: int, payload: bytes) -> None:
         """Replace the payload of an earlier event, if the log still holds it."""
-        await self._redact(owner, seq, seq, payload)
+        await self.redact_each(owner, {seq: payload})
+
+    async def redact_each(self, owner: Owner, payloads: Mapping[int, bytes]) -> None:
+        """The same for many, by their `seq`, in one statement."""
+        self._redact_unwritten(owner, lambda event: payloads.get(event.seq, event.payload))
+        await self.connection.execute(_REDACT, owner.name, list(payloads), list(payloads.values()))
 
     async def redact_all(self, owner: Owner) -> None:
         """Empty the payload of every event so far in the owner's log."""
-        await self._redact(owner, 1, _MAX_SEQ, b"")
+        self._redact_unwritten(owner, lambda event: b"")
+        await self.connection.execute(_REDACT_ALL, owner.name)
 
     def after_commit(self, callback: Callable[[], Awaitable[object]]) -> None:
         """Run this only once the commit is certain. Its errors are logged and counted, never raised."""
@@ -195,14 +210,11 @@ class Transaction:
         """Say that the claimed units were not needed after all, so that they go back even on a commit."""
         self._effects.holds_used = False
 
-    async def _redact(self, owner: Owner, first: int, last: int, payload: bytes) -> None:
+    def _redact_unwritten(self, owner: Owner, payload_of: Callable[[Event], bytes]) -> None:
         self._require_exclusive(owner)
         self._effects.redacted.add(owner.name)
         unwritten = self._effects.events.get(owner.name, [])
-        unwritten[:] = [
-            Event(e.seq, e.topic, e.prev, payload) if first <= e.seq <= last else e for e in unwritten
-        ]
-        await self.connection.execute(_REDACT, owner.name, first, last, payload)
+        unwritten[:] = [Event(e.seq, e.topic, e.prev, payload_of(e)) for e in unwritten]
 
     def _is_unchanged(self, entry: Entry[Any]) -> bool:
         return self._attempt.stored.isdisjoint(entry.fences)

@@ -56,13 +56,18 @@ class Schemas:
         self.named: dict[str, Schema] = dict(sorted(named.items()))
         for name, schema in self.named.items():
             schema.pop("title", None)
-            # Defaults make a field optional only in what clients send. The server writes every field.
+            # Defaults make a field optional only in what clients send. The server writes every field,
+            # except one that may be `UNSET`.
             if (
                 "properties" in schema
                 and "additionalProperties" not in schema
                 and name != ErrorFrame.__name__
             ):
-                schema["required"] = list(schema["properties"])
+                schema["required"] = [
+                    field
+                    for field, kind in schema["properties"].items()
+                    if field in schema["required"] or "default" in kind
+                ]
 
     def of(self, kind: object) -> Schema:
         return self._by_type.get(kind, EMPTY)

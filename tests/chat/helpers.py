@@ -2,8 +2,8 @@ from itertools import pairwise
 
 from realtime.access.domains import ROOM
 from realtime.access.rights import Person
-from realtime.features.chat import sending
-from realtime.features.chat.sending import ChatMessage, ChatNote
+from realtime.features.chat import events as chat
+from realtime.features.chat.events import ChatMessage, ChatNote
 
 SOMEONE = Person("someone", "Someone")
 
@@ -20,7 +20,7 @@ async def post(node, room, events):
     """Fills a chat quickly, in one transaction."""
     async with node.coordinator.transaction(exclusive=[ROOM(room.id)]) as transaction:
         for event in events:
-            await sending.post(transaction, room.id, event)
+            await chat.post(transaction, room.id, event)
 
 
 async def replayed(client, room, **cursor):

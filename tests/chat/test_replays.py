@@ -9,7 +9,7 @@ from realtime.engine import limits, pump
 from realtime.engine.replays import Replays
 from realtime.engine.subscriptions import Subscriptions
 from realtime.features.chat import history
-from realtime.features.chat.sending import ChatMessage
+from realtime.features.chat.events import ChatMessage
 from tests.chat.helpers import SOMEONE, assert_whole_chain, kinds, messages, page, post, replayed
 from tests.support.api import refused
 from tests.support.mutation import both_ways, swap

@@ -28,12 +28,16 @@ TABLES = {
     "accounts": "users logins",
     "rooms": """rooms room_access members invites earlier_invites invite_readers
         presence presence_leases presence_versions""",
-    "chat": "chat_events chat_grown names_to_erase",
+    "chat": "chat_events chat_grown chat_filters chat_last_sent names_to_erase",
     "watching": "playlists media playback playback_alarms players skip_votes ended_waits places removals",
     "films": "",
     "subtitles": "subtitles",
     "library": "library_roots library_mounts library_folders library_entries",
     "uploads": "uploads upload_folder upload_deletions",
+    "polls": "polls poll_votes",
+    "schedule": "scheduled_starts",
+    "attendance": "attendance_rooms attendance_visits",
+    "voice": "calls",
     "admin": "operator_actions setup_links",
 }
 

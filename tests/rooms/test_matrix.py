@@ -33,7 +33,7 @@ PROMISED_NEEDS = {
     "membership": f"""playback settings me skips member.leave chat.delete player.report player.close
         POST:{ROOM}/player POST:{ROOM}/effects GET:{ROOM}/skips/own
         poll poll.vote GET:{ROOM}/poll/own schedule GET:{ROOM}/schedule/ics
-        player_key.create GET:{ROOM}/player-keys GET:{ITEM}/link/{{link}}/{{name}}
+        voice.leave player_key.create GET:{ROOM}/player-keys GET:{ITEM}/link/{{link}}/{{name}}
         GET:{TRACKS}/{{track}} GET:{TRACKS}/{{track}}/text
         GET:{ITEM}/film GET:{ITEM}/file GET:{ITEM}/thumbnail
         GET:{ITEM}/hls/master.m3u8 GET:{RENDITION}/index.m3u8 GET:{RENDITION}/{{piece}}
@@ -43,10 +43,11 @@ PROMISED_NEEDS = {
     "members.manage or members.read": f"GET:{ROOM}/people",
     "chat.read": f"chat reactions typing GET:{ROOM}/chat/history",
     "chat.send": "chat.send chat.react chat.typing",
-    "chat.moderate": "chat.slow_mode chat.pin chat.filter chat_filter",
+    "chat.moderate": "chat.slow_mode chat.pin chat.filter chat_filter poll.create poll.close poll.remove",
     "playlist.add": f"""playlist.add playlist.add_many POST:{ROOM}/playlist/m3u
         POST:{ROOM}/playlist/links POST:{TRACKS} POST:{TRACKS}/preview
         upload.start GET:{ROOM}/uploads/check POST:{ITEM}/upload PUT:{ITEM}/upload/{{part}}""",
+    "voice.talk": "voice voice_setup voice.join voice.stay voice.signal",
     "playlist.manage": "playlist.move playlist.shuffle playlist.clear schedule.set schedule.cancel",
     "playlist.add or playlist.manage": f"""playlist.remove playlist.restore playlist.rename
         subtitles.remove GET:{TRACKS}""",

@@ -8,6 +8,7 @@ import pytest
 
 from realtime.client.protocol import Person
 from realtime.engine.peers import EventFrame
+from realtime.errors import Refusal
 from realtime.transports.syncplay import wire
 from realtime.transports.syncplay.people import People, Roster
 from realtime.transports.syncplay.updates import UpdateCodec
@@ -52,6 +53,31 @@ async def test_a_refused_line_is_explained_to_its_sender_alone(scene):
     await asyncio.gather(player.hear("Back"), socket.hear("Back"))
     assert [name for name, _ in player.chat] == [*["Matinee"] * 4, "Ann"]
     assert socket.texts == ["History", "Back"]
+
+
+async def test_a_player_is_told_the_notice_and_the_rules_but_no_spoiler(scene, players):
+    host, room, ann, player, socket = scene
+    await host.command(room, "chat.pin", text="Be kind, ||he dies||")
+    await host.command(room, "chat.filter", words=["rosebud"], links=True)
+    await host.command(room, "chat.slow_mode", seconds=3600)
+    await host.command(room, "chat.send", text="So ||the\nsled|| and ||a | b|| burn || fast")
+    await player.hear("burn")
+    player.send(*({"Chat": text} for text in ("Rosebud", "www.example.org", "Hello")))
+    await socket.hear("Hello")
+    await player.hear("Hello")
+    late = await players.join(ann, room)
+    late.send({"Chat": "Too soon"})
+    await late.hear("Slow mode is on")
+    notice = ("Matinee", "Pinned by a host: Be kind, [spoiler]")
+    assert late.chat[0] == notice
+    assert sorted(player.chat) == [
+        ("Ann", "Hello"),
+        ("Host", "So [spoiler] and [spoiler] burn || fast"),
+        ("Matinee", Refusal("chat.blocked_link").message),
+        notice,
+        ("Matinee", Refusal("chat.blocked_word").message),
+    ]
+    assert "bot" not in socket.of("event")[-1]["data"]
 
 
 async def test_what_a_player_may_read_follows_its_permissions(scene, players):

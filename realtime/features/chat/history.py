@@ -17,7 +17,8 @@ from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.resources import MAX_REPLAY_BYTES, Events, Replay
 from realtime.engine.services import Services
 from realtime.features.accounts.store import merged_guests
-from realtime.features.chat.sending import TOPIC, ChatEvent, ChatMessage
+from realtime.features.chat.events import TOPIC, ChatEvent, ChatMessage
+from realtime.features.rooms.room_rules import MAX_SLOW_MODE_SECONDS
 
 MAX_PAGE_MESSAGES = 100
 MAX_PAGE_NOTES = 50
@@ -89,6 +90,12 @@ WITH gone AS (
         ) ORDER BY seq LIMIT $4
     )) RETURNING 1
 ) SELECT count(*) FROM gone
+"""
+_FORGET_WAITS = """
+DELETE FROM chat_last_sent WHERE room_id = $1 AND user_id = ANY(ARRAY(
+    SELECT user_id FROM chat_last_sent WHERE room_id = $1 AND at < extract(epoch FROM now()) - $2
+    FOR UPDATE SKIP LOCKED
+))
 """
 _ANONYMIZE_IN_ONE_ROOM = """
 WITH task AS (
@@ -198,6 +205,7 @@ async def prune(services: Services) -> None:
     """The newest event is always kept, so every live cursor stays valid."""
     database = services.coordinator.database
     while room := await database.fetchval(_TAKE_ROOM):
+        await database.fetchval(_FORGET_WAITS, room, MAX_SLOW_MODE_SECONDS)
         for messages, kept in ((True, MAX_MESSAGES), (False, MAX_NOTES)):
             while await database.fetchval(_PRUNE, room, messages, kept, _PRUNE_BATCH) == _PRUNE_BATCH:
                 pass

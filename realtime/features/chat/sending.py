@@ -1,78 +1,51 @@
-"""Everything that is sent to a chat: messages, deletions, notes about playback, and reactions.
+"""Saying something in a chat, and the notes that playback leaves there."""
 
-A chat event has the `seq` of its entry in the room's log, so a replay joins the live events exactly.
-"""
-
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
-from consistency import Rate, Transaction
-from realtime.access.domains import ROOM
-from realtime.access.permissions import MEMBER, Permission
+from consistency import Rate
+from realtime.access.permissions import Permission, Role
 from realtime.access.rights import Person
 from realtime.access.tokens import new_id
 from realtime.engine import storage
 from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Fields, Id, require_text
-from realtime.engine.messages import MessageContext, message
-from realtime.engine.resources import Signals
 from realtime.errors import Refusal
-from realtime.features.rooms.moderation import moderate
+from realtime.features.chat import filters, slow_mode
+from realtime.features.chat.events import (
+    ChatMessage,
+    ChatNote,
+    HostRole,
+    PlaybackAction,
+    RepliedTo,
+    find,
+    post,
+)
 
-TOPIC = "chat"
-PRUNE_INTERVAL = 128
-"""A room is marked for pruning once in this many events of its log, so pruning never reads idle rooms."""
 MAX_MESSAGE_LENGTH = 4000
+MAX_MENTIONS = 10
 # Counted apart from other commands, so that someone who chats too fast can still pause.
 CHAT_MESSAGES = Rate("chat messages", burst=150, every=0.5)
-_POST = "INSERT INTO chat_events (room_id, seq, prev, kind, id, author, data) SELECT * FROM {} AS given"
-_POST_TYPES = ("text", "bigint", "bigint", "text", "text", "text", "json")
-_FIND = "SELECT seq, data::text FROM chat_events WHERE room_id = $1 AND id = $2 ORDER BY seq DESC LIMIT 1"
-
-PlaybackAction = Literal["play", "pause", "seek", "select"]
-ReactionName = Literal["love", "laugh", "wow", "sad", "like", "fire"]
-
-
-class ChatMessage(msgspec.Struct, frozen=True, tag="message", tag_field="kind"):
-    id: str
-    user: Person
-    text: str
-    at: int
-
-
-class ChatNote(msgspec.Struct, frozen=True, kw_only=True, tag="playback", tag_field="kind"):
-    """Who played, paused, seeked or chose an item, and at what position in seconds.
-
-    The user's `name` is empty if they lacked `chat.send`.
-    """
-
-    id: str = ""  # A node of release 0.1.0 writes none, also during a rolling upgrade.
-    user: Person
-    action: PlaybackAction
-    position: float
-    at: int
-
-
-class ChatDeletion(msgspec.Struct, frozen=True, tag="deletion", tag_field="kind"):
-    """The earlier message or note with the id `message` was deleted: stop showing it."""
-
-    message: str
-    at: int
-
-
-class ChatTombstone(msgspec.Struct, frozen=True, tag="deleted", tag_field="kind"):
-    """Stands in the history, under the same `seq`, where a deleted message or note was."""
-
-    id: str
-    at: int
-
-
-ChatEvent = ChatMessage | ChatNote | ChatDeletion | ChatTombstone
+_SHOWN_ROLES: dict[Role, HostRole] = {Role.MODERATOR: "moderator", Role.OWNER: "owner"}
+# A guest's id, as on an old message, means the account that they became.
+_MENTIONED = """
+SELECT member.* FROM unnest($2::text[]) WITH ORDINALITY AS asked (person, place)
+LEFT JOIN LATERAL (
+    SELECT user_id, status = 'member' AS is_inside FROM users
+    JOIN members ON room_id = $1 AND user_id = coalesce(merged_into, users.id)
+    WHERE users.id = person OFFSET 0
+) AS member ON true
+ORDER BY place
+"""
 
 
 class SendMessage(Fields, frozen=True):
     text: Annotated[str, msgspec.Meta(max_length=MAX_MESSAGE_LENGTH)]
+    reply_to: Id | UnsetType = UNSET
+    mentions: Annotated[list[Id], msgspec.Meta(max_length=MAX_MENTIONS)] | UnsetType = UNSET
+    media: Id | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         require_text("text", self.text)
@@ -82,52 +55,49 @@ class MessageSent(msgspec.Struct, frozen=True):
     id: str
 
 
-class DeleteMessage(Fields, frozen=True):
-    message: Id
-
-
 @command("chat.send", needs=Permission.CHAT_SEND, limit=CHAT_MESSAGES, brief=True, can_wait=True)
 async def send(context: Context, fields: SendMessage) -> MessageSent:
-    """Say something to the room."""
-    storage.require_space(context.services, context.actor.user)
-    author = Person(context.actor.user, context.actor.name)
-    message = ChatMessage(new_id(), author, fields.text, round(context.transaction.now * 1000))
+    """Say something to the room.
+
+    `reply_to` is the id of one of its messages. `mentions` are the ids of members, whose attention it is for.
+    `media` is the id of the item that times in the text are about. It is passed on unchecked.
+    """
+    actor = context.actor
+    storage.require_space(context.services, actor.user)
+    if (limits := actor.chat_limits) and Permission.CHAT_MODERATE not in actor.permissions:
+        if limits.filter_id:
+            await filters.require_allowed(context, limits.filter_id, fields.text)
+        if limits.slow_mode:
+            await slow_mode.count_message(context, limits.slow_mode)
+    message = ChatMessage(
+        new_id(),
+        Person(actor.user, actor.name),
+        fields.text,
+        round(context.transaction.now * 1000),
+        _SHOWN_ROLES.get(actor.role, UNSET),
+        actor.bot or UNSET,
+        await _mentioned(context, fields.mentions) or UNSET if fields.mentions else UNSET,
+        await _replied_to(context, fields.reply_to) if fields.reply_to else UNSET,
+        fields.media,
+    )
     await post(context.transaction, context.room, message)
     return MessageSent(message.id)
 
 
-async def post(transaction: Transaction, room: str, event: ChatEvent) -> None:
-    """Add an event to the room's log, for those who observe, and to the stored history."""
-    data = msgspec.json.encode(event)
-    logged = transaction.append(ROOM(room), TOPIC, data)
-    if logged.seq // PRUNE_INTERVAL != logged.prev // PRUNE_INTERVAL:
-        await transaction.defer("INSERT INTO chat_grown VALUES ($1) ON CONFLICT DO NOTHING", room)
-    ids = (event.id, event.user.id) if isinstance(event, ChatMessage | ChatNote) else (None, None)
-    kind = event.__struct_config__.tag
-    await transaction.defer_row(_POST, _POST_TYPES, room, logged.seq, logged.prev, kind, *ids, data.decode())
+async def _mentioned(context: Context, users: list[str]) -> list[str]:
+    """Someone who has gone while the message was being written is left out, so that it can still be sent."""
+    rows = await context.connection.fetch(_MENTIONED, context.room, users)
+    if any(row["user_id"] is None for row in rows):
+        raise Refusal("chat.no_such_person")
+    return list({row["user_id"]: None for row in rows if row["is_inside"]})
 
 
-@command("chat.delete", needs=MEMBER)
-async def delete(context: Context, fields: DeleteMessage) -> None:
-    """Delete a message or a note for everyone, for good. Without `chat.moderate`, only your own."""
-    row = await context.connection.fetchrow(_FIND, context.room, fields.message)
-    if row is None:
+async def _replied_to(context: Context, message: str) -> RepliedTo:
+    """For the same reason, it may have been deleted."""
+    seq, event = await find(context.connection, context.room, message)
+    if isinstance(event, ChatNote):
         raise Refusal("chat.no_such_message")
-    event = msgspec.json.decode(row["data"], type=ChatEvent)
-    if isinstance(event, ChatMessage | ChatNote):
-        await moderate(context, "chat.delete", event.user.id, Permission.CHAT_MODERATE)
-        await _erase(context.transaction, context.room, row["seq"], event)
-
-
-async def _erase(transaction: Transaction, room: str, seq: int, message: ChatMessage | ChatNote) -> None:
-    """Overwrite a message in the history and in the log, keeping its `seq`, and tell those who have it."""
-    data = msgspec.json.encode(ChatTombstone(message.id, message.at))
-    query = (
-        "UPDATE chat_events SET kind = 'deleted', author = NULL, data = $3 WHERE room_id = $1 AND seq = $2"
-    )
-    await transaction.connection.execute(query, room, seq, data.decode())
-    await transaction.redact(ROOM(room), seq, data)
-    await post(transaction, room, ChatDeletion(message.id, round(transaction.now * 1000)))
+    return RepliedTo(message, seq)
 
 
 async def note_playback(context: Context, action: PlaybackAction, position: float) -> None:
@@ -137,27 +107,3 @@ async def note_playback(context: Context, action: PlaybackAction, position: floa
     author = Person(actor.user, actor.name if Permission.CHAT_SEND in actor.permissions else "")
     note = ChatNote(id=new_id(), user=author, action=action, position=round(position, 3), at=at)
     await post(context.transaction, context.room, note)
-
-
-class Reaction(msgspec.Struct, frozen=True):
-    user: Person
-    reaction: ReactionName
-
-
-class React(Fields, frozen=True):
-    reaction: ReactionName
-
-
-REACTIONS_RESOURCE = Signals(
-    name="reactions",
-    needs=Permission.CHAT_READ,
-    data=Reaction,
-    about="Reactions to the video, as they happen.",
-)
-
-
-@message("chat.react", needs=Permission.CHAT_SEND)
-async def react(context: MessageContext, fields: React) -> None:
-    """Show a reaction to those who observe `reactions` just now. It is not stored, and may be lost."""
-    author = Person(context.actor.user, context.actor.name)
-    context.signal(REACTIONS_RESOURCE, Reaction(author, fields.reaction))

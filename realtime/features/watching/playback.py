@@ -12,7 +12,8 @@ from realtime.access.permissions import MEMBER, Permission
 from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Fields, Id
 from realtime.engine.resources import State
-from realtime.features.chat.sending import PlaybackAction, note_playback
+from realtime.features.chat.events import PlaybackAction
+from realtime.features.chat.sending import note_playback
 from realtime.features.watching import playback_rules as rules
 from realtime.features.watching.playback_rules import (
     MAX_POSITION,

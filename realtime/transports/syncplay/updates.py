@@ -1,13 +1,24 @@
 """The engine's frames, as values. Each is decoded once, and shared by all the sessions that it is for."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import structlog
 from cachetools import LRUCache
+from msgspec.structs import replace
 
-from realtime.client.protocol import ChatMessage, ChatNote, Me, Playback, Playlist, Presence, Readiness
+from realtime.client.protocol import (
+    ChatMessage,
+    ChatNote,
+    Me,
+    Playback,
+    Playlist,
+    Presence,
+    Readiness,
+    Settings,
+)
 from realtime.engine.peers import Frame
 from realtime.transports.syncplay.people import Roster
 from realtime.transports.syncplay.pings import Pings
@@ -15,6 +26,7 @@ from realtime.transports.syncplay.pings import Pings
 log = structlog.get_logger(__name__)
 
 _MAX_KEPT_BYTES = 2**22
+_SPOILER = re.compile(r"\|\|.+?\|\|(?!\|)", re.DOTALL)
 
 
 class Update(NamedTuple):
@@ -38,11 +50,28 @@ class _Frame(msgspec.Struct):
 _decode_frames = msgspec.json.Decoder(_Frame).decode_lines
 
 
+def _without_spoilers(text: str) -> str:
+    """A player has no way to hide one until it is asked for."""
+    return _SPOILER.sub("[spoiler]", text)
+
+
 def _chat(data: msgspec.Raw) -> object:
     try:
-        return msgspec.json.decode(data, type=ChatMessage | ChatNote)
+        event = msgspec.json.decode(data, type=ChatMessage | ChatNote)
     except msgspec.ValidationError:  # A deletion, or something that a newer node wrote.
         return False
+    return replace(event, text=_without_spoilers(event.text)) if isinstance(event, ChatMessage) else event
+
+
+def _notices(data: msgspec.Raw) -> list[str]:
+    """What the page shows for as long as it holds. A player is told each once."""
+    settings = msgspec.json.decode(data, type=Settings)
+    notices = {
+        f"Pinned by a host: {_without_spoilers(settings.notice)}": settings.notice,
+        "Attendance is kept. Hosts can see when you are here and for how long.": settings.attendance,
+        "A poll is open. Vote on the room's page.": settings.poll == "open",
+    }
+    return [text for text, holds in notices.items() if holds]
 
 
 def _unready(data: msgspec.Raw) -> frozenset[str]:
@@ -57,6 +86,7 @@ _VALUES: dict[str, Callable[[msgspec.Raw], object]] = {
     "presence": lambda data: Roster(msgspec.json.decode(data, type=Presence).items),
     "readiness": _unready,
     "chat": _chat,
+    "settings": _notices,
 }
 
 

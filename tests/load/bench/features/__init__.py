@@ -12,6 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from realtime.engine.resources import Signals
+from tests.load.bench.features import chat, club, order, voice  # noqa: F401  They register their uses.
 from tests.load.bench.features.scene import Scene, make_library
 from tests.load.bench.features.uses import UNTIMED, USES, plainly
 from tests.load.bench.options import options
@@ -89,6 +90,8 @@ def _cases():
     for name, request in REQUESTS.items():
         yield f"`{name}` by socket", USES.get(name, plainly), partial(_by_socket, request)
         yield f"`{name}` by HTTP", USES.get(name, plainly), partial(_by_http, request)
+    for name, how, using in chat.VARIANTS:
+        yield f"`{name}` {how}", using, partial(_by_socket, REQUESTS[name])
     for name, resource in RESOURCES.items():
         yield f"Observing `{name}`", plainly, partial(_observing, name)
         if not isinstance(resource, Signals):
