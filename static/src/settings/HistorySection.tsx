@@ -88,7 +88,17 @@ const ACTIONS: Record<string, string> = {
   "bot.expire": "expired",
   "member.leave": "left",
   "chat.delete": "deleted a message by",
+  "chat.slow_mode": "changed slow mode",
+  "chat.pin": "pinned a notice",
+  "chat.filter": "changed what the chat blocks",
   "playlist.remove": "removed a video added by",
+  "poll.create": "opened a poll",
+  "poll.close": "closed a poll",
+  "poll.remove": "removed a poll",
+  "schedule.set": "scheduled a start",
+  "schedule.cancel": "cancelled a scheduled start",
+  "attendance.keep": "changed whether attendance is kept",
+  "attendance.erase": "erased the attendance",
   "playlist.shuffle": "shuffled the playlist",
   "playlist.restore": "put removed videos back",
   "playlist.clear": "cleared the playlist",
@@ -101,6 +111,7 @@ function describeAction({ action, details, invite }: AuditEntry): string {
   if (details.turned_down) return "turned down";
   if (action === "newcomers.release" && details.count !== 1)
     return `let ${details.count} newcomers write`;
+  if (action === "chat.pin" && !details.text) return "removed the pinned notice";
   // Older entries do not say which.
   if (action === "invite.create" && !invite) return "made an invite";
   if (action === "invite.revoke" && !invite) return "revoked an invite";
@@ -124,6 +135,10 @@ const WORDED_DETAILS: Record<string, (value: unknown) => string | never[]> = {
   purge: (on) => (on ? "their messages were deleted" : []),
   guard: (on) => (on ? [] : "the ways in were left as they were"),
   seconds: (seconds) => (seconds ? formatDuration(Number(seconds)) : "off"),
+  slow_mode: (seconds) =>
+    seconds ? `slow mode: ${formatDuration(Number(seconds))}` : "slow mode: off",
+  word_count: (count) => `blocked words: ${count}`,
+  links: (on) => (on ? "links are blocked" : "links are allowed"),
   newcomer_wait: (seconds) =>
     seconds ? `newcomers wait ${formatDuration(Number(seconds))}` : "no wait for newcomers",
   newcomer_approval: (on) =>

@@ -8,6 +8,7 @@ import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { BotsSection } from "./BotsSection.tsx";
+import { ChatSection } from "./ChatSection.tsx";
 import { RolesSection, RoomSection } from "./forms.tsx";
 import { HistorySection } from "./HistorySection.tsx";
 import { MutedSection } from "./MutedSection.tsx";
@@ -24,6 +25,7 @@ const SECTIONS: Section[] = [
   { label: "Room", needs: "settings.manage", Body: RoomSection },
   { label: "Roles", needs: "settings.manage", Body: RolesSection },
   { label: "Invites", needs: "invites.manage", Body: InvitesSection },
+  { label: "Chat", needs: "chat.moderate", Body: ChatSection },
   { label: "Muted", needs: "members.manage", Body: MutedSection },
   { label: "Removed", needs: "members.manage", Body: RemovedSection },
   { label: "Bots", needs: "members.manage", Body: BotsSection },

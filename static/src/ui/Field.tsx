@@ -6,7 +6,7 @@ interface FieldProps {
   label: string;
   value: Signal<string>;
   hint?: string;
-  type?: "text" | "password" | "number";
+  type?: "text" | "password" | "number" | "date" | "datetime-local";
   placeholder?: string;
   autocomplete?: string;
   maxLength?: number;
@@ -35,6 +35,35 @@ export function Field({ label, hint, value, type = "text", ...props }: FieldProp
           {hint}
         </p>
       )}
+    </div>
+  );
+}
+
+interface LinesFieldProps extends Pick<FieldProps, "label" | "value" | "maxLength"> {
+  hint: string;
+  rows: number;
+}
+
+/** A <Field> of several lines. */
+export function LinesField({ label, hint, value, ...props }: LinesFieldProps) {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <textarea
+        id={id}
+        class="input"
+        dir="auto"
+        aria-describedby={`${id}-hint`}
+        value={value.value}
+        onInput={(event) => {
+          value.value = event.currentTarget.value;
+        }}
+        {...props}
+      />
+      <p id={`${id}-hint`} class="muted small">
+        {hint}
+      </p>
     </div>
   );
 }
