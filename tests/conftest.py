@@ -1,11 +1,17 @@
 """Real PostgreSQL, Redis and server nodes. The stores last for the whole run."""
 
+import gc
+from contextlib import ExitStack, closing
+from functools import cache
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from consistency import migrate
 from realtime.app import FEATURES, MIGRATIONS, running
 from realtime.config import Config
+from tests.browser.shared_chromium import shared_chromium
+from tests.browser.shared_playwright import SharedPlaywright
 from tests.support.api import Api
 from tests.support.library import silence_bus
 from tests.support.memory import ENGINES
@@ -16,6 +22,38 @@ from tests.support.waiting import patient_stack, until
 # How long an example takes says more about the machine than about the code.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
+
+gc.set_threshold(20_000, 10, 10)  # As in a node's own process.
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full_chromium: needs what the headless shell lacks, as a microphone")
+
+
+@pytest.fixture(scope="session")
+def start_chromium(tmp_path_factory):
+    """Takes a Debian package's name, and returns the address of this run's one browser of that kind."""
+    with ExitStack() as stack:
+        yield cache(lambda kind: stack.enter_context(shared_chromium(kind, tmp_path_factory.mktemp(kind))))
+
+
+@pytest.fixture(scope="session")
+def shared_playwright():
+    with closing(SharedPlaywright()) as shared:
+        yield shared
+
+
+@pytest.fixture
+def _function_scoped_runner(request):
+    """Overrides pytest-asyncio's fixture, to put a test that uses a browser on Playwright's event loop."""
+    if "browser" not in request.fixturenames:
+        yield request.getfixturevalue("_function_scoped_runner")
+        return
+    shared, failures = request.getfixturevalue("shared_playwright"), request.session.testsfailed
+    with shared.for_one_test() as runner:
+        yield runner
+    if request.session.testsfailed > failures:  # A test's time limit may have struck inside Playwright.
+        shared.close()
 
 
 @pytest.fixture(scope="session")

@@ -9,25 +9,24 @@ async def test_something(cluster, visit, media):
 import asyncio
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from tests.browser.media_host import MediaHost
-from tests.browser.shared_chromium import shared_chromium
 from tests.browser.viewer import PATIENCE, Viewer
 
 expect.set_options(timeout=PATIENCE * 1000)
 
 
-@pytest.fixture(scope="session")
-def chromium_address(tmp_path_factory):
-    with shared_chromium(tmp_path_factory.mktemp("chromium")) as address:
-        yield address
+@pytest.fixture
+def chromium_address(start_chromium, request):
+    is_full = request.node.get_closest_marker("full_chromium") or "voice" in request.node.nodeid
+    return start_chromium("chromium" if is_full else "chromium-headless-shell")
 
 
 @pytest.fixture
-async def browser(chromium_address):
-    """Tests share only the process: each has private windows of its own."""
-    async with async_playwright() as playwright:
+async def browser(shared_playwright, chromium_address):
+    """Tests share only the processes: each has private windows of its own."""
+    async with shared_playwright.use() as playwright:
         chromium = await playwright.chromium.connect_over_cdp(chromium_address)
         yield chromium
         for context in chromium.contexts[1:]:

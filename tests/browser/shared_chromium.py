@@ -1,4 +1,4 @@
-"""One Chromium for many tests. Playwright's own would end with the event loop of the first."""
+"""One Chromium for many tests. Unlike one that Playwright launches, it outlasts Playwright's driver."""
 
 import subprocess
 import time
@@ -46,9 +46,10 @@ _STDIN_AS_PIPE = ["sh", "-c", 'exec "$@" 3<&0 4>/dev/null', "sh"]
 
 
 @contextmanager
-def shared_chromium(profile):
+def shared_chromium(package, profile):
     """Yields the address to connect to."""
-    command = [*_STDIN_AS_PIPE, find_chromium(), *_FLAGS, *CHROMIUM_FLAGS, f"--user-data-dir={profile}"]
+    program = find_chromium(package)
+    command = [*_STDIN_AS_PIPE, program, *_FLAGS, *CHROMIUM_FLAGS, f"--user-data-dir={profile}"]
     log, announced = profile / "log", profile / "DevToolsActivePort"
     with (
         log.open("wb") as output,

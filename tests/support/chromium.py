@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from realtime.runtime.embedded.downloads import Source, cache_folder, find_or_fetch, run_step
@@ -14,21 +14,24 @@ _MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 
 
 @cache
-def find_chromium() -> Path:
-    """MATINEE_CHROMIUM if set, else one on the system, else a download. Pass it as `executable_path`."""
+def find_chromium(package="chromium") -> Path:
+    """MATINEE_CHROMIUM if set, else one on the system, else a download. Pass it as `executable_path`.
+
+    `package` is the Debian build to prefer. `chromium-headless-shell` opens a window with far less work.
+    """
     if chosen := os.environ.get("MATINEE_CHROMIUM"):
         if not (found := shutil.which(chosen)):
             raise FileNotFoundError(f"MATINEE_CHROMIUM is {chosen!r}, which is not a program.")
         return Path(found).absolute()
     # Debian's build comes first because Playwright's may lack H.264.
-    sources = [debian_browser("chromium"), Source("Playwright", _from_playwright)]
-    return find_or_fetch("Chromium", "chromium", _find, sources)
+    sources = [debian_browser(package, folder="chromium"), Source("Playwright", _from_playwright)]
+    return find_or_fetch("Chromium", package, partial(_find, package), sources)
 
 
-def _find():
-    downloaded = cache_folder() / "chromium"
+def _find(package):
+    downloaded = cache_folder() / package
     candidates = [
-        *(Path(found) for name in (*_NAMES, _MAC_CHROME) if (found := shutil.which(name))),
+        *(Path(found) for name in (package, *_NAMES, _MAC_CHROME) if (found := shutil.which(name))),
         *downloaded.glob("launch"),
         *downloaded.glob("chromium-*/chrome-linux*/chrome"),
         *downloaded.glob("chromium-*/chrome-mac*/*.app/Contents/MacOS/*"),

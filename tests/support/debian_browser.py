@@ -12,9 +12,9 @@ from realtime.runtime.embedded.downloads import FetchError, Source, debian_sourc
 _FONTS = ("fontconfig-config", "fonts-dejavu-core", "fonts-liberation", "fonts-noto-color-emoji")
 
 
-def debian_browser(package, *more_packages):
+def debian_browser(package, *more_packages, folder=None):
     packages = debian_source(package, *more_packages, *_FONTS)
-    return Source(packages.name, partial(_unpack, packages, Path("usr/lib", package, package)))
+    return Source(packages.name, partial(_unpack, packages, Path("usr/lib", folder or package, package)))
 
 
 def runs(program):

@@ -41,7 +41,7 @@ async def sql(url, query, *arguments):
 
 async def new_database(postgres, template="template1"):
     name = f"test_{secrets.token_hex(6)}"
-    await sql(postgres.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template}")
+    await sql(postgres.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
     return name
 
 
