@@ -58,6 +58,7 @@ class ChatMessage(Struct, frozen=True, kw_only=True, tag_field="kind", tag="mess
     bot: bool | UnsetType = UNSET
     mentions: list[str] | UnsetType = UNSET
     reply_to: RepliedTo | UnsetType = UNSET
+    media: str | UnsetType = UNSET
 
 
 class ChatNote(Struct, frozen=True, kw_only=True, tag_field="kind", tag="playback"):
@@ -118,6 +119,7 @@ class Me(Struct, frozen=True, kw_only=True):
     role: str
     permissions: list[str]
     muted: Mute | None
+    name: str
 
 
 class MemberItem(Struct, frozen=True, kw_only=True):
@@ -200,6 +202,19 @@ class Playlist(Struct, frozen=True, kw_only=True):
     items: list[Item]
 
 
+class Poll(Struct, frozen=True, kw_only=True):
+    id: str
+    question: str
+    answers: list[str]
+    votes: list[int]
+    open: bool
+    closes_at: int | None
+
+
+class CurrentPoll(Struct, frozen=True, kw_only=True):
+    poll: Poll | None
+
+
 class Presence(Struct, frozen=True, kw_only=True):
     count: int
     items: list[Person]
@@ -227,6 +242,17 @@ class Readiness(Struct, frozen=True, kw_only=True):
     troubles: list[TroubledViewer]
 
 
+class Start(Struct, frozen=True, kw_only=True):
+    at: int
+    media: str
+    title: str
+    problem: str | None
+
+
+class Schedule(Struct, frozen=True, kw_only=True):
+    start: Start | None
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """Everything in it is shown to every member, so it holds no secret."""
 
@@ -242,6 +268,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     notice: str = ""
     newcomer_wait: int = 0
     newcomer_approval: bool = False
+    poll: str | None = None
+    starts_at: int | None = None
+    attendance: bool = False
 
 
 class SkipTally(Struct, frozen=True, kw_only=True):
@@ -264,6 +293,23 @@ class UploadProgress(Struct, frozen=True, kw_only=True):
 
 class Uploads(Struct, frozen=True, kw_only=True):
     unfinished: list[UploadProgress]
+
+
+class VoiceSeat(Struct, frozen=True, kw_only=True):
+    id: str
+    user: Person
+
+
+class VoiceCall(Struct, frozen=True, kw_only=True):
+    seats: list[VoiceSeat]
+
+
+class VoiceSetup(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    seat: str
+    to: str
+    attempt: int
+    sdp: str
+    candidates: Sequence[str] | UnsetType = UNSET
 
 
 class WaitingItem(Struct, frozen=True, kw_only=True):
@@ -370,6 +416,23 @@ class Joined(Struct, frozen=True, kw_only=True):
     status: str
 
 
+class AttendanceErase(Command[None], frozen=True, kw_only=True, tag="attendance.erase"):
+    """Erase all the attendance that was kept. If it still is, those who are here start again from now.
+    Needs: members.manage.
+    """
+
+    result: ClassVar[Any] = None
+
+
+class AttendanceKeep(Command[None], frozen=True, kw_only=True, tag="attendance.keep"):
+    """Start or stop keeping attendance. `settings` and the join preview say whether it is kept. Needs:
+    members.manage.
+    """
+
+    keep: bool
+    result: ClassVar[Any] = None
+
+
 class BotToken(Struct, frozen=True, kw_only=True):
     user: Person
     token: str
@@ -439,12 +502,14 @@ class MessageSent(Struct, frozen=True, kw_only=True):
 
 class ChatSend(Command[MessageSent], frozen=True, kw_only=True, tag="chat.send"):
     """Say something to the room. `reply_to` is the id of one of its messages. `mentions` are the ids of
-    members, whose attention it is for. Needs: chat.send.
+    members, whose attention it is for. `media` is the id of the item that times in the text are about. It
+    is passed on unchecked. Needs: chat.send.
     """
 
     text: str
     reply_to: str | UnsetType = UNSET
     mentions: Sequence[str] | UnsetType = UNSET
+    media: str | UnsetType = UNSET
     result: ClassVar[Any] = MessageSent
 
 
@@ -856,6 +921,45 @@ class PlaylistShuffle(Command[None], frozen=True, kw_only=True, tag="playlist.sh
     result: ClassVar[Any] = None
 
 
+class PollClose(Command[None], frozen=True, kw_only=True, tag="poll.close"):
+    """End the voting. The totals are then final, and stay for a week. Needs: chat.moderate."""
+
+    poll: str
+    result: ClassVar[Any] = None
+
+
+class CreatedPoll(Struct, frozen=True, kw_only=True):
+    poll: str
+
+
+class PollCreate(Command[CreatedPoll], frozen=True, kw_only=True, tag="poll.create"):
+    """Ask the room a question. It replaces a closed poll, and gets `conflict` while one is open. Needs:
+    chat.moderate.
+    """
+
+    question: str
+    answers: Sequence[str]
+    closes_at: int | None = None
+    result: ClassVar[Any] = CreatedPoll
+
+
+class PollRemove(Command[None], frozen=True, kw_only=True, tag="poll.remove"):
+    """Erase the poll and its votes, whether or not it has closed. Needs: chat.moderate."""
+
+    poll: str
+    result: ClassVar[Any] = None
+
+
+class PollVote(Message[None], frozen=True, kw_only=True, tag="poll.vote"):
+    """Vote, or change your vote, while the poll is open. Its ack says that it is stored. Someone who is
+    muted may vote, and a bot may not. Needs: membership.
+    """
+
+    poll: str
+    answer: int | None
+    result: ClassVar[Any] = None
+
+
 class RoomDelete(Command[None], frozen=True, kw_only=True, tag="room.delete"):
     """Delete the room for everyone. Needs: being the owner."""
 
@@ -866,6 +970,25 @@ class RoomTransfer(Command[None], frozen=True, kw_only=True, tag="room.transfer"
     """Make another member the owner. You become a moderator. Needs: being the owner."""
 
     user: str
+    result: ClassVar[Any] = None
+
+
+class ScheduleCancel(Command[None], frozen=True, kw_only=True, tag="schedule.cancel"):
+    """Call off the scheduled start, or stop showing one that failed. With neither, it changes nothing.
+    Needs: playlist.manage.
+    """
+
+    result: ClassVar[Any] = None
+
+
+class ScheduleSet(Command[None], frozen=True, kw_only=True, tag="schedule.set"):
+    """Have an item play from its beginning at a time, in place of any earlier start. It also takes
+    `playback.control`, and you must still have both when the time comes. Every member is shown the item's
+    title. Needs: playlist.manage.
+    """
+
+    media: str
+    at: int
     result: ClassVar[Any] = None
 
 
@@ -908,6 +1031,57 @@ class UploadStart(Command[StartedUploads], frozen=True, kw_only=True, tag="uploa
     result: ClassVar[Any] = StartedUploads
 
 
+class IceServer(Struct, frozen=True, kw_only=True):
+    """As `RTCPeerConnection` takes it."""
+
+    urls: list[str]
+    username: str
+    credential: str
+
+
+class SeatHeld(Struct, frozen=True, kw_only=True):
+    seat: str
+    seats: list[str]
+    ice_servers: list[IceServer]
+
+
+class VoiceJoin(Command[SeatHeld], frozen=True, kw_only=True, tag="voice.join"):
+    """Take a seat in the call, in place of any that you had. Send `voice.stay` every 10 s to keep it.
+    Needs: voice.talk.
+    """
+
+    result: ClassVar[Any] = SeatHeld
+
+
+class VoiceLeave(Command[None], frozen=True, kw_only=True, tag="voice.leave"):
+    """Give up your seat in the call, if you still have it. Needs: membership."""
+
+    seat: str
+    result: ClassVar[Any] = None
+
+
+class VoiceSignal(Message[None], frozen=True, kw_only=True, tag="voice.signal"):
+    """Send call set-up to one other seat. It may be lost, so repeat it until you are connected. Needs:
+    voice.talk.
+    """
+
+    seat: str
+    to: str
+    attempt: int
+    sdp: str
+    candidates: Sequence[str] | UnsetType = UNSET
+    result: ClassVar[Any] = None
+
+
+class VoiceStay(Command[SeatHeld], frozen=True, kw_only=True, tag="voice.stay"):
+    """Keep your seat in the call for 40 s more, and get fresh credentials for the relay. Needs:
+    voice.talk.
+    """
+
+    seat: str
+    result: ClassVar[Any] = SeatHeld
+
+
 MAX_FRAME_BYTES = 262144
 
 
@@ -922,13 +1096,17 @@ Resource = Literal[
     "places",
     "playback",
     "playlist",
+    "poll",
     "presence",
     "reactions",
     "readiness",
+    "schedule",
     "settings",
     "skips",
     "typing",
     "uploads",
+    "voice",
+    "voice_setup",
     "waiting",
 ]
 
@@ -943,11 +1121,14 @@ Data = (
     | Places
     | Playback
     | Playlist
+    | CurrentPoll
     | Presence
     | Readiness
+    | Schedule
     | Settings
     | SkipTally
     | Uploads
+    | VoiceCall
     | Waiting
     | ChatMessage
     | ChatNote
@@ -955,6 +1136,7 @@ Data = (
     | ChatTombstone
     | Reaction
     | Typing
+    | VoiceSetup
 )
 
 
@@ -969,13 +1151,17 @@ PUSHED: dict[Resource, Any] = {
     "places": Places,
     "playback": Playback,
     "playlist": Playlist,
+    "poll": CurrentPoll,
     "presence": Presence,
     "reactions": Reaction,
     "readiness": Readiness,
+    "schedule": Schedule,
     "settings": Settings,
     "skips": SkipTally,
     "typing": Typing,
     "uploads": Uploads,
+    "voice": VoiceCall,
+    "voice_setup": VoiceSetup,
     "waiting": Waiting,
 }
 
@@ -991,10 +1177,13 @@ READ: dict[type, Resource] = {
     Places: "places",
     Playback: "playback",
     Playlist: "playlist",
+    CurrentPoll: "poll",
     Presence: "presence",
     Readiness: "readiness",
+    Schedule: "schedule",
     Settings: "settings",
     SkipTally: "skips",
     Uploads: "uploads",
+    VoiceCall: "voice",
     Waiting: "waiting",
 }

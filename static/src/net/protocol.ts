@@ -43,6 +43,26 @@ export type AssEvent = {
   line: string;
 };
 
+export type AttendancePage = {
+  count: number;
+  items: Array<Attendee>;
+  next: number | null;
+};
+
+export type AttendanceQuery = {
+  since?: number;
+  until?: number;
+  offset?: number;
+};
+
+export type Attendee = {
+  user: Person;
+  first: number;
+  last: number;
+  seconds: number;
+  visits: number;
+};
+
 export type AudioTrack = {
   stream: number;
   codec: string;
@@ -72,6 +92,11 @@ export type AuditPage = {
 export type AuditQuery = {
   before?: number;
   limit?: number;
+};
+
+export type AwayRoom = {
+  id: string;
+  name: string;
 };
 
 export type BlockList = {
@@ -123,6 +148,7 @@ export type ChatMessage = {
   bot?: boolean;
   mentions?: Array<string>;
   reply_to?: RepliedTo;
+  media?: string;
 };
 
 export type ChatNote = {
@@ -156,9 +182,17 @@ export type Clear = {
 
 export type Code = "conflict" | "forbidden" | "full" | "internal" | "invalid" | "not_found" | "rate_limited" | "too_large" | "unauthenticated" | "unavailable";
 
+export type CreatedPoll = {
+  poll: string;
+};
+
 export type CreatedRoom = {
   room: RoomId;
   invite: InviteLink;
+};
+
+export type CurrentPoll = {
+  poll: Poll | null;
 };
 
 export type DeleteMessage = {
@@ -207,6 +241,12 @@ export type EventFrame = {
   data: unknown;
 };
 
+export type ExportQuery = {
+  since?: number;
+  until?: number;
+  zone?: string;
+};
+
 export type Fields = Record<string, never>;
 
 export type FileQuery = {
@@ -241,7 +281,17 @@ export type FilmTrack = {
   forced: boolean;
 };
 
+export type ForPoll = {
+  poll: string;
+};
+
 export type Hold = "empty" | "unplayable";
+
+export type IceServer = {
+  urls: Array<string>;
+  username: string;
+  credential: string;
+};
 
 export type ImportOptions = {
   preview?: boolean;
@@ -302,6 +352,8 @@ export type JoinPreview = {
   shareable: boolean;
   may_join: boolean;
   outcome: Outcome | null;
+  attendance: boolean;
+  starts_at: number | null;
 };
 
 export type JoinRequest = {
@@ -313,6 +365,10 @@ export type JoinRequest = {
 
 export type Joined = {
   status: "member" | "waiting";
+};
+
+export type KeepAttendance = {
+  keep: boolean;
 };
 
 export type LatestMessages = {
@@ -351,6 +407,8 @@ export type ListedRoom = {
   members: number;
   password: boolean;
   approval: boolean;
+  watching: number;
+  showing: Showing | null;
 };
 
 export type ListedRooms = {
@@ -372,6 +430,7 @@ export type Me = {
   role: Role;
   permissions: Array<Permission>;
   muted: Mute | null;
+  name: string;
 };
 
 export type MemberItem = {
@@ -388,8 +447,8 @@ export type MemberRights = {
   role: Role;
   grant: Array<Permission>;
   revoke: Array<Permission>;
-  mute: Mute | null;
-  bot: boolean;
+  mute?: Mute;
+  bot?: boolean;
 };
 
 export type Members = {
@@ -418,10 +477,13 @@ export type MyRoom = {
   name: string;
   status: "member" | "waiting";
   role: Role;
+  watching: number | null;
+  showing: Showing | null;
 };
 
 export type MyRooms = {
   items: Array<MyRoom>;
+  away: Array<AwayRoom>;
 };
 
 export type NeededParts = {
@@ -471,11 +533,22 @@ export type NewPlayerKey = {
   id: string;
 };
 
+export type NewPoll = {
+  question: string;
+  answers: Array<string>;
+  closes_at?: number | null;
+};
+
 export type NewRoom = {
   name: string;
   settings?: SettingsChange;
   id?: string | null;
   preset?: "everyone" | "hosts";
+};
+
+export type NewStart = {
+  media: string;
+  at: number;
 };
 
 export type Newcomer = {
@@ -534,7 +607,16 @@ export type OriginalFile = {
   type: string;
 };
 
-export type Outcome = "forgiven" | "turned_down" | "withdrew";
+export type Outcome = "away" | "forgiven" | "turned_down" | "withdrew";
+
+export type OwnAnswer = {
+  poll: string | null;
+  answer: number | null;
+};
+
+export type OwnSeat = {
+  seat: string;
+};
 
 export type OwnVote = {
   media: string | null;
@@ -691,6 +773,20 @@ export type Playlist = {
   items: Array<Item>;
 };
 
+export type Poll = {
+  id: string;
+  question: string;
+  answers: Array<string>;
+  votes: Array<number>;
+  open: boolean;
+  closes_at: number | null;
+};
+
+export type PollVote = {
+  poll: string;
+  answer: number | null;
+};
+
 export type Presence = {
   count: number;
   items: Array<Person>;
@@ -791,9 +887,19 @@ export type SameFile = {
   fingerprint: string;
 };
 
+export type Schedule = {
+  start: Start | null;
+};
+
 export type SearchQuery = {
   search?: string;
   limit?: number;
+};
+
+export type SeatHeld = {
+  seat: string;
+  seats: Array<string>;
+  ice_servers: Array<IceServer>;
 };
 
 export type Seek = {
@@ -806,6 +912,7 @@ export type SendMessage = {
   text: string;
   reply_to?: string;
   mentions?: Array<string>;
+  media?: string;
 };
 
 export type Session = {
@@ -865,6 +972,9 @@ export type Settings = {
   notice: string;
   newcomer_wait: number;
   newcomer_approval: boolean;
+  poll: "closed" | "open" | null;
+  starts_at: number | null;
+  attendance: boolean;
 };
 
 export type SettingsChange = {
@@ -885,6 +995,11 @@ export type Setup = {
   secret: string;
   username?: string | null;
   password?: string | null;
+};
+
+export type Showing = {
+  title: string;
+  playing: boolean;
 };
 
 export type SignIn = {
@@ -930,6 +1045,13 @@ export type SomeInvites = {
 
 export type SomeUsers = {
   users: Array<string>;
+};
+
+export type Start = {
+  at: number;
+  media: string;
+  title: string;
+  problem: "host_gone" | "item_removed" | "missed" | null;
 };
 
 export type StartedUploads = {
@@ -1050,6 +1172,23 @@ export type UserRecords = {
   items: Array<UserRecord>;
 };
 
+export type VoiceCall = {
+  seats: Array<VoiceSeat>;
+};
+
+export type VoiceSeat = {
+  id: string;
+  user: Person;
+};
+
+export type VoiceSetup = {
+  seat: string;
+  to: string;
+  attempt: number;
+  sdp: string;
+  candidates?: Array<string>;
+};
+
 export type Wait = {
   kind: WaitKind;
   until: number;
@@ -1074,6 +1213,8 @@ export type Window = {
 };
 
 export type Commands = {
+  "attendance.erase": Fields;
+  "attendance.keep": KeepAttendance;
   "bot.create": NewBot;
   "bot.revoke": OneUser;
   "chat.delete": DeleteMessage;
@@ -1118,14 +1259,26 @@ export type Commands = {
   "playlist.rename": RenameItem;
   "playlist.restore": Restore;
   "playlist.shuffle": Fields;
+  "poll.close": ForPoll;
+  "poll.create": NewPoll;
+  "poll.remove": ForPoll;
+  "poll.vote": PollVote;
   "room.delete": Fields;
   "room.transfer": OneUser;
+  "schedule.cancel": Fields;
+  "schedule.set": NewStart;
   "settings.update": UpdateSettings;
   "subtitles.remove": RemoveSubtitles;
   "upload.start": NewFiles;
+  "voice.join": Fields;
+  "voice.leave": OwnSeat;
+  "voice.signal": VoiceSetup;
+  "voice.stay": OwnSeat;
 };
 
 export type Results = {
+  "attendance.erase": Record<string, never>;
+  "attendance.keep": Record<string, never>;
   "bot.create": BotToken;
   "bot.revoke": Record<string, never>;
   "chat.delete": Record<string, never>;
@@ -1170,11 +1323,21 @@ export type Results = {
   "playlist.rename": Record<string, never>;
   "playlist.restore": Record<string, never>;
   "playlist.shuffle": Record<string, never>;
+  "poll.close": Record<string, never>;
+  "poll.create": CreatedPoll;
+  "poll.remove": Record<string, never>;
+  "poll.vote": Record<string, never>;
   "room.delete": Record<string, never>;
   "room.transfer": Record<string, never>;
+  "schedule.cancel": Record<string, never>;
+  "schedule.set": Record<string, never>;
   "settings.update": Record<string, never>;
   "subtitles.remove": Record<string, never>;
   "upload.start": StartedUploads;
+  "voice.join": SeatHeld;
+  "voice.leave": Record<string, never>;
+  "voice.signal": Record<string, never>;
+  "voice.stay": SeatHeld;
 };
 
 export type Resources = {
@@ -1187,11 +1350,14 @@ export type Resources = {
   places: Places;
   playback: Playback;
   playlist: Playlist;
+  poll: CurrentPoll;
   presence: Presence;
   readiness: Readiness;
+  schedule: Schedule;
   settings: Settings;
   skips: SkipTally;
   uploads: Uploads;
+  voice: VoiceCall;
   waiting: Waiting;
 };
 
@@ -1202,6 +1368,7 @@ export type EventResources = {
 export type SignalResources = {
   reactions: Reaction;
   typing: Typing;
+  voice_setup: VoiceSetup;
 };
 
 export type Endpoints = {
@@ -1226,12 +1393,14 @@ export type Endpoints = {
   "POST /api/rooms": { input: { body: NewRoom; }; reply: CreatedRoom; };
   "GET /api/rooms": { input: Record<string, never>; reply: ListedRooms; };
   "GET /api/rooms/{room}": { input: { room: string; query?: { invite?: string | null; }; }; reply: JoinPreview; };
+  "GET /api/rooms/{room}/attendance": { input: { room: string; query?: { since?: number; until?: number; offset?: number; }; }; reply: AttendancePage; };
+  "GET /api/rooms/{room}/attendance/csv": { input: { room: string; query?: { since?: number; until?: number; zone?: string; }; }; reply: unknown; };
   "GET /api/rooms/{room}/audit": { input: { room: string; query?: { before?: number; limit?: number; }; }; reply: AuditPage; };
   "GET /api/rooms/{room}/bots": { input: { room: string; }; reply: { version: number; stream: string; data: Bots; }; };
   "GET /api/rooms/{room}/chat": { input: { room: string; }; reply: { version: number; stream: string; data: LatestMessages; }; };
   "GET /api/rooms/{room}/chat/history": { input: { room: string; query?: { before?: number | null; limit?: number; }; }; reply: ChatPage; };
   "GET /api/rooms/{room}/chat_filter": { input: { room: string; }; reply: { version: number; stream: string; data: BlockList; }; };
-  "POST /api/rooms/{room}/commands": { input: { room: string; body: { type: "bot.create"; id: string; name: string; permissions: Array<Permission>; expires_in?: number | null; expires?: number | null; } | { type: "bot.revoke"; id: string; user: string; expires?: number | null; } | { type: "chat.delete"; id: string; message: string; expires?: number | null; } | { type: "chat.filter"; id: string; words: Array<string>; links: boolean; expires?: number | null; } | { type: "chat.pin"; id: string; text: string; expires?: number | null; } | { type: "chat.react"; id: string; reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow"; } | { type: "chat.send"; id: string; text: string; reply_to?: string; mentions?: Array<string>; expires?: number | null; } | { type: "chat.slow_mode"; id: string; seconds: number; expires?: number | null; } | { type: "chat.typing"; id: string; } | { type: "invite.approval"; id: string; invite: string; approval: boolean; expires?: number | null; } | { type: "invite.create"; id: string; uses?: number | null; expires_in?: number | null; label?: string; approval?: boolean; expires?: number | null; } | { type: "invite.revoke"; id: string; invite: string; expires?: number | null; } | { type: "member.approve"; id: string; user: string; expires?: number | null; } | { type: "member.ban"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.kick"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.leave"; id: string; expires?: number | null; } | { type: "member.mute"; id: string; user: string; muted?: boolean; expires?: number | null; } | { type: "member.permissions"; id: string; user: string; grant?: Array<Permission>; revoke?: Array<Permission>; expires?: number | null; } | { type: "member.role"; id: string; user: string; role: Role; expires?: number | null; } | { type: "member.timeout"; id: string; user: string; seconds: number; expires?: number | null; } | { type: "member.unban"; id: string; user: string; approve?: boolean; expires?: number | null; } | { type: "newcomers.configure"; id: string; wait?: number; approval?: boolean; expires?: number | null; } | { type: "newcomers.release"; id: string; users: Array<string>; expires?: number | null; } | { type: "playback.next"; id: string; media: string; expires?: number | null; } | { type: "playback.options"; id: string; repeat?: Repeat | null; max_wait?: number | null; expires?: number | null; } | { type: "playback.pause"; id: string; media: string; expires?: number | null; } | { type: "playback.play"; id: string; media: string; anyway?: boolean; expires?: number | null; } | { type: "playback.previous"; id: string; media: string; expires?: number | null; } | { type: "playback.rate"; id: string; media: string; rate: number; expires?: number | null; } | { type: "playback.ready_check"; id: string; media: string; expires?: number | null; } | { type: "playback.seek"; id: string; media: string; position: number; expires?: number | null; } | { type: "playback.select"; id: string; media: string; expires?: number | null; } | { type: "playback.vote_skip"; id: string; media: string; skip?: boolean; expires?: number | null; } | { type: "player.close"; id: string; } | { type: "player.report"; id: string; cue: number; status: PlayerStatus; duration?: number | null; live?: boolean; confirmed?: boolean; trouble?: Trouble | null; page?: string | null; } | { type: "player_key.create"; id: string; expires?: number | null; } | { type: "playlist.add"; id: string; url: string; title?: string | null; expires?: number | null; } | { type: "playlist.add_many"; id: string; items: Array<AddItem>; expires?: number | null; } | { type: "playlist.clear"; id: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.move"; id: string; media: string; before?: string | null; expires?: number | null; } | { type: "playlist.remove"; id: string; media: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.rename"; id: string; media: string; title: string; expires?: number | null; } | { type: "playlist.restore"; id: string; removal: string; expires?: number | null; } | { type: "playlist.shuffle"; id: string; expires?: number | null; } | { type: "room.delete"; id: string; expires?: number | null; } | { type: "room.transfer"; id: string; user: string; expires?: number | null; } | { type: "settings.update"; id: string; settings: SettingsChange; expires?: number | null; } | { type: "subtitles.remove"; id: string; media: string; track: string; expires?: number | null; } | { type: "upload.start"; id: string; files: Array<NewFile>; expires?: number | null; }; }; reply: { type: "ack"; id: string; result: BotToken | Record<string, never> | MessageSent | InviteLink | ReadyCheck | NewPlayerKey | Added | AddedMany | Removed | StartedUploads; }; };
+  "POST /api/rooms/{room}/commands": { input: { room: string; body: { type: "attendance.erase"; id: string; expires?: number | null; } | { type: "attendance.keep"; id: string; keep: boolean; expires?: number | null; } | { type: "bot.create"; id: string; name: string; permissions: Array<Permission>; expires_in?: number | null; expires?: number | null; } | { type: "bot.revoke"; id: string; user: string; expires?: number | null; } | { type: "chat.delete"; id: string; message: string; expires?: number | null; } | { type: "chat.filter"; id: string; words: Array<string>; links: boolean; expires?: number | null; } | { type: "chat.pin"; id: string; text: string; expires?: number | null; } | { type: "chat.react"; id: string; reaction: "fire" | "laugh" | "like" | "love" | "sad" | "wow"; } | { type: "chat.send"; id: string; text: string; reply_to?: string; mentions?: Array<string>; media?: string; expires?: number | null; } | { type: "chat.slow_mode"; id: string; seconds: number; expires?: number | null; } | { type: "chat.typing"; id: string; } | { type: "invite.approval"; id: string; invite: string; approval: boolean; expires?: number | null; } | { type: "invite.create"; id: string; uses?: number | null; expires_in?: number | null; label?: string; approval?: boolean; expires?: number | null; } | { type: "invite.revoke"; id: string; invite: string; expires?: number | null; } | { type: "member.approve"; id: string; user: string; expires?: number | null; } | { type: "member.ban"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.kick"; id: string; user: string; purge?: boolean; guard?: boolean; expires?: number | null; } | { type: "member.leave"; id: string; expires?: number | null; } | { type: "member.mute"; id: string; user: string; muted?: boolean; expires?: number | null; } | { type: "member.permissions"; id: string; user: string; grant?: Array<Permission>; revoke?: Array<Permission>; expires?: number | null; } | { type: "member.role"; id: string; user: string; role: Role; expires?: number | null; } | { type: "member.timeout"; id: string; user: string; seconds: number; expires?: number | null; } | { type: "member.unban"; id: string; user: string; approve?: boolean; expires?: number | null; } | { type: "newcomers.configure"; id: string; wait?: number; approval?: boolean; expires?: number | null; } | { type: "newcomers.release"; id: string; users: Array<string>; expires?: number | null; } | { type: "playback.next"; id: string; media: string; expires?: number | null; } | { type: "playback.options"; id: string; repeat?: Repeat | null; max_wait?: number | null; expires?: number | null; } | { type: "playback.pause"; id: string; media: string; expires?: number | null; } | { type: "playback.play"; id: string; media: string; anyway?: boolean; expires?: number | null; } | { type: "playback.previous"; id: string; media: string; expires?: number | null; } | { type: "playback.rate"; id: string; media: string; rate: number; expires?: number | null; } | { type: "playback.ready_check"; id: string; media: string; expires?: number | null; } | { type: "playback.seek"; id: string; media: string; position: number; expires?: number | null; } | { type: "playback.select"; id: string; media: string; expires?: number | null; } | { type: "playback.vote_skip"; id: string; media: string; skip?: boolean; expires?: number | null; } | { type: "player.close"; id: string; } | { type: "player.report"; id: string; cue: number; status: PlayerStatus; duration?: number | null; live?: boolean; confirmed?: boolean; trouble?: Trouble | null; page?: string | null; } | { type: "player_key.create"; id: string; expires?: number | null; } | { type: "playlist.add"; id: string; url: string; title?: string | null; expires?: number | null; } | { type: "playlist.add_many"; id: string; items: Array<AddItem>; expires?: number | null; } | { type: "playlist.clear"; id: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.move"; id: string; media: string; before?: string | null; expires?: number | null; } | { type: "playlist.remove"; id: string; media: string; undoable?: boolean; expires?: number | null; } | { type: "playlist.rename"; id: string; media: string; title: string; expires?: number | null; } | { type: "playlist.restore"; id: string; removal: string; expires?: number | null; } | { type: "playlist.shuffle"; id: string; expires?: number | null; } | { type: "poll.close"; id: string; poll: string; expires?: number | null; } | { type: "poll.create"; id: string; question: string; answers: Array<string>; closes_at?: number | null; expires?: number | null; } | { type: "poll.remove"; id: string; poll: string; expires?: number | null; } | { type: "poll.vote"; id: string; poll: string; answer: number | null; } | { type: "room.delete"; id: string; expires?: number | null; } | { type: "room.transfer"; id: string; user: string; expires?: number | null; } | { type: "schedule.cancel"; id: string; expires?: number | null; } | { type: "schedule.set"; id: string; media: string; at: number; expires?: number | null; } | { type: "settings.update"; id: string; settings: SettingsChange; expires?: number | null; } | { type: "subtitles.remove"; id: string; media: string; track: string; expires?: number | null; } | { type: "upload.start"; id: string; files: Array<NewFile>; expires?: number | null; } | { type: "voice.join"; id: string; expires?: number | null; } | { type: "voice.leave"; id: string; seat: string; expires?: number | null; } | { type: "voice.signal"; id: string; seat: string; to: string; attempt: number; sdp: string; candidates?: Array<string>; } | { type: "voice.stay"; id: string; seat: string; expires?: number | null; }; }; reply: { type: "ack"; id: string; result: Record<string, never> | BotToken | MessageSent | InviteLink | ReadyCheck | NewPlayerKey | Added | AddedMany | Removed | CreatedPoll | StartedUploads | SeatHeld; }; };
   "POST /api/rooms/{room}/door": { input: { room: string; body: DoorRequest; }; reply: JoinPreview; };
   "POST /api/rooms/{room}/effects": { input: { room: string; body: Plan; }; reply: Effects; };
   "GET /api/rooms/{room}/invites": { input: { room: string; }; reply: { version: number; stream: string; data: Invites; }; };
@@ -1267,13 +1436,18 @@ export type Endpoints = {
   "POST /api/rooms/{room}/playlist/links": { input: { room: string; body: PastedText; }; reply: Imported; };
   "POST /api/rooms/{room}/playlist/m3u": { input: { room: string; body: Blob; query?: { preview?: boolean; id?: string | null; }; }; reply: Imported; };
   "GET /api/rooms/{room}/playlist/m3u": { input: { room: string; }; reply: unknown; };
+  "GET /api/rooms/{room}/poll": { input: { room: string; }; reply: { version: number; stream: string; data: CurrentPoll; }; };
+  "GET /api/rooms/{room}/poll/own": { input: { room: string; }; reply: OwnAnswer; };
   "GET /api/rooms/{room}/presence": { input: { room: string; }; reply: { version: number; stream: string; data: Presence; }; };
   "GET /api/rooms/{room}/readiness": { input: { room: string; }; reply: { version: number; stream: string; data: Readiness; }; };
+  "GET /api/rooms/{room}/schedule": { input: { room: string; }; reply: { version: number; stream: string; data: Schedule; }; };
+  "GET /api/rooms/{room}/schedule/ics": { input: { room: string; }; reply: unknown; };
   "GET /api/rooms/{room}/settings": { input: { room: string; }; reply: { version: number; stream: string; data: Settings; }; };
   "GET /api/rooms/{room}/skips": { input: { room: string; }; reply: { version: number; stream: string; data: SkipTally; }; };
   "GET /api/rooms/{room}/skips/own": { input: { room: string; }; reply: OwnVote; };
   "GET /api/rooms/{room}/uploads": { input: { room: string; }; reply: { version: number; stream: string; data: Uploads; }; };
   "GET /api/rooms/{room}/uploads/check": { input: { room: string; query?: { size?: number; }; }; reply: undefined; };
+  "GET /api/rooms/{room}/voice": { input: { room: string; }; reply: { version: number; stream: string; data: VoiceCall; }; };
   "GET /api/rooms/{room}/waiting": { input: { room: string; }; reply: { version: number; stream: string; data: Waiting; }; };
   "GET /api/rooms/{room}/ws": { input: { room: string; }; reply: undefined; };
   "POST /api/sessions": { input: { body: SignIn; }; reply: SignedIn; };
