@@ -235,8 +235,7 @@ async def test_only_open_rooms_that_ask_for_it_are_listed(api, start_node, monke
     async def none_listed():
         return not await listed()
 
-    assert await listed() == [
-        {"id": room.id, "name": "Film night", "members": 1, "password": True, "approval": False}
-    ]
+    shown = {"id": room.id, "name": "Film night", "members": 1, "password": True, "approval": False}
+    assert await listed() == [shown | {"watching": 0, "showing": None}]
     await host.command(room, "room.delete")
     await until(none_listed)

@@ -26,7 +26,7 @@ from tests.support.catalog import CATALOG
 ROOT = Path(features.__file__).parent
 TABLES = {
     "accounts": "users logins",
-    "rooms": """rooms room_access members invites earlier_invites invite_readers
+    "rooms": """rooms room_access members invites earlier_invites room_names invite_readers
         presence presence_leases presence_versions""",
     "chat": "chat_events chat_grown chat_filters chat_last_sent names_to_erase",
     "watching": "playlists media playback playback_alarms players skip_votes ended_waits places removals",

@@ -68,7 +68,8 @@ async def test_a_title_from_after_the_room_was_closed_is_not_shown(api, start_no
         name, fields = meanwhile.pop(0)
         await host.command(room, name, **fields)
         await put_on(host, room)
-        assert (found := await find(*arguments))
+        found = await find(*arguments)
+        assert found
         return found
 
     find = swap(monkeypatch, listings._find_showing, close_first)

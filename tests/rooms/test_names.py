@@ -121,9 +121,9 @@ async def test_the_name_in_the_room_is_the_one_given_everywhere(api, cluster):
     await socket.state("members", lambda data: by_id(data) == {host.id: "Host", twin.id: "Host (2)"})
     assert by_id(await page(host, room, "people", search="(2)")) == {twin.id: "Host (2)"}
 
-    media = (await twin.command(room, "playlist.add", url="https://example.org/film.mp4"))["media"]
+    await twin.command(room, "playlist.add", url="https://example.org/film.mp4")
     cue = (await twin.data(room, "playback"))["cue"]
-    await own.call("player.report", media=media, cue=cue, status="unable", trouble="format")
+    await own.call("player.report", cue=cue, status="unable", trouble="format")
     await socket.state("readiness", lambda data: person | {"trouble": "format"} in data["troubles"])
 
     await host.command(room, "member.role", user=twin.id, role="moderator")

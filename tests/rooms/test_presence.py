@@ -145,11 +145,11 @@ async def test_a_large_room_is_counted_without_reading_everyone(
     database, (_, room) = node.coordinator.database, await api.host(node)
     users = [f"{number:04}" for number in range(3000)]
     await database.fetch("INSERT INTO users (id, name) SELECT unnest($1::text[]), 'Guest'", users)
-    await database.fetch(
+    for insert in (
+        "INSERT INTO room_names SELECT $1, id, 'Guest', id::bytea, 1 FROM unnest($2::text[]) AS id",
         "INSERT INTO members (room_id, user_id, status) SELECT $1, unnest($2::text[]), 'member'",
-        room.id,
-        users,
-    )
+    ):
+        await database.fetch(insert, room.id, users)
     await sql(database_url, "ANALYZE")
     async with database.connection() as connection:
         await connection.execute("SET plan_cache_mode = force_generic_plan")

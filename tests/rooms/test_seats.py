@@ -16,7 +16,8 @@ from tests.support.waiting import until
 _AN_HOUR_PASSES = """
 WITH coordinated AS (SELECT set_config('consistency.coordinated', 'on', true)),
      joined AS (
-         UPDATE members SET since = since - interval '1 hour' WHERE room_id = $1 AND EXISTS (TABLE coordinated)
+         UPDATE members SET since = since - interval '1 hour'
+         WHERE room_id = $1 AND EXISTS (TABLE coordinated)
      ), visited AS (UPDATE last_visits SET at = at - interval '1 hour' WHERE room_id = $1)
 INSERT INTO serving (since) VALUES (now() - interval '1 day')
 ON CONFLICT (one) DO UPDATE SET since = excluded.since, at = now()

@@ -104,11 +104,11 @@ async def test_what_a_player_may_read_follows_its_permissions(scene, players):
 async def test_people_come_and_go_under_names_that_cannot_be_mistaken(api, cluster, scene):
     _, room, ann, player, socket = scene
     people = [await api.member(cluster.b, room, name) for name in ("Ann", "Host", "Matinee", "Zoë")]
-    twin, other_host, impostor, zoe = people
+    *_, impostor, zoe = people
     await player.wait(lambda: set(player.people) == {"Ann", "Host"})
     sockets = [await person.connect(room) for person in people]
-    marked = [f"Ann ({twin.id[:6]})", f"Host ({other_host.id[:6]})", f"Matinee ({impostor.id[:6]})"]
-    everyone = {"Ann", f"Host ({scene[0].id[:6]})", "Zoë", *marked}
+    marked = ["Ann (2)", "Host (2)", f"Matinee ({impostor.id[:6]})"]
+    everyone = {"Ann", "Host", "Zoë", *marked}
     await player.wait(lambda: set(player.people) == everyone)
     await player.round_trip()
     assert set(player.people) == everyone

@@ -164,7 +164,7 @@ def with_muting(actor: Rights, target: Member, room: RolePermissions, *, muted: 
     """Also for someone who is out, or leaving for a moment would dodge it."""
     require_above(actor, target)
     changed = with_mute(target, FOR_GOOD if muted else None)
-    require_grantable(actor, changed.permissions(room) - target.permissions(room))
+    require_grantable(actor, _gained(target, changed, room))
     return changed
 
 

@@ -43,7 +43,7 @@ DELETE FROM room_names WHERE user_id = $1 AND room_id = ANY(ARRAY(
 """
 _PASS_ON = """
 UPDATE room_names SET user_id = $3 WHERE room_id = $1 AND user_id = $2
-AND NOT EXISTS (SELECT FROM members WHERE room_id = $1 AND user_id = $3)
+AND NOT EXISTS (SELECT FROM members WHERE room_id = $1 AND user_id = $3) RETURNING true
 """
 
 
@@ -85,9 +85,10 @@ async def forget_names(transaction: Transaction, user: str) -> None:
     await transaction.connection.execute(_FORGET, user)
 
 
-async def pass_on_name(transaction: Transaction, room: str, guest: str, account: str) -> None:
+async def pass_on_name(transaction: Transaction, room: str, guest: str, account: str, name: str) -> None:
     """Before the account takes the guest's place, or it would be numbered for looking like its own guest."""
-    await transaction.connection.execute(_PASS_ON, room, guest, account)
+    if await transaction.connection.fetchval(_PASS_ON, room, guest, account):
+        await give_names(transaction, {(room, account): name})
 
 
 async def follow_user(transaction: Transaction, user: str) -> None:

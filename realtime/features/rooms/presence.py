@@ -84,8 +84,8 @@ AND (user_id IN (SELECT user_id FROM presence WHERE room_id = $1)) IS TRUE
 # In the order of `members`, so that everyone on its first page who is connected is named here.
 _FIRST_PAGE = f"""
 SELECT version, people, coalesce((
-    SELECT json_agg(page) FROM (
-        SELECT DISTINCT ON (since, user_id) user_id AS id, {name_sql("$1", "user_id")} AS name
+    SELECT json_agg(json_build_object('id', user_id, 'name', {name_sql("$1", "user_id")})) FROM (
+        SELECT DISTINCT ON (since, user_id) user_id
         FROM presence AS here WHERE room_id = $1
         AND (SELECT status FROM members WHERE room_id = $1 AND user_id = here.user_id) = 'member'
         ORDER BY since, user_id LIMIT $2

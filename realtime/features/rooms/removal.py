@@ -137,7 +137,7 @@ async def pass_on_rooms(transaction: Transaction, guest: str, account: str, room
         new = merged(heir.member, old.member)
         if new != heir.member:
             new = without_outdated_mute(new, heir.settings, transaction.now)
-        await pass_on_name(transaction, old.room, guest, account)
+        await pass_on_name(transaction, old.room, guest, account, heir.own_name)
         await save_member(transaction, heir, new)
         await connection.execute(_PASS_ON_INVITES, old.room, guest, account)
         if new != heir.member:  # An account that was a member already does not answer for the guest's bots.

@@ -144,8 +144,9 @@ SETTINGS_VIEW: View[Settings | None] = View(
 def _join_context(row: Record, user: str) -> JoinContext | None:
     if row["id"] is None:
         return None
-    rest = (row[name] for name in ("kept_out", "password_hash", "member_count", "version", "access_version"))
-    return JoinContext(row["id"], _settings(row), _member(row, user), _invite(row), *rest, row["own_name"])
+    columns = ("kept_out", "password_hash", "member_count", "version", "access_version", "own_name")
+    rest = (row[name] for name in columns)
+    return JoinContext(row["id"], _settings(row), _member(row, user), _invite(row), *rest)
 
 
 async def find_join_contexts(
