@@ -23,6 +23,8 @@ x-matinee: &matinee
     MATINEE_TRUSTED_PROXIES: ${TRUSTED_PROXIES:-172.29.84.10}
     MATINEE_DATABASE_WAIT: "120"
     MATINEE_MEDIA: /Films
+    MATINEE_TURN_URL: ${TURN_ADDRESS:+stun:${TURN_ADDRESS},turn:${TURN_ADDRESS},turn:${TURN_ADDRESS}?transport=tcp}
+    MATINEE_TURN_SECRET: ${TURN_PASSWORD:?run ./make-passwords.sh}
 
 x-node: &node
   <<: *matinee
@@ -89,6 +91,29 @@ services:
       - 256mb
       - --maxmemory-policy
       - allkeys-lru
+
+  # The relay for voice. It faces the internet, so it runs only if .env has both of these:
+  #   COMPOSE_PROFILES=voice
+  #   TURN_ADDRESS=this machine's public IPv4 address
+  coturn:
+    image: coturn/coturn:4.6.3
+    profiles: [voice]
+    restart: unless-stopped
+    # Publishing its thousand ports would take a process for each.
+    network_mode: host
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    # The image's program is marked with it, and does not start without.
+    cap_add: [NET_BIND_SERVICE]
+    entrypoint: [/bin/sh, /start.sh]
+    command: []
+    environment:
+      TURN_ADDRESS: ${TURN_ADDRESS:-}
+      TURN_PASSWORD: ${TURN_PASSWORD:?run ./make-passwords.sh}
+    volumes:
+      - ./coturn.sh:/start.sh:ro
+      - ../realtime/runtime/embedded/coturn.conf:/coturn.conf:ro
 
   prometheus:
     image: prom/prometheus:v2.53.4

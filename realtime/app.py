@@ -15,7 +15,21 @@ from realtime.engine.engine import Engine
 from realtime.engine.feature import Catalog, Feature
 from realtime.engine.jobs import run_last_jobs, start_jobs
 from realtime.engine.services import Services
-from realtime.features import accounts, admin, chat, films, library, rooms, subtitles, uploads, watching
+from realtime.features import (
+    accounts,
+    admin,
+    attendance,
+    chat,
+    films,
+    library,
+    polls,
+    rooms,
+    schedule,
+    subtitles,
+    uploads,
+    voice,
+    watching,
+)
 from realtime.transports.http.server import listen, make_app
 from realtime.transports.syncplay.server import serve_syncplay
 from realtime.transports.websocket.server import HEARTBEAT, WebSockets
@@ -30,6 +44,10 @@ FEATURES = (
     subtitles.FEATURE,
     library.FEATURE,
     uploads.FEATURE,
+    voice.FEATURE,
+    polls.FEATURE,
+    schedule.FEATURE,
+    attendance.FEATURE,
     admin.FEATURE,
     reference.FEATURE,
 )

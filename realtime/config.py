@@ -4,15 +4,17 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 from urllib.parse import SplitResult, urlsplit
 
+import idna
 import platformdirs
 from click import Choice, ClickException, FloatRange, IntRange, types
 
 from consistency import Timing
+from realtime.network import is_loopback
 
 T = TypeVar("T")
 Network = IPv4Network | IPv6Network
@@ -21,14 +23,20 @@ Uploaders = Literal["library", "accounts", "anyone"]
 
 MIN_POOL_SIZE = 3
 _PORT: dict[str, Any] = {"type": IntRange(0, 65535), "metavar": "PORT"}
+_FIXED_PORT: dict[str, Any] = {"type": IntRange(1, 65535), "metavar": "PORT"}
 _SECONDS: dict[str, Any] = {"type": IntRange(0, 86400), "metavar": "SECONDS"}
 _DAYS: dict[str, Any] = {"type": IntRange(1, 36500), "metavar": "DAYS"}
 _GIB: dict[str, Any] = {"type": FloatRange(0, 2**20), "metavar": "GIB"}
 _FOLDER: dict[str, Any] = {"type": types.Path(path_type=Path, readable=False), "metavar": "FOLDER"}
 _FILE: dict[str, Any] = {"type": types.Path(exists=True, dir_okay=False, path_type=Path), "metavar": "FILE"}
+_LOOPBACK = (ip_network("127.0.0.1"), ip_network("::1"))
 _DATABASE_SCHEMES = ("postgresql", "postgres")
 _REDIS_SCHEMES = ("redis", "rediss", "unix", "redis+sentinel", "rediss+sentinel")
 _HOST_AND_PORT = re.compile(r"(?:\[[^\]]+\]|[^:\s]*)(?::(?P<port>[0-9]{1,5}))?")
+_TURN_URL = re.compile(
+    r"(?:stuns?(?!.*\?)|turns?):(?:\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9.-]+)"
+    r"(?::(?P<port>[0-9]{1,5}))?(?:\?transport=(?:udp|tcp))?"
+)
 
 
 def parse_database_url(url: str) -> str:
@@ -54,6 +62,26 @@ def parse_public_url(url: str) -> str:
     return parts.geturl().rstrip("/")
 
 
+def parse_domain(text: str) -> str:
+    """The name as DNS has it, in lower-case ASCII, and its port unless that is 443."""
+    given = re.fullmatch(r"(?i:https?://)?([^/:@]+?)\.?(?::([0-9]{1,5}))?/?", text.strip())
+    try:
+        name, port = (idna.encode(given[1], uts46=True).decode(), int(given[2] or 443)) if given else ("", 0)
+    except UnicodeError:
+        name, port = "", 0
+    if not 0 < port < 65536 or name.rpartition(".")[2].isdigit():
+        raise ClickException(
+            "--domain takes one name, as in example.org, and no IP address, wildcard or path. "
+            "For a path, also give --public-url."
+        )
+    return name if port == 443 else f"{name}:{port}"
+
+
+def parse_acme_directory(url: str) -> str:
+    _split(url, "--acme-directory", ("https",), "https://ca.example.org/acme/directory")
+    return url
+
+
 def parse_trusted_proxies(text: str) -> tuple[Network, ...]:
     try:
         return tuple(ip_network(part, strict=False) for part in text.replace(",", " ").split())
@@ -61,6 +89,30 @@ def parse_trusted_proxies(text: str) -> tuple[Network, ...]:
         raise ClickException(
             f"--trusted-proxies takes addresses or networks, as in 127.0.0.1,10.0.0.0/8, and {error}."
         ) from None
+
+
+def parse_turn_url(text: str) -> tuple[str, ...]:
+    urls = tuple(text.replace(",", " ").split())
+    for url in urls:
+        if not (match := _TURN_URL.fullmatch(url)) or not 0 < int(match["port"] or 1) < 65536:
+            raise ClickException(
+                "--turn-url takes addresses with commas between, as in "
+                "turn:example.org:3478,turn:example.org:3478?transport=tcp."
+            )
+    return urls
+
+
+def parse_turn_address(host: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9.-]+", host):
+        raise ClickException("--turn-address takes a name or an IPv4 address, with no port.")
+    return host
+
+
+def parse_turn_secret(secret: str) -> str:
+    """coturn's file has no way to quote."""
+    if not re.fullmatch(r"[!-~]+", secret) or re.search("[\"';]", secret):
+        raise ClickException("--turn-secret must be ASCII, with no spaces, quotes or semicolons.")
+    return secret
 
 
 def parse_media(folders: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -76,7 +128,7 @@ def _split(url: str, option: str, schemes: tuple[str, ...], example: str) -> Spl
     """No message repeats the URL, since it may hold a password."""
     prefixes = tuple(f"{scheme}://" for scheme in schemes)
     if not url.startswith(prefixes):
-        choices = f"{', '.join(prefixes[:-1])} or {prefixes[-1]}"
+        choices = " or ".join(filter(None, [", ".join(prefixes[:-1]), prefixes[-1]]))
         raise ClickException(f"{option} must start with {choices}, as in {example}.")
     try:
         parts = urlsplit(url)
@@ -101,13 +153,6 @@ def _has_valid_ports(parts: SplitResult) -> bool:
     # Several hosts may be listed, for PostgreSQL standbys or for Sentinels.
     matches = map(_HOST_AND_PORT.fullmatch, parts.netloc.rpartition("@")[2].split(","))
     return all(match and 0 < int(match["port"] or 1) < 65536 for match in matches)
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def setting(default: T, summary: str, *, parse: Callable[[Any], T] | None = None, **option: Any) -> T:
@@ -179,6 +224,19 @@ class Config:
         parse=parse_public_url,
         metavar="URL",
     )
+    domain: str | None = setting(
+        None,
+        "Serve HTTPS at this name, with a certificate that renews itself. Accepts the authority's terms.",
+        parse=parse_domain,
+        metavar="NAME",
+    )
+    https_host: str | None = setting(None, "Listen for it here, not on every address.", metavar="ADDRESS")
+    https_port: int | None = setting(None, "Listen here, if a router forwards 443 to it.", **_FIXED_PORT)
+    http_port: int | None = setting(None, "Redirect HTTP here, if a router forwards 80 to it.", **_FIXED_PORT)
+    acme_directory: str | None = setting(
+        None, "Ask this authority, not Let's Encrypt.", parse=parse_acme_directory, metavar="URL"
+    )
+    acme_root: Path | None = setting(None, "The root certificate of that URL's server, in PEM.", **_FILE)
     metrics_port: int | None = setting(None, "Serve Prometheus metrics at /metrics on this port.", **_PORT)
     syncplay_port: int | None = setting(
         None, "Also speak Syncplay's protocol, on this port.", type=IntRange(1, 65535), metavar="PORT"
@@ -187,6 +245,25 @@ class Config:
     syncplay_cert: Path | None = setting(None, "Its certificate and chain, for TLS, in PEM.", **_FILE)
     syncplay_key: Path | None = setting(None, "That certificate's private key, in PEM.", **_FILE)
     syncplay_plain_text: bool = setting(False, "Let desktop players on other machines in without TLS.")
+    turn_port: int | None = setting(
+        None, "Run a relay for voice (coturn) on this port.", type=IntRange(1024, 65535), metavar="PORT"
+    )
+    turn_host: str | None = setting(
+        None, "Where it listens; else everywhere with a --public-url, or else on --host.", metavar="ADDRESS"
+    )
+    turn_address: str | None = setting(
+        None, "Its public name or address, if not the site's.", parse=parse_turn_address, metavar="HOST"
+    )
+    turn_url: tuple[str, ...] = setting(
+        (),
+        "Use your own coturn instead: addresses with commas between.",
+        parse=parse_turn_url,
+        metavar="URLS",
+    )
+    turn_secret: str | None = setting(
+        None, "That coturn's static-auth-secret.", parse=parse_turn_secret, metavar="SECRET"
+    )
+    """Made up for the embedded one, once it runs."""
     rate_limits: bool = setting(True, "Turn rate limits off, for load tests.")
     trusted_proxies: tuple[Network, ...] = setting(
         (),
@@ -200,6 +277,7 @@ class Config:
         "anyone", "Who may create rooms.", type=Choice(get_args(RoomCreators))
     )
     guest_retention: int = setting(180, "Delete guests who own no room after this long away.", **_DAYS)
+    attendance_retention: int = setting(180, "Erase attendance after this long.", **_DAYS)
     room_retention: int | None = setting(None, "Delete rooms after this long unused.", **_DAYS)
 
     worker: int | None = None
@@ -208,9 +286,46 @@ class Config:
 
     @property
     def syncplay_address(self) -> str:
-        return self.syncplay_host or self.host
+        """Caddy does not pass this port on, so with a domain it faces the network itself."""
+        return self.syncplay_host or ((self.https_host or "") if self.domain else self.host)
+
+    @property
+    def turn_listens_on(self) -> str:
+        """No web proxy can pass TURN on, so the relay of a public site has to face the network itself."""
+        return self.turn_host or ("0.0.0.0" if self.public_url else self.host)
+
+    def _apply_domain(self) -> None:
+        """`replace` runs this again, on its own results."""
+        site = f"https://{self.domain}"
+        if not f"{self.public_url or site}/".startswith(f"{site}/"):
+            raise ClickException(
+                f"--domain makes the public URL {site}: leave --public-url out, or let it only add a path."
+            )
+        if not is_loopback(self.host):
+            raise ClickException(
+                "With --domain, others come in by HTTPS alone: leave --host out, or use --https-host."
+            )
+        if not all(network.is_loopback for network in self.trusted_proxies):
+            raise ClickException(
+                "With --domain, Matinee's own proxy must face the visitors: leave --trusted-proxies out, "
+                "or behind another proxy, give --public-url in place of --domain."
+            )
+        object.__setattr__(self, "public_url", self.public_url or site)
+        object.__setattr__(self, "trusted_proxies", _LOOPBACK)
 
     def __post_init__(self) -> None:
+        if self.domain:
+            self._apply_domain()
+        elif self.https_host or self.https_port or self.http_port or self.acme_directory or self.acme_root:
+            raise ClickException("The --https, --http and --acme options need --domain too.")
+        if self.acme_root and not self.acme_directory:
+            raise ClickException("--acme-root needs --acme-directory too.")
+        if self.turn_port and self.turn_url:
+            raise ClickException("Give --turn-port for the embedded relay or --turn-url for yours, not both.")
+        if (self.turn_host or self.turn_address) and not self.turn_port:
+            raise ClickException("--turn-host and --turn-address need --turn-port too, as in 3478.")
+        if self.turn_url and not self.turn_secret:
+            raise ClickException("--turn-url needs coturn's static-auth-secret too, in MATINEE_TURN_SECRET.")
         if self.redis_url and not self.database_url:
             raise ClickException(
                 "--redis-url needs --database-url too: give both, or neither to use the embedded servers."
@@ -220,9 +335,9 @@ class Config:
             raise ClickException("The other --syncplay options need --syncplay-port too, as in 8999.")
         if self.syncplay_key and not self.syncplay_cert:
             raise ClickException("--syncplay-key needs --syncplay-cert too.")
-        secure = self.syncplay_cert or self.syncplay_plain_text or _is_loopback(self.syncplay_address)
-        if self.syncplay_port and not secure:
+        secure = self.syncplay_cert or self.syncplay_plain_text or is_loopback(self.syncplay_address)
+        if self.syncplay_port and not (secure or self.domain):
             raise ClickException(
                 "Other machines would send their keys to --syncplay-port unencrypted. Give --syncplay-cert "
-                "and --syncplay-key, or on a network that you trust, --syncplay-plain-text."
+                "and --syncplay-key, or --domain, or on a network that you trust, --syncplay-plain-text."
             )

@@ -13,6 +13,7 @@ from asyncpg import PostgresError
 
 from consistency import ConfigurationError, Finding, connect, describe_database, diagnose
 from realtime.cli.commands import Command, open_stores, require_data, run_in_cluster
+from realtime.cli.relay_check import diagnose_relay
 from realtime.config import Config
 from realtime.runtime.host import connections_per_node, raise_descriptor_limit
 
@@ -23,7 +24,12 @@ _MIN_DESCRIPTORS = 10_000
 class _WithServeSettings(Command):
     settings = (
         *Command.settings,
-        *(each for each in fields(Config) if each.name in ("media", "database_quota")),
+        *(
+            each
+            for each in fields(Config)
+            if each.name in ("media", "database_quota", "public_url", "domain")
+        ),
+        *(each for each in fields(Config) if each.name.startswith("turn_")),
     )
 
 
@@ -31,7 +37,7 @@ class _WithServeSettings(Command):
 def doctor(config: Config) -> None:
     """Check the set-up, and say what to change.
 
-    Give it the --data-dir, or the URLs, and the --media and --database-quota that `serve` has. It is safe
+    Give it the --data-dir, or the URLs, and those of these options that `serve` has. It is safe
     on a running cluster. The exit status is 1 if it finds a problem.
     """
     require_data(config)
@@ -57,6 +63,7 @@ async def _findings(config: Config) -> AsyncIterator[Finding]:
 
     yield Finding("ok", f"Matinee {version('matinee')} runs on Python {platform.python_version()}.")
     yield _judge_descriptors(raise_descriptor_limit())
+    yield await asyncio.to_thread(diagnose_relay, config)
     with suppress(ConfigurationError):  # `diagnose` reports the cause.
         database = await describe_database(config.database_url)
         yield _judge_connections(database.connection_limit, database.live_nodes)

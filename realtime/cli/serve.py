@@ -6,6 +6,8 @@ import click
 
 from realtime.cli.commands import Command, open_stores
 from realtime.config import Config
+from realtime.runtime.embedded.caddy import check_site, own_proxy
+from realtime.runtime.embedded.coturn import own_relay
 from realtime.runtime.host import (
     check_free,
     check_syncplay_free,
@@ -26,6 +28,8 @@ def serve(config: Config) -> None:
     """Run a Matinee server until Ctrl-C or SIGTERM."""
     signals = StopSignals()
     workers = count_workers(config.workers)
+    if config.domain:
+        check_site(config)
     check_free(config.host, config.port, "--port")
     if config.metrics_port:
         if config.metrics_port == config.port:
@@ -37,13 +41,21 @@ def serve(config: Config) -> None:
         if config.syncplay_port in (config.port, config.metrics_port):
             raise click.ClickException("Syncplay needs a port of its own: choose another --syncplay-port.")
         check_syncplay_free(config)
+    if config.turn_port:
+        if config.turn_port in (config.port, config.metrics_port, config.syncplay_port):
+            raise click.ClickException("The relay needs a port of its own: choose another --turn-port.")
+        check_free(config.turn_listens_on, config.turn_port, "--turn-port", "--turn-host")
     if config.syncplay_cert:
         Certificate(config.syncplay_cert, config.syncplay_key)
     configure_logging()
     raise_descriptor_limit()
 
     connections = workers * connections_per_node(config.pool_size)
-    with open_stores(config, exclusive=True, connections=connections) as opened:
+    with (
+        open_stores(config, exclusive=True, connections=connections) as stores,
+        own_relay(stores) as relayed,
+        own_proxy(relayed) as opened,
+    ):
         from realtime.runtime.node import announce, run_node
         from realtime.runtime.workers import run_workers
 

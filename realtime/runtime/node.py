@@ -15,6 +15,9 @@ from consistency import ConfigurationError, connect
 from realtime.app import Node, running
 from realtime.config import Config
 from realtime.features.admin.first_run import new_link_secret
+from realtime.network import http_url, network_hosts
+from realtime.runtime.embedded.caddy import FIRST_CHECK_SECONDS, has_certificate
+from realtime.runtime.embedded.caddy_settings import Site
 from realtime.runtime.host import address_to_open
 from realtime.runtime.process import StopSignals, explain_store_errors
 
@@ -40,15 +43,32 @@ def _collect_garbage_rarely() -> None:
 
 
 async def announce(config: Config, port: int) -> None:
+    if config.domain:
+        await _wait_for_certificate(Site.of(config))
     secret = await _setup_secret(config)
     local = address_to_open(config.host, port)
     where = f"{config.public_url} (listening on {local})" if config.public_url else local
     click.echo(f"Matinee is ready. Open {where}")
+    others = [url for host in network_hosts(config.host) if (url := http_url(host, port)) != local]
+    if others and not config.public_url:
+        click.echo(f"Others on your network can open {' or '.join(others)}")
     if config.syncplay_port:
         click.echo(f"Desktop players connect to port {config.syncplay_port}, with a key from a room's page.")
+    if config.turn_port:
+        click.echo(f"The relay for voice listens on {config.turn_listens_on}, port {config.turn_port}.")
     if secret:  # After a #, so that it reaches no proxy's log.
         click.echo("It has no administrator yet. To become one, open this link, which works once:")
         click.echo(f"  {config.public_url or local}/#setup={secret}")
+
+
+async def _wait_for_certificate(site: Site) -> None:
+    if not await asyncio.to_thread(has_certificate, site):
+        click.echo(
+            f"Waiting for a certificate for {site.name}. After a failure, Matinee asks again by itself, "
+            "or at once if you restart it."
+        )
+        while not await asyncio.to_thread(has_certificate, site):  # noqa: ASYNC110
+            await asyncio.sleep(FIRST_CHECK_SECONDS)
 
 
 async def _setup_secret(config: Config) -> str | None:

@@ -18,6 +18,8 @@ CHROMIUM_FLAGS = [
     "--disable-gpu",
     f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
+    "--use-fake-device-for-media-stream",
+    "--allow-loopback-in-peer-connection",
 ]
 
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>

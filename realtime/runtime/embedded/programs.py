@@ -1,4 +1,4 @@
-"""Finds PostgreSQL and Redis: on the system, else among earlier downloads, else by downloading them."""
+"""Finds the embedded programs: on the system, else among earlier downloads, else by downloading them."""
 
 import os
 import re
@@ -20,6 +20,7 @@ from realtime.runtime.embedded.system import Account
 
 MIN_POSTGRES = 15
 MIN_REDIS = 7
+MIN_COTURN = (4, 6)
 
 # Packagers who allow several versions side by side keep them off the PATH.
 _POSTGRES_HOMES = (
@@ -37,6 +38,7 @@ _REDIS_NAMES = ("redis-server", "valkey-server")
 class Program:
     path: Path
     libraries: list[Path] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
 
     def sibling(self, name: str) -> "Program":
         """Another program of the same installation, such as `initdb` or `pg_dump`."""
@@ -45,16 +47,16 @@ class Program:
     @property
     def environment(self) -> dict[str, str]:
         """All that the program inherits: the user's locale and PG* variables must not steer it."""
-        environment = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
+        environment = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC", **self.variables}
         libraries = [*map(str, self.libraries), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         if libraries:
             environment["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
         return environment
 
-    def major_version(self) -> int:
-        """Zero if the servers' account cannot run the program, as when it lies in root's home."""
+    def version_text(self) -> bytes:
+        """Empty if the servers' account cannot run the program, as when it lies in root's home."""
         try:
-            output = subprocess.run(
+            return subprocess.run(
                 [self.path, "--version"],
                 env=self.environment,
                 cwd="/",
@@ -63,8 +65,10 @@ class Program:
                 **Account.for_servers().process_options(),
             ).stdout
         except (OSError, subprocess.CalledProcessError):
-            return 0
-        match = re.search(rb"(?:\(PostgreSQL\) |v=)(\d+)", output)
+            return b""
+
+    def major_version(self) -> int:
+        match = re.search(rb"(?:\(PostgreSQL\) |v=)(\d+)", self.version_text())
         return int(match[1]) if match else 0
 
 
@@ -103,6 +107,42 @@ def find_redis() -> Program:
 
     sources = _sources(f"redis-server >={MIN_REDIS}", "redis-server")
     return find_or_fetch(f"Redis {MIN_REDIS} or newer", "redis", find, sources)
+
+
+def find_coturn() -> Program:
+    def is_recent(program: Program) -> bool:
+        match = re.search(rb"(?m)^(\d+)\.(\d+)\.", program.version_text())
+        return match is not None and (int(match[1]), int(match[2])) >= MIN_COTURN
+
+    def find() -> Program | None:
+        installed = [Program(Path(found).absolute())] if (found := shutil.which("turnserver")) else []
+        downloaded = _downloaded("coturn", "bin/turnserver", "usr/bin/turnserver")
+        return next(filter(is_recent, [*installed, *downloaded]), None)
+
+    version = ".".join(map(str, MIN_COTURN))
+    sources = _sources(f"coturn >={version}", "coturn")
+    return find_or_fetch(f"coturn {version} or newer", "coturn", find, sources)
+
+
+def find_caddy() -> Program:
+    def find() -> Program | None:
+        installed = [Program(Path(found).absolute())] if (found := shutil.which("caddy")) else []
+        return next(
+            filter(_is_recent_caddy, [*installed, *_downloaded("caddy", "bin/caddy", "usr/bin/caddy")]), None
+        )
+
+    return find_or_fetch("Caddy 2.6 or newer", "caddy", find, _sources("caddy >=2.6", "caddy"))
+
+
+def _is_recent_caddy(program: Program) -> bool:
+    """Some packagers' builds do not know their version, so this asks for a command that came with 2.6."""
+    try:
+        run = subprocess.run(
+            [program.path, "help", "manpage"], env=program.environment, capture_output=True, check=False
+        )
+    except OSError:
+        return False
+    return run.returncode == 0 and b"caddy manpage" in run.stdout
 
 
 def _sources(conda_spec: str, debian_package: str) -> list[Source]:

@@ -64,13 +64,13 @@ class Account:
     gid: int
 
     @classmethod
-    def for_servers(cls, files: Path | None = None) -> Self:
+    def for_servers(cls, files: Path | None = None, users: tuple[str, ...] = _UNPRIVILEGED) -> Self:
         """The current user; for root, whoever owns the existing `files`, or else an unprivileged user."""
         if os.geteuid() != 0:
             return cls(os.geteuid(), os.getegid())
         if files is not None and path_exists(files) and (status := files.stat()).st_uid != 0:
             return cls(status.st_uid, status.st_gid)
-        for name in _UNPRIVILEGED:
+        for name in users:
             try:
                 entry = pwd.getpwnam(name)
             except KeyError:

@@ -1,13 +1,28 @@
 // The room page. This is the one place where the features are put together.
 import { useSignal } from "@preact/signals";
-import { ListVideo, MessageSquare, MonitorPlay, TriangleAlert, Users } from "lucide-preact";
+import {
+  ListVideo,
+  MessageSquare,
+  MonitorPlay,
+  Presentation,
+  TriangleAlert,
+  Users,
+} from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
-import { AccountButton } from "../accounts/AccountMenu.tsx";
+import { AccountButton, type Entry } from "../accounts/AccountMenu.tsx";
 import { ChatPanel } from "../chat/ChatPanel.tsx";
+import { Danmaku, DanmakuSwitch } from "../chat/Danmaku.tsx";
 import { FullscreenChat } from "../chat/FullscreenChat.tsx";
+import { MentionAlerts } from "../chat/MentionAlerts.tsx";
 import { FloatingReactions, ReactionPicker } from "../chat/Reactions.tsx";
+import { useUnread } from "../chat/unread.ts";
+import { CLUB_TITLE, ClubDialog, clubSections } from "../club/ClubDialog.tsx";
+import { Countdown } from "../club/Countdown.tsx";
+import { ClubNotes } from "../club/notes.tsx";
+import { PollNotice } from "../club/PollCard.tsx";
 import { DESKTOP_TITLE, DesktopDialog } from "../desktop/DesktopDialog.tsx";
 import { InviteButton } from "../invites/sharing.tsx";
+import { takesDesktopPlayers } from "../net/site.ts";
 import { JoinRequests, LeaveButton } from "../people/membership.tsx";
 import { PeoplePanel } from "../people/PeoplePanel.tsx";
 import { Player, type PlayerSlots } from "../player/Player.tsx";
@@ -23,19 +38,27 @@ import { SettingsButton } from "../settings/SettingsButton.tsx";
 import { Captions } from "../subtitles/Captions.tsx";
 import { ManageDialog } from "../subtitles/ManageDialog.tsx";
 import { SubtitleMenu } from "../subtitles/SubtitleMenu.tsx";
-import { Button } from "../ui/Button.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
 import { Brand, useTitle } from "../ui/Page.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { UploadStatus } from "../uploads/UploadStatus.tsx";
+import { VoiceBar } from "../voice/VoiceBar.tsx";
 import { Sidebar, type Tab } from "./Sidebar.tsx";
 
 const PLAYER_SLOTS: PlayerSlots = {
   FirstVideo: AddChoices,
   PlaybackControls: PreviousAndNext,
   ViewerControls: SubtitleMenu,
-  Notices: WaitOverlay,
+  Notices: () => (
+    <>
+      <PollNotice />
+      <Countdown />
+      <WaitOverlay />
+    </>
+  ),
   Overlays: () => (
     <>
+      <Danmaku />
       <FloatingReactions />
       <FullscreenChat />
       <Captions />
@@ -45,9 +68,9 @@ const PLAYER_SLOTS: PlayerSlots = {
 };
 
 /** The side panel's tabs that this member may see. */
-function tabsFor(room: RoomStore): Tab[] {
+function tabsFor(room: RoomStore, mentions: number): Tab[] {
   return [
-    room.can("chat.read") && { label: "Chat", icon: MessageSquare, Panel: ChatPanel },
+    room.can("chat.read") && { label: "Chat", icon: MessageSquare, Panel: ChatPanel, mentions },
     room.can("playlist.read") && {
       label: "Playlist",
       icon: ListVideo,
@@ -88,9 +111,15 @@ export function Room({ id, onEnded }: { id: string; onEnded(): void }) {
 function Layout() {
   const room = useRoom();
   const name = room.observe("settings").value?.name;
-  useTitle(name);
+  const mentions = useUnread().ids.value.length;
+  useTitle(name && mentions ? `(${mentions}) ${name}` : name);
   const desktop = useSignal(false);
   const openDesktop = () => (desktop.value = true);
+  const club = useSignal(false);
+  const openClub = () => (club.value = true);
+  const runsClub = clubSections(room).length > 0;
+  const menu: Entry[] = takesDesktopPlayers() ? [[DESKTOP_TITLE, MonitorPlay, openDesktop]] : [];
+  if (runsClub) menu.unshift([CLUB_TITLE, Presentation, openClub]);
   return (
     <div class="room">
       <header class="room-header">
@@ -100,23 +129,38 @@ function Layout() {
         </h1>
         <div class="row">
           <JoinRequests />
-          <Button class="desktop-button" tone="quiet" icon={MonitorPlay} onClick={openDesktop}>
-            {DESKTOP_TITLE}
-          </Button>
+          {takesDesktopPlayers() && (
+            <Button class="wide-only" tone="quiet" icon={MonitorPlay} onClick={openDesktop}>
+              {DESKTOP_TITLE}
+            </Button>
+          )}
           <InviteButton />
+          {runsClub && (
+            <IconButton
+              class="wide-only"
+              label={CLUB_TITLE}
+              icon={Presentation}
+              onClick={openClub}
+            />
+          )}
           <SettingsButton />
           <LeaveButton />
-          <AccountButton extra={[DESKTOP_TITLE, MonitorPlay, openDesktop]} />
+          <AccountButton extras={menu} />
         </div>
       </header>
       <ConnectionBanner />
       <main class="room-main" data-player-keys>
         <Player slots={PLAYER_SLOTS} />
         <UploadStatus />
+        <ClubNotes />
         <NowPlaying />
       </main>
-      <Sidebar tabs={tabsFor(room)} />
+      <Sidebar tabs={tabsFor(room, mentions)}>
+        <VoiceBar />
+      </Sidebar>
       <ChosenFiles />
+      {room.can("chat.read") && <MentionAlerts />}
+      {club.value && <ClubDialog onClose={() => (club.value = false)} />}
       {desktop.value && <DesktopDialog onClose={() => (desktop.value = false)} />}
     </div>
   );
@@ -131,6 +175,7 @@ function NowPlaying() {
         <bdi>{item.title}</bdi>
       </h2>
       <ReactionPicker />
+      <DanmakuSwitch />
       <div class="item-actions">
         <ReadyCheckButton />
         <VoteToSkip />

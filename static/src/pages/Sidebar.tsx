@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { LucideIcon } from "lucide-preact";
-import type { ComponentType } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
+import { count } from "../ui/format.ts";
 
 export interface Tab {
   label: string;
@@ -8,14 +9,16 @@ export interface Tab {
   /** Fills a flex column, and stays mounted while hidden. See "panel-list" and "panel-bar". */
   Panel: ComponentType<{ visible: boolean }>;
   count?: number;
+  /** How many wait there to be read. */
+  mentions?: number;
 }
 
 const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 
-export function Sidebar({ tabs }: { tabs: Tab[] }) {
+/** `children` stand above the tabs. */
+export function Sidebar({ tabs, children }: { tabs: Tab[]; children: ComponentChildren }) {
   const chosen = useSignal("");
   const current = tabs.find((tab) => tab.label === chosen.value) ?? tabs[0];
-  if (!current) return null;
 
   const choose = (label: string) => {
     chosen.value = label;
@@ -23,7 +26,7 @@ export function Sidebar({ tabs }: { tabs: Tab[] }) {
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const step = ARROWS[event.key];
-    const next = step && tabs.at((tabs.indexOf(current) + step) % tabs.length);
+    const next = step && current && tabs.at((tabs.indexOf(current) + step) % tabs.length);
     if (!next) return;
     event.preventDefault();
     choose(next.label);
@@ -31,7 +34,8 @@ export function Sidebar({ tabs }: { tabs: Tab[] }) {
 
   return (
     <aside class="sidebar" aria-label="Room panels">
-      <div class="tabs" role="tablist" onKeyDown={onKeyDown}>
+      {children}
+      <div class="tabs" role="tablist" hidden={!current} onKeyDown={onKeyDown}>
         {tabs.map((tab) => (
           <button
             key={tab.label}
@@ -47,6 +51,15 @@ export function Sidebar({ tabs }: { tabs: Tab[] }) {
             <tab.icon size={16} aria-hidden="true" />
             {tab.label}
             {tab.count ? <span class="tab-count">{tab.count}</span> : null}
+            {tab.mentions ? (
+              <span
+                class="tab-count tab-mentions"
+                role="img"
+                aria-label={count(tab.mentions, "unread mention")}
+              >
+                @{tab.mentions}
+              </span>
+            ) : null}
           </button>
         ))}
       </div>

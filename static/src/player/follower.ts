@@ -11,7 +11,7 @@ import { localCopyFor } from "./sources/local.ts";
 import { openSource } from "./sources/open.ts";
 import { isPassing, type Problem } from "./sources/problems.ts";
 import type { Source, Stage, Status } from "./sources/source.ts";
-import { type Loaded, muted, type PlayerState, volume } from "./state.ts";
+import { ducking, type Loaded, muted, type PlayerState, volume } from "./state.ts";
 import { type ControllerState, INITIAL_STATE, steer } from "./sync/controller.ts";
 import { type Anchor, anchorIn, type Goal, goalAt } from "./sync/timeline.ts";
 import { startTicker } from "./ticker.ts";
@@ -68,7 +68,7 @@ export class Follower {
       }),
       effect(() => {
         const silent = muted.value || this.#player.autoplay.value !== "allowed";
-        this.#source.value?.setSound(volume.value, silent);
+        this.#source.value?.setSound(volume.value * ducking.value, silent);
       }),
       playback.subscribe(tick),
       startTicker(tick, TICK_MS),

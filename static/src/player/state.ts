@@ -104,5 +104,7 @@ export class PlayerState {
 // Each viewer's own; never sent to the room.
 export const volume = remembered("volume", 1);
 export const muted = remembered("muted", false);
+/** What `volume` is multiplied by. It is below 1 while someone talks in the voice call. */
+export const ducking = signal(1);
 export const preferredSound = remembered<WantedSound>("sound", {});
 export const preferredSize = remembered<WantedSize>("picture", "auto");

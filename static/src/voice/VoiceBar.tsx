@@ -1,0 +1,120 @@
+// The strip above the side panel's tabs. It takes its space from the panel, never from the film.
+import { useSignal } from "@preact/signals";
+import { Headphones, PhoneOff, X } from "lucide-preact";
+import { useEffect, useMemo } from "preact/hooks";
+import { messageOf } from "../net/errors.ts";
+import { useRoom } from "../room/store.ts";
+import { Button, IconButton } from "../ui/Button.tsx";
+import { CallPeople, Faces } from "./CallPeople.tsx";
+import { MicButton } from "./MicButton.tsx";
+import type { ActiveCall } from "./state.ts";
+
+/** In a larger room the roster is observed only on request, so that a crowd's arrivals cost no more. */
+const MAX_MEMBERS_TO_OBSERVE = 50;
+
+export function VoiceBar() {
+  const room = useRoom();
+  const call = useSignal<ActiveCall | undefined>(undefined);
+  const joining = useSignal(false);
+  const asked = useSignal(false);
+  const problem = useSignal<string | undefined>(undefined);
+  const lifetime = useMemo(() => new AbortController(), []);
+  useEffect(
+    () => () => {
+      lifetime.abort();
+      call.value?.leave();
+    },
+    [],
+  );
+
+  const ended = (reason?: string) => {
+    call.value = undefined;
+    problem.value = reason;
+  };
+  const join = async () => {
+    if (joining.value) return;
+    joining.value = asked.value = true;
+    problem.value = undefined;
+    try {
+      const { joinCall } = await import("./call.ts").catch(() => {
+        throw new Error(
+          "The call could not be loaded. Check your connection, and reload the page.",
+        );
+      });
+      call.value = await joinCall(room, ended, lifetime.signal);
+      if (lifetime.signal.aborted) call.value.leave();
+    } catch (error) {
+      problem.value = messageOf(error);
+    } finally {
+      joining.value = false;
+    }
+  };
+
+  const mayTalk = room.can("voice.talk");
+  if (!mayTalk && !problem.value) return null;
+  const isSmall =
+    room.can("members.read") &&
+    (room.observe("members").value?.count ?? Infinity) <= MAX_MEMBERS_TO_OBSERVE;
+  const seats = isSmall || asked.value ? room.observe("voice").value?.seats : undefined;
+  const active = call.value;
+  return (
+    <section class="voice" aria-label="Voice call" data-player-keys>
+      {mayTalk && (
+        <div class="voice-bar">
+          {/* One button in one place, so that the keyboard's focus survives joining and leaving. */}
+          <Button
+            class={active ? "button-icon" : "voice-join"}
+            tone={active ? "danger" : "plain"}
+            icon={active ? PhoneOff : Headphones}
+            aria-label={active && "Leave voice"}
+            title={active && "Leave voice"}
+            aria-describedby={active ? undefined : "voice-privacy"}
+            aria-busy={joining.value}
+            onClick={active ? () => active.leave() : join}
+          >
+            {!active && "Join voice"}
+          </Button>
+          {active ? (
+            <>
+              <MicButton />
+              <Faces seats={seats ?? []} call={active} />
+            </>
+          ) : (
+            <p id="voice-privacy" class="voice-hint grow">
+              {joining.value
+                ? "Starting the microphone…"
+                : "Others in the call can see your IP address."}
+            </p>
+          )}
+          {(active || (seats ? seats.length > 0 : !isSmall)) && (
+            <CallPeople seats={seats} call={active} onOpen={() => (asked.value = true)} />
+          )}
+        </div>
+      )}
+      <div role="status">
+        {problem.value && (
+          <div class="voice-note row">
+            <p class="grow">{problem.value}</p>
+            <IconButton label="Dismiss" icon={X} onClick={() => (problem.value = undefined)} />
+          </div>
+        )}
+        {active && <Trouble call={active} />}
+      </div>
+    </section>
+  );
+}
+
+function Trouble({ call }: { call: ActiveCall }) {
+  const statuses = [...call.peers.value.values()].map((peer) => peer.status.value);
+  if (statuses.length && statuses.every((status) => status === "paused")) {
+    return <p class="voice-note">The call is paused until the server can be reached again.</p>;
+  }
+  if (!statuses.includes("failed")) return null;
+  return (
+    <p class="voice-note">
+      {call.hasRelay.value
+        ? "Someone in the call cannot be reached, even through the relay. A firewall or VPN may be in the way. Still trying…"
+        : "Someone in the call cannot be reached. This server has no relay, which calls between different networks need. Whoever runs it can add one with --turn-port."}
+    </p>
+  );
+}
