@@ -3,7 +3,8 @@ import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
-import { FormError, Select } from "../ui/Field.tsx";
+import { Select } from "../ui/Field.tsx";
+import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { type Planned, useCautiousCommands } from "./effects.tsx";
 import { formatDuration, NewcomerSelect, newcomerFields, newcomerRule } from "./mutes.tsx";
@@ -24,7 +25,7 @@ export function MuteDialog(props: {
   const length = useSignal(props.onlyForGood ? FOR_GOOD : "600");
   const rule = useSignal<string | undefined>(undefined);
   const { send, warning } = useCautiousCommands();
-  const { onSubmit, busy, error } = useSubmit(async () => {
+  const mute = async () => {
     const command: Planned =
       length.value === FOR_GOOD
         ? { type: "member.mute", fields: { user } }
@@ -32,7 +33,9 @@ export function MuteDialog(props: {
     if (!(await send("Mute", command))) return;
     if (rule.value) await room.command("newcomers.configure", newcomerFields(rule.value));
     props.onDone();
-  });
+  };
+  // A toast, since a host who has just lost their rank has lost this dialog too.
+  const { onSubmit, busy } = useSubmit(() => mute().catch(toastError));
   const lengths = props.onlyForGood ? [] : LENGTHS;
   return (
     <Dialog title={`Mute ${props.person.name}?`} onClose={props.onClose}>
@@ -59,7 +62,6 @@ export function MuteDialog(props: {
             </p>
           </div>
         )}
-        <FormError message={error} />
         <div class="dialog-actions">
           <Button onClick={props.onClose}>Cancel</Button>
           <Button type="submit" tone="primary" disabled={busy}>

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import { api } from "../net/http.ts";
-import type { MemberRights, Permission, Person, Status } from "../net/protocol.ts";
+import type { MemberRights, Mute, Permission, Person, Status } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { ConfirmButton, Dialog } from "../ui/Dialog.tsx";
@@ -36,6 +36,10 @@ const ABSENCES: Partial<Record<Status, string>> = {
   banned: "They are banned from the room.",
 };
 
+function muteOf({ mute, revoke }: MemberRights): Mute | undefined {
+  return mute ?? (revoke.includes("chat.send") ? { reason: "muted", until: null } : undefined);
+}
+
 /** All that a host can do to one person, in the room or not. It closes when they stop being a host. */
 export function PersonActions({ person, onClose }: Props) {
   const room = useRoom();
@@ -53,13 +57,13 @@ export function PersonActions({ person, onClose }: Props) {
   }, [isHost]);
 
   const inside = rights?.status === "member";
-  const state = rights?.mute ? describeMute(rights.mute) : undefined;
+  const mute = rights && muteOf(rights);
   return (
     <Dialog title={person.name} onClose={onClose}>
       {!rights && !error && <Loading label="Loading…" />}
       <FormError message={error} />
       {rights && !inside && <p class="muted">{ABSENCES[rights.status]}</p>}
-      {state && <p class="flag mute-state">{state}</p>}
+      {mute && <p class="flag mute-state">{describeMute(mute)}</p>}
       {rights && inside && !mayManage(room, rights.role) && (
         <p class="muted">You can act only on people whose role is below yours.</p>
       )}
@@ -78,7 +82,8 @@ export function PersonActions({ person, onClose }: Props) {
 function Actions({ person, rights, onClose }: Props & { rights: MemberRights }) {
   const room = useRoom();
   const user = person.id;
-  const { status, mute, bot } = rights;
+  const { status, bot } = rights;
+  const mute = muteOf(rights);
   const asking = useSignal<RemovalType | "mute" | undefined>(undefined);
   const ask = (what: typeof asking.value) => () => (asking.value = what);
   const afterMuting = () => {

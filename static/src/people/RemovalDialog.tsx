@@ -3,7 +3,8 @@ import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
-import { Check, FormError } from "../ui/Field.tsx";
+import { Check } from "../ui/Field.tsx";
+import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { EffectsOf } from "./effects.tsx";
 
@@ -23,10 +24,11 @@ export function RemovalDialog(props: {
   const purge = useSignal(false);
   const mayPurge = room.can("chat.moderate");
   const fields = { user: person.id, guard: guard.value };
-  const { onSubmit, busy, error } = useSubmit(async () => {
-    await room.command(type, { ...fields, purge: mayPurge && purge.value });
-    props.onDone();
-  });
+  const { onSubmit, busy } = useSubmit(() =>
+    room
+      .command(type, { ...fields, purge: mayPurge && purge.value })
+      .then(props.onDone, toastError),
+  );
   const banning = type === "member.ban";
   const [whileIn, whileOut] = banning
     ? ["They leave at once, and cannot ask to come back.", "They cannot ask to come back."]
@@ -57,7 +59,6 @@ export function RemovalDialog(props: {
           : "A private window can bring them back as a newcomer."}
         <EffectsOf command={{ type, fields }} ifNone="No invite, bot or setting changes." />
       </div>
-      <FormError message={error} />
       <div class="dialog-actions">
         <Button onClick={props.onClose}>Cancel</Button>
         <Button tone="danger" disabled={busy} onClick={onSubmit}>
