@@ -15,6 +15,8 @@ from tests.support.nodes import NodeProcess
 from tests.support.servers import free_port
 from tests.voice.turn import RELAY_HOST
 
+pytestmark = pytest.mark.full_chromium  # The headless shell has no microphone.
+
 OPEN = "connections.filter((it) => it.signalingState !== 'closed')"
 FILM_VOLUME = "document.querySelector('video').volume"
 

@@ -74,6 +74,7 @@ class TurnClient:
     def _read(self, count):
         data = b""
         while len(data) < count:
-            assert (part := self._socket.recv(count - len(data))), "the relay hung up"
+            part = self._socket.recv(count - len(data))
+            assert part, "the relay hung up"
             data += part
         return data

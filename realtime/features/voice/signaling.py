@@ -24,7 +24,7 @@ class VoiceSetup(Fields, frozen=True):
     attempt: Count
     """The seat with the lower id offers, and raises this for each new connection. The answer repeats it."""
     sdp: _Text
-    candidates: Annotated[list[_Text], msgspec.Meta(max_length=64)] = []
+    candidates: Annotated[list[_Text], msgspec.Meta(max_length=64)] = msgspec.field(default_factory=list)
 
 
 SETUP_RESOURCE = Signals(

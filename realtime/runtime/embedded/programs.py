@@ -56,7 +56,7 @@ class Program:
     def version_text(self) -> bytes:
         """Empty if the servers' account cannot run the program, as when it lies in root's home."""
         try:
-            return subprocess.run(
+            output: bytes = subprocess.run(
                 [self.path, "--version"],
                 env=self.environment,
                 cwd="/",
@@ -66,6 +66,7 @@ class Program:
             ).stdout
         except (OSError, subprocess.CalledProcessError):
             return b""
+        return output
 
     def major_version(self) -> int:
         match = re.search(rb"(?:\(PostgreSQL\) |v=)(\d+)", self.version_text())

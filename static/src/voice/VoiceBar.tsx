@@ -18,6 +18,7 @@ export function VoiceBar() {
   const joining = useSignal(false);
   const asked = useSignal(false);
   const problem = useSignal<string | undefined>(undefined);
+  const dismissed = useSignal<string | undefined>(undefined);
   const lifetime = useMemo(() => new AbortController(), []);
   useEffect(
     () => () => {
@@ -34,7 +35,7 @@ export function VoiceBar() {
   const join = async () => {
     if (joining.value) return;
     joining.value = asked.value = true;
-    problem.value = undefined;
+    problem.value = dismissed.value = undefined;
     try {
       const { joinCall } = await import("./call.ts").catch(() => {
         throw new Error(
@@ -57,6 +58,7 @@ export function VoiceBar() {
     (room.observe("members").value?.count ?? Infinity) <= MAX_MEMBERS_TO_OBSERVE;
   const seats = isSmall || asked.value ? room.observe("voice").value?.seats : undefined;
   const active = call.value;
+  const trouble = active && troubleOf(active);
   return (
     <section class="voice" aria-label="Voice call" data-player-keys>
       {mayTalk && (
@@ -93,28 +95,32 @@ export function VoiceBar() {
       )}
       <div role="status">
         {problem.value && (
-          <div class="voice-note row">
-            <p class="grow">{problem.value}</p>
-            <IconButton label="Dismiss" icon={X} onClick={() => (problem.value = undefined)} />
-          </div>
+          <Note text={problem.value} onDismiss={() => (problem.value = undefined)} />
         )}
-        {active && <Trouble call={active} />}
+        {trouble && trouble !== dismissed.value && (
+          <Note text={trouble} onDismiss={() => (dismissed.value = trouble)} />
+        )}
       </div>
     </section>
   );
 }
 
-function Trouble({ call }: { call: ActiveCall }) {
+function troubleOf(call: ActiveCall): string | undefined {
   const statuses = [...call.peers.value.values()].map((peer) => peer.status.value);
   if (statuses.length && statuses.every((status) => status === "paused")) {
-    return <p class="voice-note">The call is paused until the server can be reached again.</p>;
+    return "The call is paused until the server can be reached again.";
   }
-  if (!statuses.includes("failed")) return null;
+  if (!statuses.includes("failed")) return;
+  return call.hasRelay.value
+    ? "Someone cannot be reached, even through the relay. A firewall or VPN may be in the way."
+    : "Someone cannot be reached. This server has no relay, which calls between networks need. Ask whoever runs it to add one.";
+}
+
+function Note({ text, onDismiss }: { text: string; onDismiss(): void }) {
   return (
-    <p class="voice-note">
-      {call.hasRelay.value
-        ? "Someone in the call cannot be reached, even through the relay. A firewall or VPN may be in the way. Still trying…"
-        : "Someone in the call cannot be reached. This server has no relay, which calls between different networks need. Whoever runs it can add one with --turn-port."}
-    </p>
+    <div class="voice-note row">
+      <p class="grow">{text}</p>
+      <IconButton label="Dismiss" icon={X} onClick={onDismiss} />
+    </div>
   );
 }
