@@ -3,6 +3,7 @@
 import re
 from itertools import combinations
 
+import pytest
 from playwright.async_api import expect
 
 from tests.browser.test_chat import add_lines, history
@@ -42,6 +43,7 @@ def row(viewer, text):
     return history(viewer).locator(".message", has=viewer.page.locator(".message-text", has_text=text))
 
 
+@pytest.mark.full_chromium  # The headless shell refuses notifications.
 async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     host, guest = await visit(cluster.a, permissions=["notifications"]), await visit(cluster.b)
     await host.page.add_init_script(BACKGROUND)
@@ -101,7 +103,10 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
 
     # A reload brings no notice of old mentions, and no note of an arrival.
     await host.peek("hide(true)")
+    await host.page.goto("about:blank")
+    await expect(guest.page.get_by_text("1 of 2 here now")).to_be_attached()
     await host.show()
+    await expect(guest.page.get_by_text("2 of 2 here now")).to_be_attached()
     await expect(row(host, "hello")).to_be_visible()
     sent = await guest.command("chat.send", text="Again", mentions=[host.user])
     await expect(row(host, "Again")).to_be_visible()
@@ -125,6 +130,16 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
 async def test_a_crowd_is_searched_for_a_mention_and_old_messages_are_read_on_request(cluster, visit):
     host = await visit(cluster.a)
     await host.create_room()
+    await add_lines(cluster, host, 450)
+    await host.command("chat.send", text="About id2", reply_to="id2")
+    await host.show()
+    # While the room is small, the page reads the original by itself.
+    await expect(history(host).locator(".quote")).to_have_text("In reply to: Host line 2")
+    await host.command("chat.delete", message="id2")
+    await expect(history(host).locator(".quote")).to_have_text("In reply to: The message was deleted")
+    await host.page.goto("about:blank")
+    host.sent.clear()
+
     await sql(
         cluster.database_url,
         """WITH people AS (
@@ -134,7 +149,7 @@ async def test_a_crowd_is_searched_for_a_mention_and_old_messages_are_read_on_re
         INSERT INTO members (room_id, user_id, status) SELECT $1, id, 'member' FROM people""",
         host.room,
     )
-    await add_lines(cluster, host, 450)
+    await host.api("PATCH", "users/me", {"name": "Renamed"})  # So that the list of members is read again.
     for original in ("id1", "id300"):
         await host.command("chat.send", text=f"About {original}", reply_to=original)
     await host.show()
@@ -146,7 +161,7 @@ async def test_a_crowd_is_searched_for_a_mention_and_old_messages_are_read_on_re
     assert (await host.read("chat"))["items"][-1]["mentions"] == [f"{host.room}999"]
     assert not [frame for frame in host.sent if "typing" in (frame.get("resource") or frame["type"])]
 
-    await expect(history(host).locator(".quote")).to_have_text(["In reply to: An earlier message"] * 2)
+    await expect(row(host, "About id1").locator(".quote")).to_have_text("In reply to: An earlier message")
     await row(host, "About id1").locator(".quote").click()
     await expect(host.page.get_by_role("dialog", name="Earlier message")).to_contain_text("line 1")
     await host.page.keyboard.press("Escape")
@@ -184,7 +199,9 @@ async def test_times_seek_and_messages_cross_the_picture(cluster, visit, media):
         sent = await guest.command("chat.send", text="<i>שלום</i> ||secret||")
         await expect(row(guest, "שלום").last).to_have_attribute("data-id", sent["id"])
         await expect(row(host, "שלום").last).to_have_attribute("data-id", sent["id"])
-        shown = [await each.locator(f"[data-id='{sent['id']}']").all_text_contents() for each in (moving, still)]
+        shown = [
+            await each.locator(f"[data-id='{sent['id']}']").all_text_contents() for each in (moving, still)
+        ]
         return sent["id"] if shown == [["Guest <i>שלום</i> [spoiler]"]] * 2 else None
 
     await host.command("chat.delete", message=(deleted := await until(on_both)))

@@ -135,7 +135,7 @@ class Viewer:
         self.request(name, fields, done)
 
     def _can_expire(self, name):
-        return True
+        return name != "poll.vote"
 
     # Getting in
 

@@ -2,7 +2,6 @@
 import { useSignal } from "@preact/signals";
 import { MessageSquare, X } from "lucide-preact";
 import { useRef } from "preact/hooks";
-import { RoleBadge } from "../people/RoleBadge.tsx";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { hueOf } from "../ui/Avatar.tsx";
@@ -81,10 +80,7 @@ function RecentMessages() {
           >
             <bdi class="passing-name">{authorName(room, event.user)}</bdi>{" "}
             {event.kind === "message" ? (
-              <>
-                <RoleBadge role={event.role} bot={event.bot} />{" "}
-                <bdi>{withoutSpoilers(event.text)}</bdi>
-              </>
+              <bdi>{withoutSpoilers(event.text)}</bdi>
             ) : (
               <span class="muted">{describeNote(event)}</span>
             )}
