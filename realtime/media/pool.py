@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import msgspec
 
+from consistency import Overloaded
 from realtime.errors import Refusal
 from realtime.media import worker
 from realtime.media.source import MissingBytes
@@ -74,6 +75,7 @@ class Pool:
     def __init__(self) -> None:
         self._idle: list[tuple[_Process, float]] = []
         self._running: set[_Process] = set()
+        self._closed = False
 
     @property
     def pids(self) -> list[int]:
@@ -104,6 +106,8 @@ class Pool:
         return result
 
     async def _take(self) -> _Process:
+        if self._closed:  # Background work goes on a little longer, and nobody would end its worker.
+            raise Overloaded("the node is stopping")
         while self._idle:
             if (process := self._idle.pop()[0]).is_running:
                 return process
@@ -118,6 +122,7 @@ class Pool:
         self._running = {process for process in self._running if process.is_running}
 
     async def close(self) -> None:
+        self._closed = True
         for process in (*self._running, *(process for process, _ in self._idle)):
             process.kill()
         self._idle.clear()

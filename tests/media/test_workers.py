@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from consistency import Overloaded
 from realtime.errors import Refusal
 from realtime.media import cache, scheduler
 from realtime.media.scheduler import Lane, Scheduler, Work
@@ -71,6 +72,13 @@ async def test_all_who_ask_share_one_result_also_across_nodes(workers, scene, tm
     assert {cached.path.read_bytes() for cached in [*await asking, await workers.get(work)]} == {b"a"}
     assert scene.begun() == ["a"]
     await other.close()
+
+
+async def test_no_worker_starts_once_they_are_closed(workers, scene):
+    await workers.close()
+    with pytest.raises(Overloaded):
+        await workers.get(scene.work("late"))
+    assert workers.pool.pids == []
 
 
 async def test_the_nearest_deadline_goes_first_and_abandoned_work_is_dropped(workers, scene):
