@@ -25,6 +25,7 @@ from realtime.features import (
     polls,
     rooms,
     schedule,
+    sso,
     subtitles,
     uploads,
     voice,
@@ -37,6 +38,7 @@ from realtime.transports.websocket.server import HEARTBEAT, WebSockets
 MIGRATIONS = Path(__file__).with_name("migrations")
 FEATURES = (
     accounts.FEATURE,
+    sso.FEATURE,
     rooms.FEATURE,
     chat.FEATURE,
     watching.FEATURE,

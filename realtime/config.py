@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
@@ -14,7 +14,7 @@ import platformdirs
 from click import Choice, ClickException, FloatRange, IntRange, types
 
 from consistency import Timing
-from realtime.network import is_loopback
+from realtime.network import is_loopback, is_safe_url
 
 T = TypeVar("T")
 Network = IPv4Network | IPv6Network
@@ -113,6 +113,20 @@ def parse_turn_secret(secret: str) -> str:
     if not re.fullmatch(r"[!-~]+", secret) or re.search("[\"';]", secret):
         raise ClickException("--turn-secret must be ASCII, with no spaces, quotes or semicolons.")
     return secret
+
+
+def parse_sso_issuer(url: str) -> str:
+    """Kept as it is given, since tokens must name exactly this."""
+    if not is_safe_url(url) or re.search(r"[?#\s]", url):
+        raise ClickException(
+            "--sso-issuer takes the provider's https:// address, as in https://id.example.org/realms/school. "
+            "Only one on this machine may use http://."
+        )
+    return url.removesuffix("/.well-known/openid-configuration")
+
+
+def parse_sso_scopes(text: str) -> str:
+    return " ".join(dict.fromkeys(["openid", *text.replace(",", " ").split()]))
 
 
 def parse_media(folders: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -273,6 +287,23 @@ class Config:
     )
     guests: bool = setting(True, "Make no new guests, even with an invite.")
     sign_up: bool = setting(True, "Only administrators create accounts.")
+    sso_issuer: str = setting(
+        "", "Offer single sign-on at this OpenID Connect provider.", parse=parse_sso_issuer, metavar="URL"
+    )
+    sso_client_id: str = setting("", "This server's client id there.", metavar="ID")
+    sso_client_secret: str = setting("", "Its secret. Give it as the variable.", metavar="SECRET")
+    sso_client_secret_file: Path | None = setting(None, "Or read that secret from this file.", **_FILE)
+    sso_label: str | None = setting(None, "The words on the button for single sign-on.", metavar="TEXT")
+    sso_scopes: str = setting(
+        "openid profile", "What to ask the provider for.", parse=parse_sso_scopes, metavar="SCOPES"
+    )
+    sso_groups_claim: str = setting("groups", "The claim that lists someone's groups.", metavar="NAME")
+    sso_group: str | None = setting(None, "Single sign-on is only for this group.", metavar="GROUP")
+    sso_admin_group: str | None = setting(None, "This group's members are administrators.", metavar="GROUP")
+    sso_login_hours: float = setting(
+        16, "How long a login by single sign-on lasts.", type=FloatRange(0.25, 720), metavar="HOURS"
+    )
+    sso_only: bool = setting(False, "Let nobody in by any other way, not even those who are signed in.")
     room_creators: RoomCreators = setting(
         "anyone", "Who may create rooms.", type=Choice(get_args(RoomCreators))
     )
@@ -292,7 +323,7 @@ class Config:
     @property
     def turn_listens_on(self) -> str:
         """No web proxy can pass TURN on, so the relay of a public site has to face the network itself."""
-        return self.turn_host or ("0.0.0.0" if self.public_url else self.host)
+        return self.turn_host or self.https_host or ("0.0.0.0" if self.public_url else self.host)
 
     def _apply_domain(self) -> None:
         """`replace` runs this again, on its own results."""
@@ -313,11 +344,38 @@ class Config:
         object.__setattr__(self, "public_url", self.public_url or site)
         object.__setattr__(self, "trusted_proxies", _LOOPBACK)
 
+    def _apply_sso(self) -> None:
+        """`replace` runs this again, on its own results."""
+        if file := self.sso_client_secret_file:
+            if self.sso_client_secret:
+                raise ClickException("Give the client secret or --sso-client-secret-file, not both.")
+            try:
+                object.__setattr__(self, "sso_client_secret", file.read_text("utf-8").strip())
+            except (OSError, UnicodeError):
+                raise ClickException(f"--sso-client-secret-file {file} cannot be read as text.") from None
+            object.__setattr__(self, "sso_client_secret_file", None)
+        if not (self.sso_client_id and self.sso_client_secret):
+            raise ClickException(
+                "--sso-issuer needs --sso-client-id too, and that client's secret, "
+                "in MATINEE_SSO_CLIENT_SECRET or --sso-client-secret-file."
+            )
+        if not self.public_url:
+            raise ClickException("--sso-issuer needs --public-url or --domain, for people to come back to.")
+        if "" in (self.sso_group, self.sso_admin_group):
+            raise ClickException("--sso-group and --sso-admin-group take a group's name, which is empty.")
+        if self.sso_only:
+            object.__setattr__(self, "guests", False)
+            object.__setattr__(self, "sign_up", False)
+
     def __post_init__(self) -> None:
         if self.domain:
             self._apply_domain()
         elif self.https_host or self.https_port or self.http_port or self.acme_directory or self.acme_root:
             raise ClickException("The --https, --http and --acme options need --domain too.")
+        if self.sso_issuer:
+            self._apply_sso()
+        elif any(getattr(self, f.name) != f.default for f in fields(self) if f.name.startswith("sso_")):
+            raise ClickException("The other --sso options need --sso-issuer too.")
         if self.acme_root and not self.acme_directory:
             raise ClickException("--acme-root needs --acme-directory too.")
         if self.turn_port and self.turn_url:

@@ -24,7 +24,8 @@ CREATE TABLE polls (
 CREATE TABLE poll_votes (
     room_id text NOT NULL,
     user_id text NOT NULL,
-    answer smallint NOT NULL,
+    -- Null once it was taken back.
+    answer smallint,
     PRIMARY KEY (room_id, user_id)
 );
 

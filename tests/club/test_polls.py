@@ -6,7 +6,12 @@ from functools import partial
 
 import pytest
 
+from consistency.write.scheduler import MAX_QUEUED_FOR_OWNER
+from realtime.access.tokens import Token
 from realtime.engine import timers
+from realtime.engine.messages import run_message
+from realtime.engine.services import Caller
+from realtime.features.polls import voting
 from tests.rooms.scenes import make_bot
 from tests.support.api import ApiError, refused
 from tests.support.nodes import sql
@@ -133,3 +138,19 @@ async def test_votes_that_race_the_close_are_counted_exactly_if_they_were_accept
     refusals = [result for result in results[1:] if isinstance(result, Exception)]
     assert {error.reason for error in refusals} <= {"poll.closed"}
     assert (await current(host, room))["votes"] == [30 - len(refusals), 0, 0]
+
+
+async def test_more_votes_at_once_than_a_room_can_queue_share_a_few_transactions(
+    api, start_node, database_url
+):
+    node = await start_node()
+    host, room = await api.host(node)
+    poll, services = await ask(host, room), node.node.engine.services
+    caller = Caller(Token.parse(host.token), node.url, "127.0.0.1")
+    answers = [0, 1] * MAX_QUEUED_FOR_OWNER
+    await asyncio.gather(
+        *(run_message(services, caller, room.id, voting.vote, {"poll": poll, "answer": n}) for n in answers)
+    )
+    assert sum((await current(host, room))["votes"]) == 1
+    [(writes,)] = await sql(database_url, "SELECT count(*) FROM consistency_log WHERE topic = 'poll'")
+    assert 1 < writes < len(answers) / 20

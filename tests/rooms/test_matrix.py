@@ -64,9 +64,11 @@ PROMISED_NEEDS = {
     "being the owner": "room.delete room.transfer",
     "nothing": f"""POST:/api/guests POST:/api/accounts POST:/api/sessions GET:/api/sessions/current
         PUT:/api/sessions/current/cookie GET:/api/rooms GET:{ROOM} POST:{ROOM}/door
+        POST:/api/sso/attempts GET:/api/sso/callback POST:/api/sso/sessions POST:/api/sso/logout
         POST:/api/setup GET:/api/openapi.json GET:/api/frames.schema.json""",
     "a login": f"DELETE:/api/sessions/current POST:{ROOM}/join DELETE:{ROOM}/join",
     "a login that is not a bot's": """POST:/api/rooms DELETE:/api/sessions GET:/api/users/me/rooms
+        POST:/api/sso/confirmations
         PATCH:/api/users/me DELETE:/api/users/me PUT:/api/users/me/password DELETE:/api/player-keys/{key}""",
     "the right to use the library": """GET:/api/library GET:/api/library/{film}
         GET:/api/library/{film}/thumbnail""",

@@ -5,7 +5,8 @@ from realtime.features.accounts.lifecycle import GUEST_MERGED
 from realtime.features.polls import asking, results, voting
 
 FEATURE = Feature(
-    commands=[asking.create, asking.close, asking.remove, voting.vote],
+    commands=[asking.create, asking.close, asking.remove],
+    messages=[voting.vote],
     resources=[results.POLL_RESOURCE],
     endpoints=[voting.read_own_answer],
     timers=[asking.close_on_time, asking.expire],

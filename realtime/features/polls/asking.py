@@ -48,7 +48,6 @@ class CreatedPoll(msgspec.Struct, frozen=True):
 
 
 async def _announce(transaction: Transaction, room: str, state: Literal["open", "closed"] | None) -> None:
-    """Every change to `polls` ends here. Storing the settings also outdates what votes have prefetched."""
     await save_room(transaction, room, poll=state)
     transaction.append(ROOM(room), TOPIC)
 

@@ -15,7 +15,8 @@ MAX_AGE = 6.0
 _POLL = f"""
 SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, polls.*, (
     SELECT json_object_agg(answer, votes) FROM (
-        SELECT answer, count(*) AS votes FROM poll_votes WHERE room_id = $1 AND (user_id IN (
+        SELECT answer, count(*) AS votes FROM poll_votes
+        WHERE room_id = $1 AND answer IS NOT NULL AND (user_id IN (
             SELECT user_id FROM members WHERE room_id = $1 AND status IN ('kicked', 'banned', 'waiting')
             AND (status <> 'waiting' OR {KEPT_OUT})
         )) IS NOT TRUE GROUP BY answer

@@ -1,28 +1,43 @@
-"""Casting a vote, and finding one's own. A vote writes one row and counts nothing."""
+"""Casting a vote, and finding one's own.
 
-from typing import Annotated, Any, NamedTuple
+A whole room votes within seconds, which would overflow its queue of commands. So a vote is a message, which
+is safe to repeat, and a node stores those that arrive together in one transaction, which counts nothing.
+"""
+
+from functools import partial
+from typing import Annotated, NamedTuple
 
 import msgspec
+from asyncpg import Record
 
-from consistency import Rate, RowView, Transaction, Versioned
-from realtime.access.domains import ROOM, SETTINGS
+from consistency import Rate, Transaction
+from realtime.access.domains import ROOM
 from realtime.access.permissions import MEMBER
+from realtime.access.rights import Status, not_a_member
 from realtime.engine.batches import Batched
-from realtime.engine.commands import Context, command
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.field_errors import field_error
+from realtime.engine.messages import MessageContext, message
 from realtime.engine.services import Services
 from realtime.errors import Refusal
 from realtime.features.polls.asking import MAX_ANSWERS, ForPoll
 from realtime.features.polls.results import TOPIC
 
 VOTES = Rate("votes in polls", burst=60, every=1)
+MAX_BATCH = 250
+"""A host's pause waits for one batch at most."""
 
+_POLL_AND_VOTERS = """
+SELECT id, cardinality(answers) AS answers, result IS NOT NULL AS closed, closes_at, ARRAY(
+    SELECT (SELECT status FROM members WHERE room_id = $1 AND user_id = person)
+    FROM unnest((SELECT $2::text[])) WITH ORDINALITY AS voters (person, place) ORDER BY place
+) AS statuses
+FROM polls WHERE room_id = $1
+"""
 _CAST = """
-INSERT INTO poll_votes (room_id, user_id, answer) VALUES ($1, $2, $3)
+INSERT INTO poll_votes (room_id, user_id, answer) SELECT $1, * FROM unnest($2::text[], $3::smallint[])
 ON CONFLICT (room_id, user_id) DO UPDATE SET answer = excluded.answer
 """
-_WITHDRAW = "DELETE FROM poll_votes WHERE room_id = $1 AND user_id = $2"
 _OWN = """
 SELECT (SELECT id FROM polls WHERE room_id = room),
        (SELECT answer FROM poll_votes WHERE room_id = room AND user_id = person)
@@ -34,34 +49,10 @@ WITH taken AS (
     DELETE FROM poll_votes WHERE room_id = ANY($3) AND user_id = $1 RETURNING room_id, answer
 ), passed AS (
     INSERT INTO poll_votes (room_id, user_id, answer) SELECT room_id, $2, answer FROM taken
-    ON CONFLICT DO NOTHING
+    ON CONFLICT (room_id, user_id) DO UPDATE SET answer = coalesce(poll_votes.answer, excluded.answer)
 )
 SELECT room_id FROM taken
 """
-
-
-class _Question(NamedTuple):
-    id: str
-    answers: int
-    closed: bool
-    closes_at: int | None
-
-
-def _question_from_row(row: dict[str, Any] | None) -> Versioned[_Question | None]:
-    return Versioned(_Question(**row) if row else None, (0,))
-
-
-# Only for a vote to prefetch. No cache may hold it, since it has no version of its own.
-_QUESTION_VIEW: RowView[_Question | None] = RowView(
-    "poll question",
-    _Question | None,
-    sources=[SETTINGS],
-    query="""
-        SELECT id, cardinality(answers) AS answers, result IS NOT NULL AS closed, closes_at
-        FROM polls WHERE room_id = $1
-    """,
-    build=_question_from_row,
-)
 
 
 class PollVote(ForPoll, frozen=True):
@@ -74,25 +65,59 @@ class OwnAnswer(msgspec.Struct, frozen=True):
     answer: int | None
 
 
-@command("poll.vote", needs=MEMBER, limit=VOTES, reads=[_QUESTION_VIEW], brief=True, can_wait=True)
-async def vote(context: Context, fields: PollVote) -> None:
-    """Vote, or change your vote, while the poll is open. Someone who is muted may vote, and a bot may not."""
-    transaction, room, voter = context.transaction, context.room, context.actor
-    question = (await transaction.read(_QUESTION_VIEW(room))).value
-    if question is None or question.id != fields.poll:
-        raise Refusal("poll.not_found")
+class _Ballot(NamedTuple):
+    room: str
+    user: str
+    vote: PollVote
+
+
+def _refusal(poll: Record, vote: PollVote, voter: Status, now: float) -> Refusal | None:
+    if voter is not Status.MEMBER:  # They went while the vote waited for its batch.
+        return not_a_member(voter)
+    if vote.poll != poll["id"]:
+        return Refusal("poll.not_found")
+    # The timer may be a moment late.
+    if poll["closed"] or (poll["closes_at"] is not None and now * 1000 >= poll["closes_at"]):
+        return Refusal("poll.closed")
+    if vote.answer is not None and vote.answer >= poll["answers"]:
+        return field_error("too_high", "answer", max=poll["answers"] - 1)
+    return None
+
+
+async def _store(transaction: Transaction, ballots: list[_Ballot]) -> list[Refusal | None]:
+    room = ballots[0].room
+    poll = await transaction.connection.fetchrow(_POLL_AND_VOTERS, room, [each.user for each in ballots])
+    if poll is None:
+        return [Refusal("poll.not_found") for _ in ballots]
+    refusals, latest = [], {}
+    for (_, user, vote), status in zip(ballots, poll["statuses"], strict=True):
+        refusals.append(refusal := _refusal(poll, vote, Status(status), transaction.now))
+        if refusal is None:
+            latest[user] = vote.answer
+    if latest:
+        await transaction.defer(_CAST, room, list(latest), list(latest.values()))
+        transaction.append(ROOM(room), TOPIC)
+    return refusals
+
+
+@partial(Batched, size=MAX_BATCH)
+async def _cast(services: Services, ballots: list[_Ballot]) -> list[Refusal | None]:
+    store = partial(_store, ballots=ballots)
+    return await services.coordinator.write(
+        store, exclusive=[ROOM(ballots[0].room)], together=True, can_wait=True
+    )
+
+
+@message("poll.vote", needs=MEMBER, limit=VOTES)
+async def vote(context: MessageContext, fields: PollVote) -> None:
+    """Vote, or change your vote, while the poll is open. Its ack says that it is stored.
+
+    Someone who is muted may vote, and a bot may not.
+    """
+    room, voter = context.room, context.actor
     if voter.bot:
         raise Refusal("poll.bots_do_not_vote")
-    # The timer may be a moment late.
-    if question.closed or (question.closes_at is not None and transaction.now * 1000 >= question.closes_at):
-        raise Refusal("poll.closed")
-    if fields.answer is None:
-        await transaction.defer(_WITHDRAW, room, voter.user)
-    elif fields.answer < question.answers:
-        await transaction.defer(_CAST, room, voter.user, fields.answer)
-    else:
-        raise field_error("too_high", "answer", max=question.answers - 1)
-    transaction.append(ROOM(room), TOPIC)
+    await _cast(context.services, _Ballot(room, voter.user, fields), queue=room, group=voter.user)
 
 
 @Batched

@@ -55,5 +55,6 @@ async def export_start(call: Call) -> Document:
         if start is None or settings is None:
             raise Refusal("schedule.none")
         item = await find_item(connection, room, start.media)
-    body = write_calendar(start, settings.name, f"{call.caller.base_url}/r/{room}", item and item.duration)
+    url = f"{call.caller.base_url}/r/{room}"
+    body = write_calendar(start, settings.name, url, item.duration if item else None)
     return Document("text/calendar; charset=utf-8", body)

@@ -7,6 +7,9 @@ import { retry } from "../net/retry.ts";
 import { useRoom } from "../room/store.ts";
 import { toastError } from "../ui/Toasts.tsx";
 
+/** Long enough for a node's restart. */
+const RETRY_MS = 15_000;
+
 /** It is observed only once the room has had one, since each observation costs every arrival. */
 export function usePoll(): Poll | undefined {
   const room = useRoom();
@@ -24,6 +27,7 @@ export function useOwnAnswer(poll: string, isNew: boolean) {
   const accepted = useSignal<number | null>(null);
   const sending = useSignal<{ answer: number | null } | undefined>(undefined);
   const changes = useRef(0);
+  const attempts = useRef<AbortController | undefined>(undefined);
   const tabs = useMemo(() => new BroadcastChannel(`poll ${poll} ${user}`), [poll, user]);
   const firstUser = useRef(user).current;
   const accept = (answer: number | null) => {
@@ -53,7 +57,15 @@ export function useOwnAnswer(poll: string, isNew: boolean) {
   const vote = async (answer: number | null) => {
     const own = { answer };
     sending.value = own;
-    const sent = await room.command("poll.vote", { poll, answer }).then(() => true, toastError);
+    // A newer vote ends the attempts at this one, which would otherwise overwrite it.
+    attempts.current?.abort();
+    attempts.current = new AbortController();
+    const { signal } = attempts.current;
+    const send = () => room.send("poll.vote", { poll, answer });
+    const sent = await retry(send, { forMs: RETRY_MS, signal }).then(
+      () => true,
+      (error) => (signal.aborted ? undefined : toastError(error)),
+    );
     if (sent) accept(answer);
     if (sending.value === own) sending.value = undefined;
     if (sent && tabs.onmessage) tabs.postMessage(answer);

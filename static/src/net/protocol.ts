@@ -4,6 +4,7 @@ export type Account = {
   username: string;
   admin: boolean;
   guest_ids: Array<string>;
+  sso: boolean;
 };
 
 export type AckFrame = {
@@ -587,7 +588,7 @@ export type OperatorLogEntry = {
   seq: number;
   at: number;
   actor: Person | null;
-  action: "allow-library" | "ban" | "close-room" | "create-account" | "create-admin" | "demote" | "deny-library" | "first-admin" | "hand-over" | "promote" | "reset-password" | "unban";
+  action: "allow-library" | "ban" | "close-room" | "create-account" | "create-admin" | "demote" | "deny-library" | "first-admin" | "group-demote" | "group-promote" | "hand-over" | "promote" | "reset-password" | "unban";
   user: Person | null;
   room: string | null;
 };
@@ -921,6 +922,7 @@ export type Session = {
   may: Allowed;
   banned: boolean;
   library: "allowed" | "none" | "not_allowed";
+  sso: SingleSignOn | null;
 };
 
 export type SetApproval = {
@@ -1019,6 +1021,12 @@ export type SignedIn = {
   token: string;
 };
 
+export type SingleSignOn = {
+  label: string | null;
+  only: boolean;
+  guest: string | null;
+};
+
 export type SkipTally = {
   media: string | null;
   votes: number;
@@ -1045,6 +1053,39 @@ export type SomeInvites = {
 
 export type SomeUsers = {
   users: Array<string>;
+};
+
+export type SsoAttempt = {
+  url: string;
+  attempt: string;
+};
+
+export type SsoBeginning = {
+  fresh?: boolean;
+};
+
+export type SsoCallback = {
+  state: string;
+  code: string;
+  error: string;
+  iss: string;
+};
+
+export type SsoReturn = {
+  attempt: string;
+  state: string;
+  code?: string;
+  error?: string;
+  iss?: string;
+};
+
+export type SsoSignIn = {
+  attempt: string;
+  state: string;
+  code?: string;
+  error?: string;
+  iss?: string;
+  bring_rooms?: boolean;
 };
 
 export type Start = {
@@ -1164,6 +1205,7 @@ export type UserRecord = {
   admin: boolean;
   library: boolean;
   banned: boolean;
+  sso: boolean;
   seen_at: number;
   rooms: Array<string>;
 };
@@ -1456,6 +1498,11 @@ export type Endpoints = {
   "DELETE /api/sessions/current": { input: Record<string, never>; reply: undefined; };
   "PUT /api/sessions/current/cookie": { input: Record<string, never>; reply: undefined; };
   "POST /api/setup": { input: { body: Setup; }; reply: SignedIn; };
+  "POST /api/sso/attempts": { input: { body: SsoBeginning; }; reply: SsoAttempt; };
+  "GET /api/sso/callback": { input: { query: { state: string; code: string; error: string; iss: string; }; }; reply: undefined; };
+  "POST /api/sso/confirmations": { input: { body: SsoReturn; }; reply: undefined; };
+  "POST /api/sso/logout": { input: { body: Blob; }; reply: undefined; };
+  "POST /api/sso/sessions": { input: { body: SsoSignIn; }; reply: SignedIn; };
   "PATCH /api/users/me": { input: { body: NewName; }; reply: Person; };
   "DELETE /api/users/me": { input: { body: DeleteSelf; }; reply: undefined; };
   "PUT /api/users/me/password": { input: { body: PasswordChange; }; reply: undefined; };

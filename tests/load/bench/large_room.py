@@ -146,6 +146,52 @@ async def pause(report, large, small):
     report.add(title, figure, "Never refused; ahead of the crowd", not refused and worst < usual)
 
 
+async def poll(report, large, small):
+    """First one vote at a time, the rooms taking turns. Then all vote at once, and the host pauses."""
+    polls, waits = [], ([], [])
+    for each in (large, small):
+        polls.append(
+            await each.host.command(each.room, "poll.create", question="Well?", answers=["Yes", "No"])
+        )
+        await each.crowd.until(lambda viewer: viewer.is_in and "poll" in viewer.states)
+    for number in range(VOTES):
+        for each, asked, own in zip((large, small), polls, waits, strict=True):
+            own.append((await timed(command(each.crowd[number], "poll.vote", answer=0, **asked)))[0])
+            await asyncio.sleep(0.05)
+    slow, quick = map(statistics.median, waits)
+    title = f"One vote in a poll, among {len(large.crowd):,} against {len(small.crowd)}"
+    figure = f"{slow / quick:.1f}× to its ack: {slow:.1f} ms against {quick:.1f}"
+    report.add(title, figure, "1.5×", slow <= 1.5 * quick)
+
+    crowd = large.crowd
+    async with _page_apart(large) as host:
+        cpu, began = large.site.cpu(), time.perf_counter()
+        votes = [timed(attempt(viewer, "poll.vote", answer=1, **polls[0])) for viewer in crowd]
+        (paused, answer), *answered = await asyncio.gather(host("playback.pause"), *votes)
+        accepted = sum(each.type == "ack" for _, each in answered)
+        await crowd.until(lambda viewer: viewer.states["poll"].value["poll"]["votes"][1] == accepted)
+        seconds, cpu = time.perf_counter() - began, large.site.cpu() - cpu
+        await host("playback.play")
+    usual = statistics.median(ms for ms, _ in answered)
+    figure = f"{accepted:,} accepted, and shown to all in {seconds:.1f} s"
+    figure += f", at {cpu / accepted * 1000:.2f} ms of CPU each."
+    figure += f" A vote took {usual:.0f} ms, and a pause {paused:.0f}"
+    met = accepted == len(crowd) and answer.type == "ack" and paused < usual
+    report.add(f"{len(crowd):,} vote in a poll at once", figure, "None refused; the pause goes first", met)
+    for each, asked in zip((large, small), polls, strict=True):
+        await each.host.command(each.room, "poll.remove", **asked)
+
+
+async def attendance(report, large, small):
+    host, room = large.host, large.room
+    starting, _ = await timed(host.command(room, "attendance.keep", keep=True))
+    exporting, text = await timed(host.request("GET", f"/api/rooms/{room.id}/attendance/csv"))
+    stopping, _ = await timed(host.command(room, "attendance.keep", keep=False))
+    figure = f"{starting:.0f} ms to start, {exporting:.0f} to export, {stopping:.0f} to stop"
+    everyone = len(text.splitlines()) > len(large.crowd)
+    report.add(f"Attendance of {len(large.crowd):,}", figure, "Everyone is listed", everyone)
+
+
 async def _rows_read_by_a_kick(showing):
     """Until a bystander has been told."""
     site, bystander = showing.site, showing.crowd[0]
@@ -178,7 +224,14 @@ async def kick(report, large, small):
 
 
 # In the order in which they run: a kick's count ends the node's connections to PostgreSQL.
-MEASURES = {"memory": memory, "vote": vote, "pause": pause, "kick": kick}
+MEASURES = {
+    "memory": memory,
+    "vote": vote,
+    "pause": pause,
+    "poll": poll,
+    "attendance": attendance,
+    "kick": kick,
+}
 
 
 async def measure(names, report: Report):
