@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from realtime.features.library import scanning
 from tests.library.helpers import browse, find_item, make_admin
 from tests.support.api import Client
 from tests.support.nodes import LocalNode
@@ -24,6 +25,22 @@ class Library:
 
     async def url(self, path):
         return (await find_item(self.admin, *path.split("/")))["url"]
+
+    async def scan(self):
+        """What the node's own jobs would do next."""
+        await scanning.check(self.services)
+        await scanning.scan(self.services)
+
+
+@pytest.fixture(autouse=True)
+def background_scans():
+    """No node scans by itself, since a scan would race the test's changes to the disk.
+
+    A test that wants them calls this fixture's value.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scanning, "wake", lambda *_: None)
+        yield patch.undo
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from realtime.engine import disk_threads
 from realtime.errors import Refusal
-from realtime.features.library import disk, index, origin, scanning, search
+from realtime.features.library import disk, index, origin, search
 from tests.library.helpers import browse, fill, find_item, make_admin
 from tests.media.films import make_film
 from tests.support.api import refused
@@ -49,6 +49,13 @@ async def test_a_whole_show_comes_in_order_with_each_seasons_extras_after_it(lib
         await library.names("Show", deep="true")
 
 
+async def test_a_node_indexes_by_itself_what_lies_below_an_opened_folder(library, background_scans):
+    background_scans()
+    fill(library.films, "Show/Season 1/Pilot.mkv")
+    await library.names()
+    assert await until(lambda: found(library, "pilot")) == ["Pilot.mkv"]
+
+
 async def test_search_takes_any_part_of_any_word_in_a_path(library):
     paths = [
         "Amélie.mkv",
@@ -59,8 +66,7 @@ async def test_search_takes_any_part_of_any_word_in_a_path(library):
         "Straße 100%.mkv",
     ]
     fill(library.films, *paths, "Breaking Bad/Season 2/S02E01.mkv", "Breaking Bad/Season 1/S01E01.mkv")
-    await library.names()
-    await until(lambda: found(library, "s02e01"))
+    await library.scan()
     searches = {
         **dict.fromkeys(["AMELIE", "méli", "lie ame"], paths[:1]),
         **dict.fromkeys(["oceans orn", "Ocean’s"], paths[1:2]),
@@ -112,18 +118,17 @@ async def test_the_periodic_scan_notices_changes_and_touches_only_their_folders(
 
     async def scan():
         await sql(database_url, "UPDATE library_roots SET scanned_at = now() - interval '11 minutes'")
-        await scanning.check(library.services)
-        await scanning.scan(library.services)
+        await library.scan()
 
     await scan()
-    await until(lambda: found(library, "old 7"))
+    assert await found(library, "old 7") == ["old 7.mkv"]
     compared = []
     compare = swap(
         monkeypatch, index.compare, lambda *given: compared.append(given[2].path) or compare(*given)
     )
     (library.films / "Show/3/old 3.mkv").rename(library.films / "Show/3/new.mkv")
     await scan()
-    await until(lambda: found(library, "new"))
+    assert await found(library, "new") == ["new.mkv"]
     assert await found(library, "old 3") == []
     assert set(compared) == {"Show/3"}
 

@@ -83,10 +83,6 @@ async def test_a_node_with_the_wrong_folder_serves_none_of_it_and_wipes_nothing(
     async def is_found():
         return url in [item["url"] for item in (await browse(library.admin, search="show mkv"))["items"]]
 
-    async def is_wiped():
-        await other.names()
-        return not await is_found()
-
     fill(library.films, "Show/a.mkv")
     url = await library.url("Show/a.mkv")
     (wrong := tmp_path / "wrong/Films").mkdir(parents=True)
@@ -94,17 +90,16 @@ async def test_a_node_with_the_wrong_folder_serves_none_of_it_and_wipes_nothing(
     if broken:
         swap(monkeypatch, roots.is_seen_elsewhere, nobody)
     async with serving(wrong) as other:
-        await scanning.check(other.services)
-        await scanning.scan(other.services)
+        await other.scan()
         if broken:
-            await until(is_wiped)  # The first node's own scan may still be running, and put it back.
+            await other.names()
         else:
             for query in ({}, {"search": "a"}):
                 with refused("unavailable", "not see the same folder"):
                     await browse(other.admin, **query)
             with pytest.raises(Refusal, match="not see the same folder"):
                 await locate(other, url)
-            assert await is_found()
+        assert await is_found() != broken
 
 
 async def test_a_mount_that_goes_is_logged_and_found_by_the_doctor_until_it_is_back(
@@ -146,7 +141,9 @@ async def test_a_shared_folder_may_be_replaced_once_all_nodes_have_looked(librar
         assert await other.names() == await library.names() == ["new.mkv"]
 
 
-async def test_one_machine_may_unplug_and_replace_its_folder_even_with_workers(library, serving, tmp_path):
+async def test_one_machine_may_unplug_and_replace_its_folder_even_with_workers(
+    library, serving, tmp_path, background_scans
+):
     fill(library.films, "Show/a.mkv")
     url = await library.url("Show/a.mkv")
     async with serving(library.films) as worker:
@@ -158,6 +155,7 @@ async def test_one_machine_may_unplug_and_replace_its_folder_even_with_workers(l
         shutil.rmtree(library.films)
         (tmp_path / "unplugged").rename(library.films)
         assert (await locate(worker, url)).name == "a.mkv"
+        background_scans()
         await scanning.check(library.services)
 
         async def scanned():
