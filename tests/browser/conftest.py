@@ -19,7 +19,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 @pytest.fixture
 def chromium_address(start_chromium, request):
-    is_full = request.node.get_closest_marker("full_chromium") or "voice" in request.node.nodeid
+    is_full = request.node.get_closest_marker("full_chromium")
     return start_chromium("chromium" if is_full else "chromium-headless-shell")
 
 
