@@ -103,7 +103,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
 
     # A reload brings no notice of old mentions, and no note of an arrival.
     await host.peek("hide(true)")
-    await host.page.goto("about:blank")
+    await host.page.goto(host.base)
     await expect(guest.page.get_by_text("1 of 2 here now")).to_be_attached()
     await host.show()
     await expect(guest.page.get_by_text("2 of 2 here now")).to_be_attached()
@@ -137,7 +137,7 @@ async def test_a_crowd_is_searched_for_a_mention_and_old_messages_are_read_on_re
     await expect(history(host).locator(".quote")).to_have_text("In reply to: Host line 2")
     await host.command("chat.delete", message="id2")
     await expect(history(host).locator(".quote")).to_have_text("In reply to: The message was deleted")
-    await host.page.goto("about:blank")
+    await host.page.goto(host.base)
     host.sent.clear()
 
     await sql(
