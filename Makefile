@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 MODULES := static/node_modules/.installed
+PROVIDER := tests/sso/provider/node_modules/.installed
 CLIENT := static/node_modules/.built
 CLIENT_SOURCES := $(shell find static -name node_modules -prune -o ! -name '* *' -print)
 NPM := cd static && PATH="$(CURDIR)/$(BIN):$$PATH" npm_config_update_notifier=false npm
@@ -25,7 +26,7 @@ client: $(CLIENT)
 test sync: export PLAYWRIGHT_NODEJS_PATH ?= $(CURDIR)/$(BIN)/node
 # Where bytecode is turned off, each of the many servers that the tests start would compile every module.
 test test-fast: export PYTHONDONTWRITEBYTECODE =
-test: install client
+test: install client $(PROVIDER)
 	$(NPM) test
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
@@ -70,7 +71,7 @@ protocol: install
 	$(BIN)/python -m realtime.reference
 
 # Some of the measures only: make bench ARGS="busy memory"
-bench: install
+bench: install $(PROVIDER)
 	cd tests/load/peers && PATH="$(CURDIR)/$(BIN):$$PATH" npm ci --silent
 	PATH="$(CURDIR)/$(BIN):$$PATH" python -m tests.load.bench $(ARGS)
 
@@ -98,6 +99,10 @@ $(INSTALLED): pyproject.toml
 
 $(MODULES): static/package.json static/package-lock.json | $(INSTALLED)
 	$(NPM) ci --include=dev --no-audit --no-fund
+	@touch $@
+
+$(PROVIDER): tests/sso/provider/package.json tests/sso/provider/package-lock.json | $(INSTALLED)
+	cd tests/sso/provider && PATH="$(CURDIR)/$(BIN):$$PATH" npm ci --silent
 	@touch $@
 
 $(CLIENT): $(MODULES) $(CLIENT_SOURCES) $(if $(wildcard realtime/transports/http/client/*),,missing-client)

@@ -43,6 +43,12 @@ class Login(msgspec.Struct, frozen=True):
     """An administrator has given them the library."""
     only_membership: int | None = None
     """A player's key works for this version of the membership in `only_room`, and so not after a return."""
+    sso: bool = False
+    """Their account has no password, and signs in at the provider."""
+
+    @property
+    def is_bot(self) -> bool:
+        return self.only_room is not None and self.only_membership is None
 
     @property
     def may_use_library(self) -> bool:
@@ -140,8 +146,7 @@ def admit(login: Login, membership: Membership, room: str) -> Rights:
     permissions = membership.permissions
     if login.only_permissions is not None:
         permissions &= login.only_permissions
-    is_bot = login.only_room is not None and login.only_membership is None
     name = membership.name or login.name
     return Rights(
-        login.user, name, membership.role, permissions, membership.mute, membership.chat_limits, is_bot
+        login.user, name, membership.role, permissions, membership.mute, membership.chat_limits, login.is_bot
     )

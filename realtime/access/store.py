@@ -30,7 +30,7 @@ def name_sql(room: str, user: str) -> str:
 _LOGINS = """
 SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
        only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at, username, admin, library,
-       only_membership
+       only_membership, sso
 FROM users LEFT JOIN logins ON logins.user_id = users.id AND NOT banned AND NOT deleted {which}
 WHERE users.id = {user}
 """
@@ -131,6 +131,7 @@ def _login(row: _Row | None) -> Login | None:
         row["admin"],
         row["library"],
         row["only_membership"],
+        row["sso"],
     )
 
 
@@ -167,7 +168,7 @@ def _membership_of(row: _Row | None) -> Versioned[Membership]:
 
 
 async def load_actors(
-    database: Database, asked: Sequence[tuple[Token, str]]
+    database: Connection | Database, asked: Sequence[tuple[Token, str]]
 ) -> list[tuple[Login | None, Membership]]:
     """Both views for each token and room, in one statement, past the caches."""
     keys = [(token.user, token.login, room) for token, room in asked]
@@ -194,7 +195,7 @@ async def load_audience(
 
 
 LOGIN_VIEW: RowView[Login | None] = RowView(
-    "login", Login | None, sources=[USER_SECURITY], query=_LOGIN, build=_login_of, format=4
+    "login", Login | None, sources=[USER_SECURITY], query=_LOGIN, build=_login_of, format=5
 )
 MEMBERSHIP_VIEW = RowView(
     "membership",

@@ -206,6 +206,7 @@ def users(config: Config, search: str, room: str | None, limit: int) -> None:
         (
             user.id,
             ("admin" if user.admin else user.kind)
+            + (", sso" if user.sso else "")
             + (", library" if user.library else "")
             + (", banned" if user.banned else ""),
             _day(user.seen_at),

@@ -29,7 +29,7 @@ class _WithServeSettings(Command):
             for each in fields(Config)
             if each.name in ("media", "database_quota", "public_url", "domain")
         ),
-        *(each for each in fields(Config) if each.name.startswith("turn_")),
+        *(each for each in fields(Config) if each.name.startswith(("turn_", "sso_"))),
     )
 
 
@@ -60,10 +60,13 @@ async def _findings(config: Config) -> AsyncIterator[Finding]:
     from realtime.engine.feature import Catalog
     from realtime.engine.storage import diagnose_storage
     from realtime.features.library.diagnosis import diagnose_library
+    from realtime.features.sso.diagnosis import diagnose_sso
 
     yield Finding("ok", f"Matinee {version('matinee')} runs on Python {platform.python_version()}.")
     yield _judge_descriptors(raise_descriptor_limit())
     yield await asyncio.to_thread(diagnose_relay, config)
+    async for finding in diagnose_sso(config):
+        yield finding
     with suppress(ConfigurationError):  # `diagnose` reports the cause.
         database = await describe_database(config.database_url)
         yield _judge_connections(database.connection_limit, database.live_nodes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from realtime.access.rights import Login, Membership, admit, authenticate
+from realtime.access.rights import Login, Membership, admit
 from realtime.access.store import find_keys, load_actors
 from realtime.access.tokens import Token, key_login, link_secret
 from realtime.engine import limits
@@ -39,7 +39,7 @@ async def admit_connection(
 ) -> None:
     token = caller.require_token()
     login, membership = await _load(services, (token, room), group=room, is_abandoned=is_abandoned)
-    admit(authenticate(login, services.coordinator.now()), membership, room)
+    admit(services.accept(login), membership, room)
     await limits.spend(services, (limits.NEW_CONNECTIONS, token.user))
     most = limits.MAX_CONNECTIONS_PER_USER
     if services.config.rate_limits and len(services.activity.rooms_of(token.user)) >= most:

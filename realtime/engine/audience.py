@@ -105,7 +105,9 @@ class Audience:
         return checked
 
     def close_expired(self, now: float) -> None:
-        for subscriber in list(self._expiring):
+        # With single sign-on every login expires, so the others must cost next to nothing.
+        due = [each for each in self._expiring if not each.login or (each.login.expires_at or 0) <= now]
+        for subscriber in due:
             self._check(subscriber, now)
 
     def admit(self, subscriber: Subscriber, now: float) -> Rights:

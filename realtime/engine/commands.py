@@ -197,7 +197,10 @@ async def write_as(
     """`Coordinator.write` for a client. Their login is locked, and is read from PostgreSQL, never a cache."""
 
     async def run(transaction: Transaction) -> T:
-        return await body(transaction, await login_under_lock(transaction, token, who))
+        login = await login_under_lock(transaction, token, who)
+        if services.unless_suspended(login) is None:
+            raise Refusal("login.ended")
+        return await body(transaction, login)
 
     return await services.coordinator.write(
         run,

@@ -12,7 +12,7 @@ import aiojobs
 import msgspec
 import structlog
 
-from realtime.access.rights import Status, authenticate, no_such_room
+from realtime.access.rights import Status, no_such_room
 from realtime.access.store import LOGIN_VIEW, MEMBERSHIP_VIEW
 from realtime.engine.admission import admit_connection
 from realtime.engine.audience import Subscriber
@@ -138,7 +138,7 @@ class Engine:
         # This only refuses: it keeps strangers off the room's lock. Past members may have a receipt.
         login, membership = LOGIN_VIEW(token.user, token.login), MEMBERSHIP_VIEW(room, token.user)
         readings = await coordinator.read_many([login, membership])
-        authenticate(readings[login].value, coordinator.now())
+        self.services.accept(readings[login].value)
         if readings[membership].value.status is Status.NONE:
             raise no_such_room()
         return await self._dispatch(caller, room, *_split(frame))

@@ -78,10 +78,18 @@ class Services:
         """In the order of the features."""
         return self.catalog.listeners[hook]
 
+    def accept(self, login: Login | None, who: Who = Who.SIGNED_IN) -> Login:
+        """`authenticate`, by this node's clock and settings."""
+        return authenticate(self.unless_suspended(login), self.coordinator.now(), who)
+
+    def unless_suspended(self, login: Login | None) -> Login | None:
+        """With only single sign-on, other people's logins are kept, but open nothing."""
+        return None if self.config.sso_only and login and not (login.sso or login.is_bot) else login
+
     async def authenticate(self, caller: Caller, who: Who = Who.SIGNED_IN) -> Login:
         token = caller.require_token()
         reading = await self.coordinator.read(LOGIN_VIEW(token.user, token.login))
-        login = authenticate(reading.value, self.coordinator.now(), who)
+        login = self.accept(reading.value, who)
         self.activity.note(login.user)
         return login
 
@@ -93,7 +101,7 @@ class Services:
         login, membership = LOGIN_VIEW(token.user, token.login), MEMBERSHIP_VIEW(room, token.user)
         readings = await self.coordinator.read_many(content, guards=[login, membership])
         place = readings[membership]
-        rights = admit(authenticate(readings[login].value, self.coordinator.now()), place.value, room)
+        rights = admit(self.accept(readings[login].value), place.value, room)
         rights.require(need)
         self.activity.note_visit(room, token.user)
         return Authorized(rights, place.version, readings)

@@ -29,6 +29,7 @@ async def test_an_account_signs_in_on_another_node_however_its_name_is_typed(clu
         "username": f"Zoë-{username}",
         "admin": False,
         "guest_ids": [],
+        "sso": False,
     }
 
 

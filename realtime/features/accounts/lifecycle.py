@@ -33,6 +33,7 @@ _TOMBSTONE: dict[str, Any] = {
     "username_key": None,
     "password_hash": None,
     "admin": False,
+    "admin_by_group": False,
     "library": False,
 }
 

@@ -31,7 +31,12 @@ async def _confirm(call: Call, password: str | None) -> store.UserRow:
     seen = await store.load_user(call.services.coordinator.database, call.user)
     if seen is None:
         raise Refusal("login.ended")
-    if seen.username is not None:
+    if seen.sso:
+        if not await store.is_confirmed(
+            call.services.coordinator.database, call.caller.require_token().login
+        ):
+            raise Refusal("sso.not_confirmed")
+    elif seen.username is not None:
         buckets = guesses_at_account(username_key(seen.username), call.caller.address)
         if not password or not await check_guess(call.services, buckets, seen.password_hash, password):
             raise Refusal("password.wrong")
@@ -67,6 +72,8 @@ async def rename(call: Call, body: NewName) -> Person:
 @endpoint("PUT", "/api/users/me/password", needs=Who.PERSON, limit=ACCOUNT_CHANGES, status=204)
 async def change_password(call: Call, body: PasswordChange) -> None:
     """Change an account's password. Every login but this one ends, and the account's bots are removed."""
+    if call.login.sso:
+        raise Refusal("sso.no_password")
     seen = await _confirm(call, body.password)
     if seen.username is None:
         raise Refusal("password.guest_has_none")
@@ -90,6 +97,7 @@ async def change_password(call: Call, body: PasswordChange) -> None:
 async def delete_self(call: Call, body: DeleteSelf) -> None:
     """Delete this user, free their seats, and delete the rooms they own. An account needs its `password`.
 
+    One that uses single sign-on has none, and first confirms at `/api/sso/confirmations`.
     If other people are in one of those rooms, the answer is `conflict` unless `delete_rooms` is true.
     Their messages stay, and within a minute the history shows them as by "Deleted user".
     """

@@ -55,6 +55,11 @@ def username_key(username: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).strip()
 
 
+def require_passwords(config: Config) -> None:
+    if config.sso_only:
+        raise Refusal("sso.only")
+
+
 def may_create_rooms(config: Config, login: Login | None) -> bool:
     """For nobody, whether they could once they had given a name."""
     if login is None:

@@ -9,7 +9,7 @@ from consistency import Rate, Transaction
 from realtime.access.domains import USER
 from realtime.access.permissions import Who
 from realtime.access.rights import Login, Person, require_person
-from realtime.access.store import login_under_lock
+from realtime.access.store import LOGIN_VIEW, login_under_lock
 from realtime.access.tokens import Token, new_id
 from realtime.engine import limits, storage
 from realtime.engine.batches import Batched
@@ -25,6 +25,7 @@ from realtime.features.accounts.rules import (
     NewCredentials,
     NewName,
     may_create_rooms,
+    require_passwords,
     username_key,
 )
 
@@ -46,6 +47,16 @@ class Account(msgspec.Struct, frozen=True):
     admin: bool
     guest_ids: list[str]
     """The guests who signed in with `bring_rooms`. What they wrote and added is this account's own."""
+    sso: bool
+    """It uses single sign-on, and has no password."""
+
+
+class SingleSignOn(msgspec.Struct, frozen=True):
+    label: str | None
+    """The operator's words for the button."""
+    only: bool
+    guest: str | None
+    """The name of the guest whose rooms the caller could bring. With `only`, that guest is not `user`."""
 
 
 class Allowed(msgspec.Struct, frozen=True):
@@ -64,6 +75,7 @@ class Session(msgspec.Struct, frozen=True):
     """The caller's token is of a user who is banned from this server. `user` is then null."""
     library: Literal["allowed", "not_allowed", "none"]
     """Whether the caller may use the library. `none` is a server that has no folder of films."""
+    sso: SingleSignOn | None
 
 
 async def find_login(services: Services, caller: Caller) -> Login | None:
@@ -71,6 +83,14 @@ async def find_login(services: Services, caller: Caller) -> Login | None:
         return await services.authenticate(caller)
     except Refusal:
         return None
+
+
+async def find_guest(services: Services, caller: Caller) -> Login | None:
+    """Even one whose login is suspended, which is still good for bringing their rooms to an account."""
+    if (token := caller.token) is None:
+        return None
+    login = (await services.coordinator.read(LOGIN_VIEW(token.user, token.login))).value
+    return login if login and login.username is None and login.only_room is None else None
 
 
 async def unbanned_login(services: Services, caller: Caller) -> Login | None:
@@ -129,16 +149,15 @@ async def _give_account_to_guest(call: Call, columns: dict[str, str]) -> SignedI
     return signed_in(call, token, await call.write(upgrade))
 
 
-async def _merge_guest_into(call: Call, account: Token) -> None:
+async def merge_guest_into(call: Call, account: Token) -> None:
     guest = call.caller.require_token()
 
     async def merge(transaction: Transaction) -> None:
         await login_under_lock(transaction, account)
-        if (await login_under_lock(transaction, guest)).username is None:
+        if (await login_under_lock(transaction, guest, Who.PERSON)).username is None:
             await merge_guest(call.services, transaction, guest.user, account.user)
 
-    await call.require(Who.PERSON)
-    await call.write(merge, also=[USER(account.user)])
+    await call.write(merge, also=[USER(account.user), USER(guest.user)])
 
 
 @endpoint("POST", "/api/guests", needs=Who.ANYONE, status=201)
@@ -180,6 +199,7 @@ async def sign_in(call: Call, body: SignIn) -> SignedIn:
     and what they wrote and added.
     """
     services, address = call.services, call.caller.address
+    require_passwords(services.config)
     present = _refuse_bot(await find_login(call.services, call.caller))
     await limits.spend(services, (SIGN_INS, address))
     seen = await store.load_account(services.coordinator.database, body.username)
@@ -213,7 +233,7 @@ async def sign_in(call: Call, body: SignIn) -> SignedIn:
 
     name = await call.write(add, also=[USER(token.user)])
     if body.bring_rooms and present is not None:
-        await _merge_guest_into(call, token)
+        await merge_guest_into(call, token)
     return signed_in(call, token, name)
 
 
@@ -221,16 +241,20 @@ async def sign_in(call: Call, body: SignIn) -> SignedIn:
 async def current_session(call: Call) -> Session:
     """Who the caller is signed in as, if anyone, and what this server lets them do."""
     login, config = _refuse_bot(await find_login(call.services, call.caller)), call.services.config
-    account = None
+    account = sso = None
+    if config.sso_issuer:
+        guest = await find_guest(call.services, call.caller)
+        sso = SingleSignOn(config.sso_label, config.sso_only, guest.name if guest else None)
     if login and login.username:
         guests = await store.merged_guests(call.services.coordinator.database, login.user)
-        account = Account(login.username, login.admin, guests)
+        account = Account(login.username, login.admin, guests, login.sso)
     return Session(
         Person(login.user, login.name) if login else None,
         account,
         Allowed(config.guests, config.sign_up, may_create_rooms(config, login)),
         login is None and await store.is_banned(call.services.coordinator.database, call.caller.token),
         "none" if not config.media else "allowed" if login and login.may_use_library else "not_allowed",
+        sso,
     )
 
 

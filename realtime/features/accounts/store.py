@@ -17,9 +17,11 @@ from realtime.features.accounts.rules import NewCredentials, username_key
 
 MAX_LOGINS = 100
 """For one user. Another sign-in ends the oldest."""
+CONFIRMED_SECONDS = 300
 
 _USER = """
-SELECT id, kind, name, username, admin, library, banned, password_hash FROM users WHERE NOT deleted AND
+SELECT id, kind, name, username, admin, library, banned, sso, admin_by_group, password_hash
+FROM users WHERE NOT deleted AND
 """
 # Nobody knows this id before the commit, so no cache holds it and its fence needs no reservation.
 _INSERT_BOT = """
@@ -33,6 +35,11 @@ SELECT $1, id, user_id, $3, $4, $5, $6, expires_at FROM logins WHERE id = $2
 """
 _ACCESS_VERSIONS = "SELECT room_id, version FROM room_access WHERE room_id = ANY($1)"
 _INSERT_LOGIN = "INSERT INTO logins (id, user_id) VALUES ($1, $2)"
+_REPLACE_EXPIRED = """
+WITH expired AS (DELETE FROM logins WHERE user_id = $2 AND expires_at <= now())
+INSERT INTO logins (id, user_id, expires_at) VALUES ($1, $2, to_timestamp($3))
+"""
+_IS_CONFIRMED = f"SELECT confirmed_at > now() - interval '{CONFIRMED_SECONDS} s' FROM logins WHERE id = $1"
 _END_OLDEST = """
 DELETE FROM logins WHERE id IN (
     SELECT id FROM logins WHERE user_id = $1 AND parent IS NULL ORDER BY created_at DESC OFFSET $2
@@ -49,6 +56,8 @@ class UserRow:
     admin: bool
     library: bool
     banned: bool
+    sso: bool
+    admin_by_group: bool
     password_hash: str | None = field(repr=False)
 
 
@@ -114,14 +123,26 @@ def cache_login(transaction: Transaction, token: Token, login: Login) -> None:
     transaction.fill(LOGIN_VIEW(token.user, token.login), login)
 
 
-async def add_login(transaction: Transaction, token: Token) -> None:
+async def add_login(
+    transaction: Transaction, token: Token, expires_at: float | None = None, /, **columns: object
+) -> None:
+    """With any other change to the user."""
     connection = transaction.connection
-    await connection.execute(_INSERT_LOGIN, token.login, token.user)
-    if await connection.execute(_END_OLDEST, token.user, MAX_LOGINS) == "DELETE 0":
+    await connection.execute(_REPLACE_EXPIRED, token.login, token.user, expires_at)
+    if await connection.execute(_END_OLDEST, token.user, MAX_LOGINS) == "DELETE 0" and not columns:
         # No login ended, so the user's rooms need not check their rights again.
         await transaction.store(USER_SECURITY(token.user))
     else:
-        await change_user(transaction, token.user)
+        await change_user(transaction, token.user, **columns)
+
+
+async def confirm_login(transaction: Transaction, login: str) -> None:
+    """Its holder has just signed in afresh at the provider, which stands in for giving a password."""
+    await transaction.connection.execute("UPDATE logins SET confirmed_at = now() WHERE id = $1", login)
+
+
+async def is_confirmed(database: Database, login: str) -> bool:
+    return bool(await database.fetchval(_IS_CONFIRMED, login))
 
 
 async def end_logins(

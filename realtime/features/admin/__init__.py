@@ -2,6 +2,7 @@
 
 from realtime.engine.feature import Feature
 from realtime.features.admin import first_run, operator, operator_log, search
+from realtime.features.sso.signing_in import ADMIN_BY_GROUP
 
 FEATURE = Feature(
     endpoints=[
@@ -17,4 +18,5 @@ FEATURE = Feature(
         operator.lift_ban,
         operator.close_room,
     ],
+    listeners=[ADMIN_BY_GROUP.listener(first_run.note_admin_by_group)],
 )

@@ -20,7 +20,7 @@ from realtime.engine.decoding import Fields, convert
 from realtime.engine.endpoints import Call, endpoint
 from realtime.errors import Refusal
 from realtime.features.accounts import store
-from realtime.features.accounts.rules import NewCredentials, Username
+from realtime.features.accounts.rules import NewCredentials, Username, require_passwords
 from realtime.features.accounts.sessions import SIGN_INS, SignedIn, signed_in, unbanned_login
 from realtime.features.admin.operator_log import record
 
@@ -59,6 +59,12 @@ async def end_links(transaction: Transaction) -> list[bytes]:
     ]
 
 
+async def note_admin_by_group(transaction: Transaction, user: str, admin: bool) -> None:
+    if admin:
+        await end_links(transaction)
+    await record(transaction, user, "group-promote" if admin else "group-demote", None, None)
+
+
 async def _require_link(database: Database, secret: str) -> None:
     """This only refuses: it spares a stranger's password the hashing."""
     if not await database.fetch(f"SELECT FROM setup_links WHERE hash = $1 AND {_NO_ADMIN}", _hash(secret)):
@@ -76,6 +82,7 @@ async def become_first_admin(call: Call, body: Setup) -> SignedIn:
     """Become the first administrator, with the `secret` after `#setup=` in the link that `serve` shows.
 
     A caller who has no account gives a `username` and a `password` for one, even if signing up is closed.
+    With only single sign-on, they sign in first.
     """
     services = call.services
     if login := await unbanned_login(services, call.caller):
@@ -84,6 +91,7 @@ async def become_first_admin(call: Call, body: Setup) -> SignedIn:
     await _require_link(services.coordinator.database, body.secret)
     columns: dict[str, str] = {}
     if login is None or login.username is None:
+        require_passwords(services.config)
         given = {"username": body.username or "", "password": body.password or ""}
         columns = await store.account_columns(convert(given, NewCredentials))
     token = call.caller.require_token() if login else Token.new(new_id())

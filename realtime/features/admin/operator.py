@@ -17,7 +17,7 @@ from realtime.engine.services import Services
 from realtime.errors import Refusal
 from realtime.features.accounts import store
 from realtime.features.accounts.lifecycle import end_all_logins
-from realtime.features.accounts.rules import NewCredentials, NewPassword
+from realtime.features.accounts.rules import NewCredentials, NewPassword, require_passwords
 from realtime.features.admin.first_run import end_links
 from realtime.features.admin.operator_log import Action, record
 from realtime.features.rooms.arrivals import require_under_room_limit
@@ -51,6 +51,7 @@ class Operator:
         return user
 
     async def create_account(self, credentials: NewCredentials, *, admin: bool = False) -> Person:
+        require_passwords(self.services.config)
         user, columns = new_id(), await store.account_columns(credentials)
 
         async def create(transaction: Transaction) -> None:
@@ -61,12 +62,14 @@ class Operator:
         return Person(user, credentials.username)
 
     async def reset_password(self, user: str, password: NewPassword) -> None:
+        if (target := await store.load_user(self.services.coordinator.database, user)) and target.sso:
+            raise Refusal("sso.no_password")
         password_hash = await hash_password(password.new_password)
         reset = partial(end_all_logins, self.services, actor=audit.OPERATOR, password_hash=password_hash)
         await self._write_user("reset-password", user, reset, account=True)
 
     async def set_admin(self, user: str, *, admin: bool) -> None:
-        change = partial(store.change_user, admin=admin)
+        change = partial(store.change_user, admin=admin, admin_by_group=False)
         await self._write_user("promote" if admin else "demote", user, change, account=True)
 
     async def set_library(self, user: str, *, allowed: bool) -> None:

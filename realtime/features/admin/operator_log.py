@@ -21,6 +21,8 @@ Action = Literal[
     "promote",
     "demote",
     "first-admin",
+    "group-promote",
+    "group-demote",
     "allow-library",
     "deny-library",
     "ban",

@@ -13,7 +13,7 @@ from realtime.features.rooms.people import in_any_case
 
 _SEEN = "(extract(epoch FROM greatest(last_seen.at, {table}.created_at)) * 1000)::bigint AS seen_at"
 _USERS = f"""
-SELECT id, name, username, kind, admin, library, banned, {_SEEN.format(table="users")}, ARRAY(
+SELECT id, name, username, kind, admin, library, banned, sso, {_SEEN.format(table="users")}, ARRAY(
     SELECT rooms.name FROM members JOIN rooms ON rooms.id = room_id AND NOT rooms.deleted
     WHERE user_id = users.id AND status = 'member' AND (role = 'owner' OR room_id IN (
         SELECT room_id FROM members WHERE user_id = $5 AND role = 'owner' AND status = 'member'
@@ -51,6 +51,8 @@ class UserRecord(msgspec.Struct, frozen=True):
     library: bool
     """They were given the library. An administrator has it anyway."""
     banned: bool
+    sso: bool
+    """An account that uses single sign-on, and has no password."""
     seen_at: int
     rooms: list[str]
     """The names of up to three that they are in, and that they or the caller own."""

@@ -20,7 +20,9 @@ import { toastError } from "../ui/Toasts.tsx";
 import { Administration } from "./Administration.tsx";
 import { close, openDialog, show } from "./dialogs.tsx";
 import { ChangePassword, DeleteSelf, Rename, SignIn, SignOutEverywhere, SignUp } from "./forms.tsx";
+import { SignOnFailed } from "./SignOnButton.tsx";
 import { changeSession, loadSession, session, user } from "./session.ts";
+import { noteSignOut } from "./signOn.ts";
 
 export type Entry = [label: string, icon: LucideIcon, onClick: () => void];
 
@@ -54,6 +56,7 @@ export function AccountCorner() {
 
 function signOut(): void {
   close();
+  noteSignOut();
   changeSession("DELETE /api/sessions/current").catch(toastError);
 }
 
@@ -65,7 +68,7 @@ function Menu() {
     ? [
         account.admin && ["Administration", ShieldCheck, show("administration")],
         rename,
-        ["Change password", KeyRound, show("password")],
+        !account.sso && ["Change password", KeyRound, show("password")],
         ["Sign out", LogOut, signOut],
         ["Sign out everywhere", MonitorOff, show("sign-out-everywhere")],
         ["Delete account", Trash2, show("delete")],
@@ -112,6 +115,7 @@ function Menu() {
 const DIALOGS = {
   menu: Menu,
   "sign-in": SignIn,
+  "sign-on-failed": SignOnFailed,
   "sign-up": SignUp,
   rename: Rename,
   password: ChangePassword,

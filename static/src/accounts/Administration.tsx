@@ -11,6 +11,7 @@ import { formatDateTime } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useFetched, usePages } from "../ui/useRequest.ts";
 import { close, FormDialog, NewPassword } from "./dialogs.tsx";
+import { session } from "./session.ts";
 
 /** Names are not unique, so each comes with the start of the id. Searching for that finds them. */
 function UserName({ user }: { user: Person }) {
@@ -64,6 +65,7 @@ export function Administration() {
     changes.value++;
   };
 
+  const takesPasswords = !session.value?.sso?.only;
   const userRow = (user: UserRecord) => {
     const kind = user.admin ? "administrator" : user.kind;
     const unban = () =>
@@ -81,6 +83,7 @@ export function Administration() {
         facts={[
           user.banned && "banned",
           kind,
+          user.sso && "single sign-on",
           user.library && "library",
           user.username,
           day(user),
@@ -96,7 +99,7 @@ export function Administration() {
             onClick={toggleLibrary}
           />
         )}
-        {kind === "account" && (
+        {kind === "account" && !user.sso && takesPasswords && (
           <IconButton label="Reset password" icon={KeyRound} onClick={reset} />
         )}
         {!user.admin && user.banned && <IconButton label="Unban" icon={Undo2} onClick={unban} />}
@@ -131,9 +134,11 @@ export function Administration() {
       <ul class="admin-list" aria-label="Users">
         {users.reply?.items.map(userRow)}
       </ul>
-      <Button icon={UserPlus} onClick={open(<NewAccount onClose={back} />)}>
-        New account
-      </Button>
+      {takesPasswords && (
+        <Button icon={UserPlus} onClick={open(<NewAccount onClose={back} />)}>
+          New account
+        </Button>
+      )}
       <h3>Rooms</h3>
       <ul class="admin-list" aria-label="Rooms">
         {rooms.reply?.items.map(roomRow)}
@@ -235,6 +240,8 @@ const ACTIONS: Record<OperatorLogEntry["action"], string> = {
   promote: "promoted",
   demote: "demoted",
   "first-admin": "used the setup link to become administrator",
+  "group-promote": "became administrator by the provider's group",
+  "group-demote": "left the provider's group of administrators",
   "allow-library": "gave the library to",
   "deny-library": "took the library from",
   ban: "banned",

@@ -11,6 +11,7 @@ import { noticeEndedLogin } from "./session.ts";
 export type DialogName =
   | "menu"
   | "sign-in"
+  | "sign-on-failed"
   | "sign-up"
   | "rename"
   | "password"

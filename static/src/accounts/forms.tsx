@@ -1,8 +1,10 @@
 // Signing in, up and out, and changing or deleting one's own account.
 import { useSignal } from "@preact/signals";
+import type { ApiError } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import type { MyRoom } from "../net/protocol.ts";
 import { Button } from "../ui/Button.tsx";
+import { Dialog } from "../ui/Dialog.tsx";
 import { Field } from "../ui/Field.tsx";
 import { useFetched } from "../ui/useRequest.ts";
 import {
@@ -14,7 +16,9 @@ import {
   show,
   Username,
 } from "./dialogs.tsx";
+import { SignOnButton } from "./SignOnButton.tsx";
 import { changeSession, session, user } from "./session.ts";
+import { confirmed, noteSignOut } from "./signOn.ts";
 
 export function SignIn() {
   const username = useSignal("");
@@ -28,6 +32,27 @@ export function SignIn() {
         bring_rooms: bringRooms.value,
       },
     });
+  const sso = session.value?.sso;
+  const isGuest = sso?.guest || (user.value && !session.value?.account);
+  const guestChoice = isGuest && (
+    <>
+      <Checkbox label="Bring the rooms and messages that I have as a guest" value={bringRooms} />
+      {!bringRooms.value && <RoomsLeftBehind />}
+    </>
+  );
+  if (sso?.only) {
+    return (
+      <Dialog title="Sign in" onClose={close}>
+        {sso.guest && (
+          <p class="muted">
+            This browser was used by the guest <bdi>{sso.guest}</bdi>.
+          </p>
+        )}
+        {guestChoice}
+        <SignOnButton bringRooms={bringRooms.value} />
+      </Dialog>
+    );
+  }
   const signUp = session.value?.may.sign_up ? (
     <Button tone="quiet" onClick={show("sign-up")}>
       Create an account
@@ -42,17 +67,16 @@ export function SignIn() {
       onClose={close}
       aside={signUp}
     >
-      <Username value={username} />
-      <CurrentPassword label="Password" value={password} />
-      {user.value && !session.value?.account && (
+      {sso && (
         <>
-          <Checkbox
-            label="Bring the rooms and messages that I have as a guest"
-            value={bringRooms}
-          />
-          {!bringRooms.value && <RoomsLeftBehind />}
+          {guestChoice}
+          <SignOnButton bringRooms={bringRooms.value} />
+          <p class="muted">Or sign in with a password for this server.</p>
         </>
       )}
+      <Username value={username} />
+      <CurrentPassword label="Password" value={password} />
+      {!sso && guestChoice}
       <p class="muted small">If you forgot your password, ask whoever runs this server.</p>
     </FormDialog>
   );
@@ -118,11 +142,15 @@ export function SignUp() {
 }
 
 export function SignOutEverywhere() {
+  const submit = () => {
+    noteSignOut();
+    return changeSession("DELETE /api/sessions");
+  };
   return (
     <FormDialog
       title="Sign out everywhere?"
       action="Sign out everywhere"
-      submit={() => changeSession("DELETE /api/sessions")}
+      submit={submit}
       done="You are signed out everywhere."
       onClose={close}
     >
@@ -174,16 +202,34 @@ export function ChangePassword() {
 /** A guest cannot sign in again, so signing out deletes them too. */
 export function DeleteSelf() {
   const isAccount = Boolean(session.value?.account);
+  const usesSso = Boolean(session.value?.account?.sso);
+  const hasPassword = isAccount && !usesSso;
   const password = useSignal("");
   const sharedToo = useSignal(false);
   const owned = useOwnedRooms();
-  const submit = () =>
-    changeSession("DELETE /api/users/me", {
+  const submit = () => {
+    noteSignOut();
+    return changeSession("DELETE /api/users/me", {
       body: {
-        password: isAccount ? password.value : undefined,
+        password: hasPassword ? password.value : undefined,
         delete_rooms: sharedToo.value,
       },
+    }).catch((failure: ApiError) => {
+      if (failure.reason === "sso.not_confirmed") confirmed.value = false;
+      throw failure;
     });
+  };
+  if (usesSso && !confirmed.value) {
+    return (
+      <Dialog title="Delete your account?" onClose={close}>
+        <p class="muted">
+          First sign in again at your provider, to show that it is you. Nothing is deleted until you
+          come back and say so.
+        </p>
+        <SignOnButton label="Confirm that it is me" confirm />
+      </Dialog>
+    );
+  }
   return (
     <FormDialog
       title={isAccount ? "Delete your account?" : "Sign out for good?"}
@@ -204,7 +250,7 @@ export function DeleteSelf() {
           <Checkbox label="Even if other people are in them" value={sharedToo} />
         </>
       )}
-      {isAccount && <CurrentPassword label="Password" value={password} />}
+      {hasPassword && <CurrentPassword label="Password" value={password} />}
     </FormDialog>
   );
 }

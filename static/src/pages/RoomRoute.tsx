@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { WifiOff } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import { loadSession, user } from "../accounts/session.ts";
+import { loadSession, session, user } from "../accounts/session.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { retry, sleep } from "../net/retry.ts";
@@ -90,7 +90,9 @@ export function RoomRoute({ id, invite }: { id: string; invite: string | undefin
   if (wasKnown.current && statusIn(room) === "none" && !user.value && !askingAgain.value) {
     return (
       <SignedOut>
-        {room !== "closed" && <Button onClick={askAgain}>Join as a guest</Button>}
+        {room !== "closed" && session.value?.may.be_guest && (
+          <Button onClick={askAgain}>Join as a guest</Button>
+        )}
       </SignedOut>
     );
   }

@@ -1,6 +1,7 @@
 // Where the link on the server's terminal leads: one form, and then a room of one's own.
 import { useSignal } from "@preact/signals";
 import { NewPassword, Username } from "../accounts/dialogs.tsx";
+import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { changeSession, session } from "../accounts/session.ts";
 import { api } from "../net/http.ts";
 import { Button } from "../ui/Button.tsx";
@@ -37,6 +38,17 @@ export function Setup({ secret }: { secret: string }) {
       </Page>
     );
   }
+  if (!account && session.value?.sso?.only) {
+    return (
+      <Page title="Set up">
+        <div class="card stack">
+          <h1>Welcome to your Matinee</h1>
+          <p class="muted">Sign in first, with the account that is to be the administrator.</p>
+          <SignOnButton bringRooms />
+        </div>
+      </Page>
+    );
+  }
   return (
     <Page title="Set up">
       <form class="card stack" onSubmit={onSubmit}>
@@ -59,6 +71,7 @@ export function Setup({ secret }: { secret: string }) {
         <Button type="submit" tone="primary" disabled={busy}>
           {account ? "Become the administrator" : "Create account"}
         </Button>
+        {!account && session.value?.sso && <SignOnButton tone="plain" bringRooms />}
         {error && (
           <Button tone="quiet" onClick={endSetup}>
             Go to the front page

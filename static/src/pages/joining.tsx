@@ -3,6 +3,7 @@ import { type Signal, useSignal } from "@preact/signals";
 import { Hourglass } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
+import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { ensureSignedIn, session, user } from "../accounts/session.ts";
 import { JoinNotes } from "../club/notes.tsx";
 import type { ApiError } from "../net/errors.ts";
@@ -37,6 +38,7 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
     );
     onJoined(status);
   });
+  const signsOnFirst = !user.value && session.value?.sso?.only;
   const mayReturn = room.outcome === "forgiven" || room.outcome === "away";
   return (
     <Page title={room.name || undefined}>
@@ -56,12 +58,17 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
           </p>
         )}
         <NameField name={name} />
-        {asksPassword.value && <Field label="Room password" type="password" value={password} />}
+        {asksPassword.value && !signsOnFirst && (
+          <Field label="Room password" type="password" value={password} />
+        )}
         <FormError message={error} />
         {retrying && <Loading label={retrying} />}
-        <Button type="submit" tone="primary" disabled={busy}>
-          Join
-        </Button>
+        {!signsOnFirst && (
+          <Button type="submit" tone="primary" disabled={busy}>
+            Join
+          </Button>
+        )}
+        {!user.value && session.value?.sso && !signsOnFirst && <SignOnButton tone="plain" />}
         {!user.value && session.value?.may.be_guest && (
           <Button tone="quiet" onClick={show("sign-in")}>
             Already a member? Sign in
@@ -96,8 +103,14 @@ export function NameField({ name }: { name: Signal<string> }) {
       </p>
     );
   }
+  // A former guest goes through the dialog, which asks about their rooms.
+  if (session.value?.sso?.only && !session.value.sso.guest) return <SignOnButton />;
   if (session.value?.may.be_guest === false) {
-    return <Button onClick={show("sign-in")}>Sign in first: this server takes no guests</Button>;
+    return (
+      <Button class="sign-on" tone="primary" onClick={show("sign-in")}>
+        Sign in first: this server takes no guests
+      </Button>
+    );
   }
   return <Field label="Your name" value={name} autocomplete="nickname" required />;
 }

@@ -21,9 +21,9 @@ function saveInvites(invites: Record<string, string>): void {
   }
 }
 
-export function roomUrl(room: string, invite?: string): string {
+export function roomUrl(room: string, invite?: string, base = resolve(".")): string {
   const fragment = invite ? `#${new URLSearchParams({ invite })}` : "";
-  return resolve(`r/${room}${fragment}`).href;
+  return new URL(`r/${room}${fragment}`, base).href;
 }
 
 function inviteInAddress(): string | undefined {
@@ -60,6 +60,17 @@ export function hideInvite(room: string): void {
   if (invite === undefined) return;
   saveInvites({ ...savedInvites(), [room]: invite });
   history.replaceState(null, "", roomUrl(room));
+}
+
+export interface Place {
+  room?: string;
+  setup?: string;
+}
+
+/** Replaces this entry of the history. It takes no address, so it can lead only to our own pages. */
+export function returnTo({ room, setup }: Place): void {
+  history.replaceState({ setup }, "", room ? roomUrl(room) : resolve("."));
+  route.value = current();
 }
 
 export function endSetup(): void {

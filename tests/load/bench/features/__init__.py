@@ -12,14 +12,15 @@ from typing import NamedTuple
 import msgspec
 
 from realtime.engine.resources import Signals
-from tests.load.bench.features import chat, club, order, voice  # noqa: F401  They register their uses.
+from tests.load.bench.features import chat, club, order, sso, voice  # noqa: F401  They register their uses.
 from tests.load.bench.features.scene import Scene, make_library
 from tests.load.bench.features.uses import UNTIMED, USES, plainly
 from tests.load.bench.options import options
 from tests.load.bench.report import Report
 from tests.load.bench.site import cpu_of, open_site, with_children
 from tests.rooms.samples import sample
-from tests.support.api import ApiError
+from tests.sso.realms import Realm, provider_process
+from tests.support.api import Api, ApiError
 from tests.support.catalog import ENDPOINTS, REQUESTS, RESOURCES
 
 TIMES, SHOWN = 10, 12
@@ -66,7 +67,7 @@ async def _reading(name, scene, use):
 
 
 async def _calling(endpoint, scene, use):
-    client, sent = use.by or scene.host, {}
+    client, sent = use.by or scene.host, {"allow_redirects": False}
     if endpoint.query:
         sent["params"] = {name: str(value) for name, value in _fields(endpoint.query, scene, use).items()}
     if endpoint.body is bytes or endpoint.chunked:
@@ -131,10 +132,11 @@ async def measure(report: Report):
     timings, untimed = {}, {f"`{name}`": [why] for name, why in UNTIMED.items()}
     async with contextlib.AsyncExitStack() as stack:
         make_library(folder := Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.push_async_callback((api := Api()).close)
+        await (realm := Realm(api, stack.enter_context(provider_process()))).register()
+        given = ["--media", str(folder), *sso.serve_options(realm)]
         scenes = [
-            await Scene.open(
-                await stack.enter_async_context(open_site(options=["--media", str(folder)])), times
-            )
+            await Scene.open(await stack.enter_async_context(open_site(options=given)), times, realm)
             for times in (1, min(TIMES, options.scaled(TIMES)))
         ]
         for title, using, prepare in _cases():

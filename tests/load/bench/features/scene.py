@@ -8,6 +8,7 @@ from tests.library.helpers import find_item, make_admin
 from tests.load.bench.crowd import Crowd, command
 from tests.load.bench.site import FILM, Site
 from tests.load.bench.wire import in_parallel
+from tests.sso.realms import Realm
 from tests.subtitles.films import Subtitles, block_font, subtitled
 from tests.support.api import Client, Room
 
@@ -43,6 +44,7 @@ class Scene:
     times: int
     host: Client
     """An administrator, too."""
+    realm: Realm
     room: Room = None
     crowd: Crowd = None
     ids: dict = field(default_factory=dict)
@@ -51,8 +53,8 @@ class Scene:
     """The same, for the library's film."""
 
     @classmethod
-    async def open(cls, site, times):
-        scene = cls(site, times, await make_admin(site.api, site.nodes[0], site.postgres.url()))
+    async def open(cls, site, times, realm):
+        scene = cls(site, times, await make_admin(site.api, site.nodes[0], site.postgres.url()), realm)
         scene.room, tokens, items = await scene.new_room(scene.host)
         scene.crowd = site.crowd()
         for viewer in (viewers := await scene.crowd.seat(scene.room, tokens)):

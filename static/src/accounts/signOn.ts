@@ -1,0 +1,89 @@
+// The trip to the sign-on provider and back. The room, its invite and any setup link stay in this tab.
+import { effect, signal } from "@preact/signals";
+import { ApiError, messageOf } from "../net/errors.ts";
+import { api } from "../net/http.ts";
+import { remembered } from "../ui/remembered.ts";
+import { hideInvite, type Place, returnTo, route } from "../ui/route.ts";
+import { toast } from "../ui/Toasts.tsx";
+import { openDialog } from "./dialogs.tsx";
+import { changeSession, noticeEndedLogin, session } from "./session.ts";
+
+export interface Purpose {
+  /** Not to sign in, but to prove who one is before deleting the account. */
+  confirm?: boolean;
+  bringRooms?: boolean;
+}
+
+interface Trip extends Purpose, Place {
+  attempt: string;
+}
+
+// Both are read when they are needed, since another page may have changed them.
+const trip = () => remembered<Trip | null>("sign-on", null, "sessionStorage");
+/** The provider's own session outlasts ours, and would let the next person in as the last one. */
+const askAfresh = () => remembered("sign-on-afresh", false);
+const NEEDS_ANOTHER_ACCOUNT = ["sso.not_in_group", "sso.denied", "sign_in.banned"];
+
+export const finishing = signal(false);
+export const confirmed = signal(false);
+export const failure = signal<{ message: string; purpose: Purpose } | undefined>(undefined);
+
+export function noteSignOut(): void {
+  if (session.value?.account?.sso) askAfresh().value = true;
+}
+
+export async function goToProvider(purpose: Purpose): Promise<void> {
+  const fresh = purpose.confirm || askAfresh().value;
+  const { url, attempt } = await api("POST /api/sso/attempts", { body: { fresh } });
+  const { room, setup } = route.value;
+  trip().value = { ...purpose, attempt, room, setup };
+  if (room) hideInvite(room);
+  location.assign(url);
+}
+
+async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }: Trip) {
+  const given = (name: string) => answer.get(name) ?? "";
+  const body = {
+    attempt,
+    state: given("state"),
+    code: given("code"),
+    error: given("error"),
+    iss: given("iss"),
+  };
+  if (confirm) {
+    await api("POST /api/sso/confirmations", { body }).catch(noticeEndedLogin);
+    confirmed.value = true;
+    openDialog.value = "delete";
+  } else {
+    await changeSession("POST /api/sso/sessions", { body: { ...body, bring_rooms: bringRooms } });
+    askAfresh().value = false;
+    toast("You are signed in.");
+  }
+}
+
+/** Call it before the first render. It does nothing unless the provider has just sent us back. */
+export function finishSignOn(): void {
+  const answer = new URLSearchParams(location.hash.slice(1));
+  if (!answer.has("sso")) return;
+  const begun = trip().value ?? { attempt: "", bringRooms: true };
+  trip().value = null;
+  returnTo(begun);
+  finishing.value = true;
+  finish(answer, begun)
+    .catch((error) => {
+      if (error instanceof ApiError && NEEDS_ANOTHER_ACCOUNT.includes(error.reason)) {
+        askAfresh().value = true;
+      }
+      const purpose = { confirm: begun.confirm, bringRooms: begun.bringRooms };
+      failure.value = { message: messageOf(error), purpose };
+      openDialog.value = "sign-on-failed";
+    })
+    .finally(() => {
+      finishing.value = false;
+    });
+}
+
+// A confirmation is for the dialog that it opened.
+effect(() => {
+  if (openDialog.value !== "delete") confirmed.value = false;
+});
