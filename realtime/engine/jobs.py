@@ -12,7 +12,7 @@ from realtime.engine.services import Services
 
 T = TypeVar("T")
 Work = Callable[[Services], Awaitable[None]]
-_LAST_JOBS_SECONDS = 2.0
+_LAST_JOBS_SECONDS, _LATE_JOB_SECONDS = 2.0, 0.2
 
 
 class Job(NamedTuple):
@@ -73,9 +73,12 @@ async def _run_woken(services: Services, job: Job, woken: asyncio.Event) -> None
 
 
 async def run_last_jobs(services: Services) -> None:
-    # What they leave undone expires by itself, as it must after a crash.
-    with suppress(Unavailable, TimeoutError):
-        async with asyncio.timeout(_LAST_JOBS_SECONDS):
-            for job in services.catalog.jobs:
-                if job.at_stop:
+    """Each gets a moment even if the others failed or took all the time, since some stop processes."""
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + _LAST_JOBS_SECONDS
+    for job in services.catalog.jobs:
+        if job.at_stop:
+            # What it leaves undone expires by itself, as it must after a crash.
+            with suppress(Unavailable, TimeoutError):
+                async with asyncio.timeout_at(max(deadline, loop.time() + _LATE_JOB_SECONDS)):
                     await job.work(services)
