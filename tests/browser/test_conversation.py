@@ -140,13 +140,16 @@ async def test_a_crowd_is_searched_for_a_mention_and_old_messages_are_read_on_re
     await host.page.goto(host.base)
     host.sent.clear()
 
+    # As a coordinated write, or the shared nodes would be kept busy by 4,000 changes from outside.
     await sql(
         cluster.database_url,
         """WITH people AS (
-            INSERT INTO users (id, name)
-            SELECT $1 || n, 'Viewer ' || n FROM generate_series(1, 2000) AS n RETURNING id
+            INSERT INTO users (id, version, name)
+            SELECT $1 || n, 1, 'Viewer ' || n FROM generate_series(1, 2000) AS n
+            WHERE set_config('consistency.coordinated', 'on', true) = 'on' RETURNING id
         ), seats AS (UPDATE room_access SET member_count = member_count + 2000 WHERE room_id = $1)
-        INSERT INTO members (room_id, user_id, status) SELECT $1, id, 'member' FROM people""",
+        INSERT INTO members (room_id, user_id, status, membership_version, permission_version)
+        SELECT $1, id, 'member', 1, 1 FROM people""",
         host.room,
     )
     await host.api("PATCH", "users/me", {"name": "Renamed"})  # So that the list of members is read again.
