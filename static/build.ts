@@ -1,10 +1,16 @@
 // Bundles the client into the server's package: index.html, and content-hashed files in assets/.
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { existsSync, globSync } from "node:fs";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { promisify } from "node:util";
+import { brotliCompress, constants, gzip } from "node:zlib";
+import { type BuildOptions, build, type OutputFile } from "esbuild";
 
 const source = import.meta.dirname;
 const target = join(source, "../realtime/transports/http/client");
+
+// Only the large libraries exceed this. They load on demand, and second copies would swell the wheel.
+const MAX_BROTLI_BYTES = 500_000;
 
 const common = {
   absWorkingDir: source,
@@ -22,26 +28,50 @@ const common = {
   target: ["chrome111", "firefox121", "safari16.4"],
   minify: true,
   metafile: true,
+  write: false,
   logLevel: "warning",
   logOverride: { "commonjs-variable-in-esm": "silent" }, // dash.js ships one such check.
 } satisfies BuildOptions;
 
+/** Assets are kept only compressed. The server unpacks one for a program that needs that. */
+async function writeAsset({ path, contents }: OutputFile): Promise<void> {
+  if (existsSync(`${path}.gz`)) return; // The same name is the same content.
+  if (contents.length <= MAX_BROTLI_BYTES && !path.endsWith(".woff2")) {
+    const params = { [constants.BROTLI_PARAM_QUALITY]: 10 }; // 11 is much slower, for little.
+    await writeFile(`${path}.br`, await promisify(brotliCompress)(contents, { params }));
+  }
+  await writeFile(`${path}.gz`, await promisify(gzip)(contents, { level: 9 }));
+}
+
 /** Returns the name of the file. */
 async function buildWorker(name: string, entry: string, format: "esm" | "iife"): Promise<string> {
-  const { metafile } = await build({ ...common, format, entryPoints: { [name]: entry } });
+  const entryPoints = { [name]: entry };
+  const { metafile, outputFiles } = await build({ ...common, format, entryPoints });
+  await Promise.all(outputFiles.map(writeAsset));
   return basename(Object.keys(metafile.outputs)[0] ?? "");
 }
 
+/** Returns the name of each language's file. The page fetches only the one that it needs. */
+async function buildCatalogs(): Promise<Record<string, string>> {
+  const entryPoints = globSync("src/language/catalogs/*.json", { cwd: source }).sort();
+  const { outputFiles } = await build({ ...common, entryPoints, loader: { ".json": "copy" } });
+  await Promise.all(outputFiles.map(writeAsset));
+  const names = outputFiles.map(({ path }) => basename(path));
+  return Object.fromEntries(names.map((name) => [name.replace(/-\w+\.json$/, ""), name]));
+}
+
 await rm(target, { recursive: true, force: true });
+await mkdir(common.outdir, { recursive: true });
 // The server knows this worker by its name, and gives it a content security policy of its own.
 const assWorker = await buildWorker("ass-worker", "jassub/dist/worker/worker.js", "esm");
 const hlsWorker = await buildWorker("hls-worker", "hls.js/dist/hls.worker.js", "iife");
-const { metafile } = await build({
+const { metafile, outputFiles } = await build({
   ...common,
   entryPoints: ["src/main.tsx", "src/icon.svg"],
   splitting: true,
-  define: { ASS_WORKER: JSON.stringify(assWorker), HLS_WORKER: JSON.stringify(hlsWorker) },
+  define: { ASS_WORKER: JSON.stringify(assWorker), HLS_WORKER: JSON.stringify(hlsWorker), CATALOGS: JSON.stringify(await buildCatalogs()) },
 });
+await Promise.all(outputFiles.map(writeAsset));
 
 // The page names its assets as {{main.js}}; the files are called main-HASH.js.
 const assets = new Map(

@@ -1,3 +1,4 @@
+import gzip
 import re
 import subprocess
 import sys
@@ -38,7 +39,7 @@ def test_a_wheel_serves_the_client_from_an_environment_of_its_own(tmp_path):
         assets = re.findall(r'(?:src|href)="([^"]+\.(?:js|css))"', page)
         assert {Path(asset).suffix for asset in assets} == {".js", ".css"}
         for asset in assets:
-            built = f"realtime/transports/http/client/assets/{Path(asset).name}"
+            built = f"realtime/transports/http/client/assets/{Path(asset).name}.gz"
             with zipfile.ZipFile(wheel) as archive:
-                assert fetch(urljoin(f"{address}/", asset)) == archive.read(built)
+                assert fetch(urljoin(f"{address}/", asset)) == gzip.decompress(archive.read(built))
         assert fetch(f"{address}/api/guests", {"name": "Zoë"})["token"]

@@ -5,17 +5,27 @@ import os
 import resource
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from click import ClickException
 
 from realtime.config import MIN_POOL_SIZE, Config
+from realtime.network import http_url
 
 _REACHED_AS_LOCALHOST = {"", "0.0.0.0", "127.0.0.1", "::", "::1"}
 # Beside its pool, a node has two connections for leases and log heads, and one for LISTEN.
 _EXTRA_CONNECTIONS = 3
 _CONNECTIONS_FOR_COMMANDS = 10
 _MAX_MACOS_DESCRIPTORS = 10240
+
+
+class PortInUse(ClickException):
+    pass
+
+
+class PortForbidden(ClickException):
+    pass
 
 
 def check_free(host: str, port: int, option: str, host_option: str = "--host") -> None:
@@ -32,11 +42,11 @@ def check_free(host: str, port: int, option: str, host_option: str = "--host") -
                 probe.bind(address)
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
-                raise ClickException(
+                raise PortInUse(
                     f"Port {port} is already in use: stop what is using it, or choose another {option}."
                 ) from None
             if error.errno == errno.EACCES:
-                raise ClickException(
+                raise PortForbidden(
                     f"This user may not listen on port {port}: choose a {option} of 1024 or above."
                 ) from None
             unusable += 1  # `localhost` may also name an IPv6 address on a machine without IPv6.
@@ -46,14 +56,25 @@ def check_free(host: str, port: int, option: str, host_option: str = "--host") -
 
 def check_syncplay_free(config: Config) -> None:
     if config.syncplay_port:
-        host_option = "--syncplay-host" if config.syncplay_host else "--host"
+        host_option = "--syncplay-host" if config.syncplay_host or config.domain else "--host"
         check_free(config.syncplay_address, config.syncplay_port, "--syncplay-port", host_option)
 
 
 def address_to_open(host: str, port: int) -> str:
     """By name where possible, since YouTube refuses many videos on a page at an IP address."""
-    host = "localhost" if host in _REACHED_AS_LOCALHOST else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return http_url("localhost" if host in _REACHED_AS_LOCALHOST else host, port)
+
+
+@contextmanager
+def reserved_port(host: str) -> Iterator[int]:
+    """Choose a free port, and keep it from other programs with a socket that never listens."""
+    family, kind, _, _, address = socket.getaddrinfo(
+        host or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
+    )[0]
+    with socket.socket(family, kind) as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(address)
+        yield holder.getsockname()[1]
 
 
 def _not_this_machine(host: str, option: str) -> ClickException:

@@ -9,7 +9,6 @@ import asyncio
 import os
 import pickle
 import signal
-import socket
 import sys
 import threading
 from collections.abc import Iterable
@@ -27,7 +26,7 @@ from prometheus_client.registry import Collector
 from consistency import describe_database
 from realtime.app import Node
 from realtime.config import Config
-from realtime.runtime.host import check_free, check_syncplay_free, pool_that_fits
+from realtime.runtime.host import check_free, check_syncplay_free, pool_that_fits, reserved_port
 from realtime.runtime.node import announce, run_node, run_until_signal
 from realtime.runtime.process import StopSignals, configure_logging
 from realtime.transports.http.server import listen
@@ -53,9 +52,8 @@ async def _start_and_watch(config: Config, count: int, stack: AsyncExitStack) ->
     # Check again: another Matinee may have come during the wait, and workers would share its port silently.
     check_free(config.host, config.port, "--port")
     check_syncplay_free(config)
-    config = replace(
-        config, port=config.port or _reserve_port(config.host, stack), pool_size=pool_size, workers=count
-    )
+    port = config.port or stack.enter_context(reserved_port(config.host))
+    config = replace(config, port=port, pool_size=pool_size, workers=count)
     metrics = WorkerMetrics(count)
     if config.metrics_port is not None:
         await listen(stack, metrics.app(), config.host, config.metrics_port)
@@ -66,21 +64,10 @@ async def _start_and_watch(config: Config, count: int, stack: AsyncExitStack) ->
         await worker.start()
     for worker in workers:
         await worker.wait_until_ready()
-    await announce(config, config.port)
     async with asyncio.TaskGroup() as watchers:
         for worker in workers:
             watchers.create_task(worker.keep_running())
-
-
-def _reserve_port(host: str, stack: AsyncExitStack) -> int:
-    """Choose a free port, and keep it from other programs with a socket that never listens."""
-    family, kind, _, _, address = socket.getaddrinfo(
-        host or None, 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
-    )[0]
-    holder = stack.enter_context(socket.socket(family, kind))
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(address)
-    return int(holder.getsockname()[1])
+        await announce(config, config.port)  # It may wait long for a certificate.
 
 
 class _Worker:

@@ -26,7 +26,7 @@ async def stored_keys(viewer):
 
 
 async def test_a_member_copies_the_steps_sees_a_key_once_and_revokes_one_at_a_time(cluster, visit):
-    host = await visit(cluster.b, viewport={"width": 320, "height": 640})
+    host = await visit(cluster.b)
     guest = await visit(cluster.a, permissions=["clipboard-read", "clipboard-write"])
     await host.open_room()
     await guest.enter(host, name="$(touch x); `y`")
@@ -63,11 +63,9 @@ async def test_a_member_copies_the_steps_sees_a_key_once_and_revokes_one_at_a_ti
     await guest.page.mouse.down(click_count=2)
     await guest.page.mouse.up(click_count=2)
 
-    # A phone has it in the account menu, and this node has no port.
-    await host.button("Account").click()
-    await host.button(OPEN).click()
-    await host.sees(re.compile("has not turned desktop players on.*--syncplay-port"))
-    await expect(host.button("Make a key")).to_have_count(0)
+    # This node has no port.
+    await expect(host.button("Copy invite link")).to_be_visible()
+    await expect(host.button(OPEN)).to_have_count(0)
     assert [each["id"] for each in await stored_keys(guest)] == later
 
 

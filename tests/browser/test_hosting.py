@@ -58,8 +58,8 @@ async def test_rank_changes_the_buttons_and_a_raced_click_is_refused(cluster, vi
 
     await host.command("member.permissions", user=guest.user, revoke=["playlist.read", "members.read"])
     await expect(guest.page.get_by_role("tab")).to_have_text(["Chat"])
-    await expect(guest.page.locator(".room-header").get_by_role("button")).to_have_count(3)
-    for name in ("Open in a desktop player", "Leave the room", "Account"):
+    await expect(guest.page.locator(".room-header").get_by_role("button")).to_have_count(2)
+    for name in ("Leave the room", "Account"):
         await expect(guest.button(name)).to_be_visible()
     await expect(guest.page.get_by_role("textbox")).to_have_accessible_name("Message")
 
@@ -94,6 +94,7 @@ async def test_a_host_runs_the_room_from_its_settings(cluster, visit, api):
     await host.button("Close").click()
     await host.button("Copy invite link").click()
     general = await copied()
+    await host.button("Close").click()
     assert general not in (personal, host.invite)
     for _ in range(2):
         await api.member(cluster.b, Room(room.id, general, ""))

@@ -124,8 +124,8 @@ async def test_only_the_worker_may_compile_webassembly_and_it_reaches_no_other_s
         async with api.http.get(cluster.a.url + path) as reply:
             return reply.headers["Content-Security-Policy"]
 
-    [worker] = CLIENT.glob("assets/ass-worker-*.js")
+    [worker] = CLIENT.glob("assets/ass-worker-*.js.gz")
     assert "wasm" not in await policy("/")
     assert "img-src 'self' data:;" in await policy("/")
     expected = "default-src 'none'; script-src 'wasm-unsafe-eval'; connect-src 'self'"
-    assert await policy(f"/assets/{worker.name}") == expected
+    assert await policy(f"/assets/{worker.stem}") == expected

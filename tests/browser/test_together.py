@@ -20,6 +20,7 @@ async def test_two_browsers_on_two_nodes_follow_each_other(cluster, visit, media
 
     await host.button("Copy invite link").click()
     await host.saw("Invite link copied")
+    await host.button("Close").click()
     message = host.page.get_by_role("textbox", name="Message")
     await message.press("ControlOrMeta+v")
     await expect(message).to_have_value(re.compile(rf"{host.base}/r/.+#invite=.+"))

@@ -64,11 +64,11 @@ class ScriptedPlayer(asyncio.Protocol):
     async def open(cls, port, **options):
         return (await asyncio.get_running_loop().create_connection(cls, "127.0.0.1", port, **options))[1]
 
-    async def start_tls(self, context, request=None):
+    async def start_tls(self, context, request=None, name="localhost"):
         self.transport.write(request or encode(START_TLS))
         assert await self.wait(lambda: self.of("TLS")) == [{"startTLS": "true"}]
         loop = asyncio.get_running_loop()
-        self.transport = await loop.start_tls(self.transport, self, context, server_hostname="localhost")
+        self.transport = await loop.start_tls(self.transport, self, context, server_hostname=name)
 
     def connection_made(self, transport):
         self.transport = transport

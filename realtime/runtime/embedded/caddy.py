@@ -16,7 +16,6 @@ from functools import partial
 
 import structlog
 from click import ClickException
-from cryptography import x509
 
 from realtime.config import Config
 from realtime.runtime.embedded import caddy_advice as advice
@@ -57,6 +56,8 @@ def check_site(config: Config) -> None:
 
 def has_certificate(site: Site) -> bool:
     """Whether Caddy now shows one that has not expired. Whom it is signed by is for browsers to judge."""
+    from cryptography import x509  # Not at the top, where every command would wait for it.
+
     context = ssl.create_default_context()
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     host = "127.0.0.1" if site.host in ("", "0.0.0.0", "::") else site.host
@@ -119,12 +120,15 @@ def _start(program: Program, config: Config) -> ServerProcess:
 def _reporting_refusals(site: Site, output: _Log) -> Iterator[None]:
     stopping = threading.Event()
 
-    def watch() -> None:
+    def lines() -> Iterator[bytes]:
         certified = False
         while not stopping.wait(_LATER_CHECK_SECONDS if certified else FIRST_CHECK_SECONDS):
-            for error in filter(None, map(advice.authority_error, output.new_lines())):
-                log.error(advice.explain_refusal(site, error))
+            yield from output.new_lines()
             certified = certified or has_certificate(site)
+
+    def watch() -> None:
+        for sentence in advice.explain_refusals(site, lines()):
+            log.error(sentence)
 
     thread = threading.Thread(target=watch, name="read Caddy's log", daemon=True)
     thread.start()

@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 
 from realtime.runtime.embedded.caddy_settings import Site
 
-_NO_CERTIFICATE = "could not get certificate from issuer"
+_KIND = re.compile(r"urn:ietf:params:acme:error:(\w+)")
 _MAX_DETAIL = 400
 
 
@@ -16,7 +17,8 @@ def _option(site: Site, port: int) -> str:
 def port_in_use(site: Site, port: int) -> str:
     return (
         f"--domain needs port {port}, which is already in use: stop what is using it, put Matinee behind "
-        f"that server with --public-url instead, or have your router forward to another {_option(site, port)}."
+        "that server with --public-url instead, "
+        f"or have your router forward to another {_option(site, port)}."
     )
 
 
@@ -33,28 +35,35 @@ def explain_start(site: Site, error: str) -> str:
     return error
 
 
-def authority_error(line: bytes) -> str | None:
-    """The reason, if this line of Caddy's log tells of a failure to get or renew the certificate."""
-    try:
-        record = json.loads(line)
-    except ValueError:
-        return None
-    if not isinstance(record, dict) or record.get("msg") != _NO_CERTIFICATE:
-        return None
-    return " ".join(str(record.get("error")).split())
+def explain_refusals(site: Site, lines: Iterable[bytes]) -> Iterator[str]:
+    """One sentence for each failure to get or renew the certificate, among these lines of Caddy's log."""
+    kind = detail = ""
+    for line in lines:
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue
+        match record:
+            # When the authority's check fails, the last line may say only that no other check is left.
+            case {"msg": "challenge failed", "problem": {"type": str(kind), "detail": str(detail)}}:
+                pass
+            case {"msg": "challenge failed", "problem_type": str(kind), "error": str(detail)}:  # Debian's.
+                pass
+            case {"msg": "could not get certificate from issuer", "error": str(error)}:
+                found, said = _KIND.search(kind or error), " ".join((detail or error).split())
+                yield _explain(site, found[1] if found else "", said[:_MAX_DETAIL])
+                kind = detail = ""
 
 
-def explain_refusal(site: Site, error: str) -> str:
+def _explain(site: Site, kind: str, said: str) -> str:
     """The kinds of error are those of RFC 8555, section 6.7."""
-    found = re.search(r"urn:ietf:params:acme:error:(\w+)(?: - (.*))?", error)
-    kind, detail = (found[1], found[2] or found[1]) if found else ("", error)
-    name, port, said = site.name, site.proving_port, detail[:_MAX_DETAIL]
-    if kind == "dns" or (kind and "could not resolve" in detail.lower()):
+    name, port = site.name, site.proving_port
+    if kind == "dns" or (kind and "could not resolve" in said.lower()):
         return (
             f"The certificate authority finds no address for {name} ({said}): "
             "give that name an A record in DNS, with this machine's public address."
         )
-    if kind == "connection":
+    if kind == "connection" or (kind and "failed to connect" in said.lower()):
         local = site.https_port if port == 443 else site.http_port
         return (
             f"The certificate authority cannot connect to port {port} of {name} ({said}): "

@@ -11,6 +11,8 @@ from realtime.network import http_url
 
 DEFAULT_AUTHORITY = "https://acme-v02.api.letsencrypt.org/directory"
 RENEWAL_CHECK_SECONDS = 60.0
+# Even without an access log, these would quote failed requests, and some addresses hold a secret.
+_QUOTING_REQUESTS = ["http.log", "http.handlers", "http.stdlib"]
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,7 @@ def caddy_settings(config: Config) -> dict[str, Any]:
     policy = {"issuers": [_issuer(site, config.acme_root)]}
     return {
         "admin": {"disabled": True, "config": {"persist": False}},
-        # Even without an access log, `http` would quote failed requests, and their addresses hold secrets.
-        "logging": {"logs": {"default": {"exclude": ["http"], "encoder": {"format": "json"}}}},
+        "logging": {"logs": {"default": {"exclude": _QUOTING_REQUESTS, "encoder": {"format": "json"}}}},
         "storage": {"module": "file_system", "root": str(site.folder)},
         "apps": {
             "http": {

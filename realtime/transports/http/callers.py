@@ -1,6 +1,7 @@
 """Who sent a request and from where: tokens, the cookie, and the Origin check."""
 
 import functools
+import re
 import sys
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from realtime.engine import limits
 from realtime.engine.engine import Engine
 from realtime.engine.services import Caller
 from realtime.errors import Refusal
+from realtime.network import is_loopback
 from realtime.transports.http.addresses import client_address, is_proxy
 
 log = structlog.get_logger()
@@ -24,6 +26,8 @@ COOKIE = "matinee"
 # overwrites only the other cookie, and so cannot undo that sign-in.
 _SIGN_IN_COOKIE = "matinee_sign_in"
 _COOKIE_SECONDS = 400 * 24 * 3600  # The most that browsers allow.
+_PROXY_HEADERS = ("x-forwarded-", "forwarded", "x-real-ip", "via")
+_LOCAL_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::[0-9]+)?", re.IGNORECASE)
 ENGINE = web.AppKey("engine", Engine)
 REQUESTS = Rate("requests", burst=1000, every=0.01)
 
@@ -53,6 +57,12 @@ def require_own_origin(request: web.Request) -> None:
     origin = request.headers.get(hdrs.ORIGIN)
     if origin is not None and not _is_own(request, origin):
         raise Refusal("http.cross_site")
+
+
+def is_from_this_machine(request: web.Request) -> bool:
+    """Proxies and tunnels also connect from loopback, but add a header or pass another host's name on."""
+    proxied = any(name.lower().startswith(_PROXY_HEADERS) for name in request.headers)
+    return not proxied and is_loopback(request.remote or "") and bool(_LOCAL_HOST.fullmatch(request.host))
 
 
 def _scheme(request: web.Request, config: Config) -> str:

@@ -1,16 +1,26 @@
 """Serves the browser client, and says what browsers may do with any reply."""
 
+import asyncio
+import gzip
 import html
+import mimetypes
 import re
+from collections.abc import AsyncIterator
+from functools import cache
 from pathlib import Path
 
-from aiohttp import web
+from aiohttp import hdrs, web
 
+from realtime.config import Config
 from realtime.errors import Refusal
-from realtime.transports.http.callers import ENGINE, path_prefix
+from realtime.network import http_url, network_hosts
+from realtime.transports.http.callers import ENGINE, is_from_this_machine, path_prefix
 
 CLIENT = Path(__file__).with_name("client")
 _ASSET_NAME = re.compile(r"[\w-][\w.-]{0,120}", re.ASCII)
+_ASSET_TYPES = mimetypes.MimeTypes()  # Python's own table, whatever the system's says.
+_ASSET_TYPES.add_type("text/javascript", ".js")
+_ASSET_TYPES.add_type("font/woff2", ".woff2")
 _ASSET_CHUNK_BYTES = 2**16
 """A client that does not read holds one or two."""
 # Media may come from anywhere, and streaming players fetch it with scripts. Code comes only from the server,
@@ -49,8 +59,21 @@ _ASS_WORKER_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'wasm-unsafe-eval'; connect-src 'self'"
 }
 # An asset's name holds a hash of its content.
-_ASSET_HEADERS = SECURITY_HEADERS | {"Cache-Control": "public, max-age=31536000, immutable"}
+_ASSET_HEADERS = SECURITY_HEADERS | {
+    "Cache-Control": "public, max-age=31536000, immutable",
+    "Vary": "Accept-Encoding",
+}
 _PAGE_HEADERS = SECURITY_HEADERS | {"Cache-Control": "no-cache"}
+
+
+def _site_facts(request: web.Request, config: Config) -> dict[str, str]:
+    """What the page cannot tell from its own address. `static/src/net/site.ts` reads them."""
+    facts = {"syncplay-port": str(config.syncplay_port)} if config.syncplay_port else {}
+    if config.public_url:
+        facts["public-url"] = config.public_url
+    elif is_from_this_machine(request) and (hosts := network_hosts(config.host)):
+        facts["network-url"] = http_url(hosts[0], request.get_extra_info("sockname", ("", config.port))[1])
+    return facts
 
 
 async def handle_page(request: web.Request) -> web.Response:
@@ -59,22 +82,38 @@ async def handle_page(request: web.Request) -> web.Response:
     except FileNotFoundError:
         raise Refusal("client.not_built") from None
     # Every URL in the client is relative to this. Without a known prefix, a relative base fits any.
-    prefix = path_prefix(request.app[ENGINE].services.config)
+    prefix = path_prefix(config := request.app[ENGINE].services.config)
     base = f"{prefix}/" if prefix else "../" if "room" in request.match_info else "./"
     page = page.replace('<base href="./"', f'<base href="{html.escape(base)}"', 1)
+    for name, value in _site_facts(request, config).items():
+        page = page.replace("</head>", f'<meta name="{name}" content="{html.escape(value)}"></head>', 1)
     return web.Response(text=page, content_type="text/html", headers=_PAGE_HEADERS)
 
 
 async def handle_asset(request: web.Request) -> web.StreamResponse:
+    """The build leaves NAME.gz in place of each asset, and NAME.br beside some. `FileResponse` chooses."""
     name = request.match_info["name"]
-    path = CLIENT / "assets" / name
+    path, packed = CLIENT / "assets" / name, CLIENT / "assets" / f"{name}.gz"
     if not _ASSET_NAME.fullmatch(name):
         raise web.HTTPNotFound
     try:
-        path.stat()
+        packed.stat()
     except FileNotFoundError:
         raise web.HTTPNotFound from None
-    if not name.startswith(_ASS_WORKER):
-        return web.FileResponse(path, _ASSET_CHUNK_BYTES, headers=_ASSET_HEADERS)
-    headers = _ASSET_HEADERS | _ASS_WORKER_HEADERS
-    return web.Response(body=path.read_bytes(), content_type="text/javascript", headers=headers)
+    headers = _ASSET_HEADERS | (_ASS_WORKER_HEADERS if name.startswith(_ASS_WORKER) else {})
+    headers[hdrs.CONTENT_TYPE] = _ASSET_TYPES.guess_type(name)[0] or "application/octet-stream"
+    if "gzip" in request.headers.get(hdrs.ACCEPT_ENCODING, "").lower():
+        return web.FileResponse(path, _ASSET_CHUNK_BYTES, headers=headers)
+    content = memoryview(await asyncio.to_thread(_unpack, packed))
+
+    async def chunks() -> AsyncIterator[memoryview]:
+        for start in range(0, len(content), _ASSET_CHUNK_BYTES):
+            yield content[start : start + _ASSET_CHUNK_BYTES]
+
+    return web.Response(body=chunks(), headers=headers | {hdrs.CONTENT_LENGTH: str(len(content))})
+
+
+@cache
+def _unpack(packed: Path) -> bytes:
+    """For the few programs that take no gzip. Every browser does."""
+    return gzip.decompress(packed.read_bytes())

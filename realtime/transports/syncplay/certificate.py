@@ -10,19 +10,23 @@ log = structlog.get_logger(__name__)
 
 
 class Certificate:
-    def __init__(self, chain: Path, key: Path | None) -> None:
+    def __init__(self, chain: Path, key: Path | None, *, may_come_later: bool = False) -> None:
         """With no `key`, the chain's file must hold it."""
+        self._context: ssl.SSLContext | None = None
         self._chain, self._key = chain, key or chain
         self._loaded = self._tried = self._read_stamps()
         try:
             self._context = self._load()
         except OSError as error:
+            if may_come_later:
+                self._loaded = []
+                return
             raise ClickException(
                 "--syncplay-cert and --syncplay-key must be a certificate and its key, in PEM with no "
                 f"password ({error.strerror})."
             ) from None
 
-    def context(self) -> ssl.SSLContext:
+    def context(self) -> ssl.SSLContext | None:
         """A renewal writes two files, so a pair that does not fit keeps the last one that did."""
         if (stamps := self._read_stamps()) != self._loaded:
             try:

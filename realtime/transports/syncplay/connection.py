@@ -155,11 +155,15 @@ class Connection(asyncio.Protocol):
     async def _start_tls(self, certificate: Certificate) -> None:
         if self._is_closed:
             return
+        if (context := certificate.context()) is None:
+            # Told that there is no TLS, Syncplay would go on to send its key in the clear.
+            self.hang_up("This server has no certificate yet. Try again soon.")
+            return
         self._drop_unread()  # Anyone on the way could have added what came in the clear.
         self.write(wire.encode(TLS={"startTLS": "true"}))
         loop = asyncio.get_running_loop()
         try:
-            secure = await loop.start_tls(self._transport, self, certificate.context(), server_side=True)
+            secure = await loop.start_tls(self._transport, self, context, server_side=True)
         except (OSError, RuntimeError):
             secure = None
         if secure is None:

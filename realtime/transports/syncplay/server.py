@@ -25,7 +25,9 @@ class SyncplayServer:
         config = engine.services.config
         self.engine, self.codec = engine, UpdateCodec(engine.services.coordinator.now)
         self.certificate = (
-            Certificate(config.syncplay_cert, config.syncplay_key) if config.syncplay_cert else None
+            Certificate(config.syncplay_cert, config.syncplay_key, may_come_later=bool(config.domain))
+            if config.syncplay_cert
+            else None
         )
         self.connections: dict[Connection, None] = {}
         self.tasks: set[asyncio.Task[None]] = set()

@@ -4,6 +4,7 @@ import { Copy, KeyRound, Trash2 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { api } from "../net/http.ts";
 import type { PlayerKey } from "../net/protocol.ts";
+import { publicUrl } from "../net/site.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { copyText } from "../ui/clipboard.ts";
@@ -49,7 +50,7 @@ function Contents({ port, listed }: { port: number | null; listed: PlayerKey[] }
           <code class="desktop-option">--syncplay-port</code>.
         </p>
       ) : (
-        <Steps address={serverAddress(location, port)} password={fresh?.key} make={make} />
+        <Steps address={serverAddress(publicUrl(), port)} password={fresh?.key} make={make} />
       )}
       {items.length > 0 && <KeyList items={items} fresh={fresh?.id} />}
     </>
@@ -59,7 +60,7 @@ function Contents({ port, listed }: { port: number | null; listed: PlayerKey[] }
 function Steps(props: { address: string; password: string | undefined; make(): Promise<void> }) {
   const { address, password } = props;
   const room = useRoom();
-  const domains = trustedDomains(location);
+  const domains = trustedDomains(publicUrl());
   return (
     <ol class="desktop-steps">
       <li>

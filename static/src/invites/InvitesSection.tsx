@@ -1,5 +1,5 @@
 import { useSignal } from "@preact/signals";
-import { Copy, Trash2 } from "lucide-preact";
+import { Copy, QrCode, Trash2 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import type { InviteItem } from "../net/protocol.ts";
 import { useDraft } from "../people/drafts.tsx";
@@ -8,27 +8,27 @@ import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Check, Field, FormError, Select } from "../ui/Field.tsx";
 import { formatDateTime } from "../ui/format.ts";
-import { roomUrl } from "../ui/route.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-import { createInvite, LIFETIMES, useCopy, whyUnusable } from "./sharing.tsx";
+import { ReachNote } from "./ShareDialog.tsx";
+import { createInvite, LIFETIMES, useSharing, whyUnusable } from "./sharing.tsx";
 
 type CopyCode = (code: string) => Promise<void>;
 
 export function InvitesSection() {
   const room = useRoom();
   const invites = room.observe("invites").value?.items ?? [];
-  const { copy, fallback } = useCopy();
-  const copyCode: CopyCode = (code) => copy(roomUrl(room.id, code));
+  const { copy, show, dialog } = useSharing();
   return (
     <>
-      <NewInviteForm onMade={copyCode} />
+      <ReachNote />
+      <NewInviteForm onMade={copy} />
       <ul class="ruled" aria-label="Invites">
         {[...invites].reverse().map((invite) => (
-          <InviteRow key={invite.id} invite={invite} copy={copyCode} />
+          <InviteRow key={invite.id} invite={invite} copy={copy} show={show} />
         ))}
       </ul>
-      {fallback}
+      {dialog}
     </>
   );
 }
@@ -103,7 +103,8 @@ function useWhyUnusable(invite: InviteItem): string | undefined {
   return latest.value === "Expired" ? latest.value : why;
 }
 
-function InviteRow({ invite, copy }: { invite: InviteItem; copy: CopyCode }) {
+function InviteRow(props: { invite: InviteItem; copy: CopyCode; show(code: string): void }) {
+  const { invite, copy, show } = props;
   const room = useRoom();
   const { id, uses, used, expires_at } = invite;
   const unusable = useWhyUnusable(invite);
@@ -138,6 +139,12 @@ function InviteRow({ invite, copy }: { invite: InviteItem; copy: CopyCode }) {
           icon={Copy}
           disabled={!!unusable}
           onClick={() => copy(invite.code)}
+        />
+        <IconButton
+          label={`Share ${name}`}
+          icon={QrCode}
+          disabled={!!unusable}
+          onClick={() => show(invite.code)}
         />
         <IconButton
           label={`Revoke ${name}`}

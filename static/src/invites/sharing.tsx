@@ -4,13 +4,12 @@ import { Link } from "lucide-preact";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
 import type { Commands, InviteItem } from "../net/protocol.ts";
+import { sharedUrl } from "../net/site.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
-import { copyText } from "../ui/clipboard.ts";
-import { Dialog } from "../ui/Dialog.tsx";
-import { Copyable } from "../ui/Field.tsx";
 import { roomUrl } from "../ui/route.ts";
-import { toast, toastError } from "../ui/Toasts.tsx";
+import { toastError } from "../ui/Toasts.tsx";
+import { copyInvite, ShareDialog } from "./ShareDialog.tsx";
 
 export function createInvite(room: RoomStore, fields: Commands["invite.create"]) {
   return once([room.id, "invite.create", fields], (id) =>
@@ -18,29 +17,31 @@ export function createInvite(room: RoomStore, fields: Commands["invite.create"])
   );
 }
 
-async function inviteLink(room: RoomStore): Promise<string> {
-  if (!room.can("invites.manage")) return roomUrl(room.id);
+/** An open room needs none. */
+async function generalCode(room: RoomStore): Promise<string | undefined> {
+  if (!room.can("invites.manage")) return undefined;
   // A strong read: the observed list may still show a link that was just revoked.
   const { data } = await api("GET /api/rooms/{room}/invites", { room: room.id });
   const invite = generalInvite(data.items) ?? (await createInvite(room, {}));
-  return roomUrl(room.id, invite.code);
+  return invite.code;
 }
 
 export function InviteButton() {
   const room = useRoom();
-  const { copy, fallback } = useCopy();
+  const { copy, show, dialog } = useSharing();
   const open = room.observe("settings").value?.join_policy === "open";
   if (!room.can("invites.manage") && !open) return null;
+  const invite = async () => {
+    const code = await generalCode(room);
+    await copy(code);
+    show(code);
+  };
   return (
     <>
-      <Button
-        icon={Link}
-        aria-label="Copy invite link"
-        onClick={() => inviteLink(room).then(copy, toastError)}
-      >
+      <Button icon={Link} aria-label="Copy invite link" onClick={() => invite().catch(toastError)}>
         Invite
       </Button>
-      {fallback}
+      {dialog}
     </>
   );
 }
@@ -60,19 +61,21 @@ function generalInvite(invites: InviteItem[]): InviteItem | undefined {
   return invites.findLast((invite) => isForAnyone(invite) && !invite.approval);
 }
 
-/** Copies an invite link. Render `fallback`: it shows the link if the browser refuses. */
-export function useCopy() {
-  const uncopied = useSignal<string | undefined>(undefined);
-  const copy = async (link: string) => {
-    if (await copyText(link)) toast("Invite link copied");
-    else uncopied.value = link;
+/** Copies or shows the link for a code. Render `dialog`, which also opens if copying is refused. */
+export function useSharing() {
+  const room = useRoom();
+  const shown = useSignal<string | undefined>(undefined);
+  const link = (code?: string) => roomUrl(room.id, code, sharedUrl());
+  const show = (code?: string) => {
+    shown.value = link(code);
   };
-  const fallback = uncopied.value && (
-    <Dialog title="Share this link" onClose={() => (uncopied.value = undefined)}>
-      <Copyable label="Invite link" text={uncopied.value} />
-    </Dialog>
+  const copy = async (code?: string) => {
+    if (!(await copyInvite(link(code)))) show(code);
+  };
+  const dialog = shown.value && (
+    <ShareDialog link={shown.value} onClose={() => (shown.value = undefined)} />
   );
-  return { copy, fallback };
+  return { copy, show, dialog };
 }
 
 /** How long an invite or a bot lasts: seconds, or "" for ever. */
