@@ -4,6 +4,8 @@ import tomllib
 from enum import StrEnum
 from pathlib import Path
 
+import msgspec
+
 Param = str | int | float
 
 
@@ -27,6 +29,14 @@ REASONS: dict[str, tuple[Code, str]] = {
 }
 
 
+class Explanation(msgspec.Struct, frozen=True):
+    """Something that is wrong but stops nothing, told as an error is."""
+
+    reason: str
+    params: dict[str, Param]
+    message: str
+
+
 class Refusal(Exception):
     def __init__(self, reason: str, /, **params: Param) -> None:
         self.code, template = REASONS[reason]
@@ -34,6 +44,10 @@ class Refusal(Exception):
         self.params = params
         self.message = template.format(**params)
         super().__init__(self.message)
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation(self.reason, self.params, self.message)
 
     @property
     def retryable(self) -> bool:

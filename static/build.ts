@@ -1,4 +1,5 @@
 // Bundles the client into the server's package: index.html, and content-hashed files in assets/.
+import { createHash } from "node:crypto";
 import { existsSync, globSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -17,7 +18,7 @@ const common = {
   outdir: join(target, "assets"),
   entryNames: "[name]-[hash]",
   chunkNames: "[name]-[hash]",
-  loader: { ".svg": "copy", ".wasm": "file", ".woff2": "file" },
+  loader: { ".svg": "copy", ".png": "copy", ".wasm": "file", ".woff2": "file" },
   alias: {
     "lfa-ponyfill": "./src/subtitles/left-out.ts",
     "rvfc-polyfill": "./src/subtitles/left-out.ts",
@@ -34,7 +35,10 @@ const common = {
 } satisfies BuildOptions;
 
 /** Assets are kept only compressed. The server unpacks one for a program that needs that. */
-async function writeAsset({ path, contents }: OutputFile): Promise<void> {
+async function writeAsset({
+  path,
+  contents,
+}: Pick<OutputFile, "path" | "contents">): Promise<void> {
   if (existsSync(`${path}.gz`)) return; // The same name is the same content.
   if (contents.length <= MAX_BROTLI_BYTES && !path.endsWith(".woff2")) {
     const params = { [constants.BROTLI_PARAM_QUALITY]: 10 }; // 11 is much slower, for little.
@@ -67,9 +71,13 @@ const assWorker = await buildWorker("ass-worker", "jassub/dist/worker/worker.js"
 const hlsWorker = await buildWorker("hls-worker", "hls.js/dist/hls.worker.js", "iife");
 const { metafile, outputFiles } = await build({
   ...common,
-  entryPoints: ["src/main.tsx", "src/icon.svg"],
+  entryPoints: ["src/main.tsx", "src/icon.svg", "src/device/icons/*.png"],
   splitting: true,
-  define: { ASS_WORKER: JSON.stringify(assWorker), HLS_WORKER: JSON.stringify(hlsWorker), CATALOGS: JSON.stringify(await buildCatalogs()) },
+  define: {
+    ASS_WORKER: JSON.stringify(assWorker),
+    HLS_WORKER: JSON.stringify(hlsWorker),
+    CATALOGS: JSON.stringify(await buildCatalogs()),
+  },
 });
 await Promise.all(outputFiles.map(writeAsset));
 
@@ -79,11 +87,18 @@ const assets = new Map(
     .map((path) => basename(path))
     .map((name) => [name.replace(/-\w+(?=\.\w+$)/, ""), name]),
 );
-const page = await readFile(join(source, "src/index.html"), "utf8");
-await writeFile(
-  join(target, "index.html"),
-  page.replace(/\{\{(.+?)\}\}/g, (_, name: string) => {
-    if (!assets.has(name)) throw new Error(`index.html names ${name}, which was not built`);
-    return `assets/${assets.get(name)}`;
-  }),
-);
+
+async function withAssetNames(file: string, folder: string): Promise<string> {
+  const text = await readFile(join(source, file), "utf8");
+  return text.replace(/\{\{(.+?)\}\}/g, (_, name: string) => {
+    if (!assets.has(name)) throw new Error(`${file} names ${name}, which was not built`);
+    return `${folder}${assets.get(name)}`;
+  });
+}
+
+// It lies among the assets, and its addresses are relative, so they hold under any path prefix.
+const manifest = Buffer.from(await withAssetNames("src/device/manifest.webmanifest", ""));
+const manifestName = `manifest-${createHash("sha256").update(manifest).digest("hex").slice(0, 8)}.webmanifest`;
+await writeAsset({ path: join(common.outdir, manifestName), contents: manifest });
+assets.set("manifest.webmanifest", manifestName);
+await writeFile(join(target, "index.html"), await withAssetNames("src/index.html", "assets/"));

@@ -74,9 +74,8 @@ class ChatNote(Struct, frozen=True, kw_only=True, tag_field="kind", tag="playbac
 
 
 class ChatDeletion(Struct, frozen=True, kw_only=True, tag_field="kind", tag="deletion"):
-    """The earlier message or note with the id `message` was deleted: stop showing it. A purge sends one
-    for each of the person's last 250. If there were more, `prev` first shows a gap, and observing again
-    brings a `reset`.
+    """The earlier message or note with the id `message` was deleted: stop showing it. A purge of up to 250
+    sends one for each. A larger one sends `reset` and the recent history instead.
     """
 
     message: str
@@ -479,7 +478,8 @@ class ChatFilter(Command[None], frozen=True, kw_only=True, tag="chat.filter"):
 
 
 class ChatPin(Command[None], frozen=True, kw_only=True, tag="chat.pin"):
-    """Set the `notice` in the room's settings, which every member can read. Empty text removes it. Needs:
+    """Set the `notice` in the room's settings, which every member can read. Empty text removes it. If it
+    is the text of an earlier message, a purge of that message's author removes it too. Needs:
     chat.moderate.
     """
 
@@ -503,7 +503,7 @@ class MessageSent(Struct, frozen=True, kw_only=True):
 class ChatSend(Command[MessageSent], frozen=True, kw_only=True, tag="chat.send"):
     """Say something to the room. `reply_to` is the id of one of its messages. `mentions` are the ids of
     members, whose attention it is for. `media` is the id of the item that times in the text are about. It
-    is passed on unchecked. Needs: chat.send.
+    need not be in the playlist. Needs: chat.send.
     """
 
     text: str
@@ -625,8 +625,8 @@ class MemberRole(Command[None], frozen=True, kw_only=True, tag="member.role"):
 
 
 class MemberTimeout(Command[None], frozen=True, kw_only=True, tag="member.timeout"):
-    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no other mute short. Needs:
-    members.manage.
+    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no newcomer's wait short.
+    For someone whose mute only a host can end, the answer is `conflict`. Needs: members.manage.
     """
 
     user: str

@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.stream import Stream
 from av.subtitles.subtitle import AssSubtitle
 
-from realtime.errors import Refusal
+from realtime.errors import Explanation, Refusal
 from realtime.media.film import Attachment, Film, Index
 from realtime.media.reading import AnyPacket, open_film, packets, seconds, seek
 from realtime.media.source import Source
@@ -60,7 +60,7 @@ class Excerpt(msgspec.Struct):
 
 class Font(msgspec.Struct, frozen=True):
     stream: int
-    problem: str | None
+    problem: Explanation | None
     """Why it is not served."""
 
 
@@ -140,7 +140,7 @@ def check_fonts(source: Source, film: Film) -> list[Font]:
                 refusal = Refusal("subtitles.font_too_large", name=attachment.name, **limits)
             else:
                 total += len(data)
-            fonts.append(Font(attachment.stream, refusal.message if refusal else None))
+            fonts.append(Font(attachment.stream, refusal.explanation if refusal else None))
     return fonts
 
 

@@ -5,7 +5,7 @@ import { test } from "node:test";
 
 /** A folder may import only from itself and from those before it. "." is src itself. */
 const ORDER =
-  "net ui accounts room player readiness library uploads playlist subtitles people chat invites settings desktop voice club pages .".split(
+  "language net ui accounts room player readiness library uploads playlist subtitles people chat invites settings desktop voice club device pages .".split(
     " ",
   );
 

@@ -179,7 +179,7 @@ async def test_a_deleted_account_leaves_its_messages_but_not_its_name(api, start
 
     await until(unnamed)
     said = [(item["user"]["name"], item["text"]) for item in (await host.data(past, "chat"))["items"]]
-    assert said == [("Deleted user", '"سلام" 🍿'), ("Host", '"سلام" 🍿')]
+    assert said == [("[deleted-user]", '"سلام" 🍿'), ("Host", '"سلام" 🍿')]
 
 
 async def test_a_bot_can_use_no_account_endpoint_but_signing_out(api, cluster, nobody, username):

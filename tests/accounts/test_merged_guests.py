@@ -70,6 +70,6 @@ async def test_history_names_the_account_and_deleting_it_erases_the_guests_name(
 
     async def unnamed():  # The node's own run of the job may be holding a room.
         chats = [await host.data(room, "chat") for room in (present, past)]
-        return [chat["items"][0]["user"]["name"] for chat in chats] == ["Deleted user"] * 2
+        return [chat["items"][0]["user"]["name"] for chat in chats] == ["[deleted-user]"] * 2
 
     await until(unnamed)

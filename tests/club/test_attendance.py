@@ -169,14 +169,14 @@ async def test_a_period_lists_each_person_once_under_the_name_that_they_have_now
     found = await attended(host, room, **lesson)
     assert {name: (each["seconds"] / 60, each["visits"]) for name, each in found.items()} == {
         "Zoë": (50, 2),
-        "Deleted user": (10, 1),
+        "[deleted-user]": (10, 1),
         "=1+1": (1, 1),
     }
     assert list(await attended(host, room, since=EVENING + 24 * 60 * MINUTE)) == ["Zoë"]
     text = await page(host, room, "attendance/csv", zone="Asia/Kolkata", **lesson)
     assert text.startswith('\ufeff"Name",')
     rows = {name: rest for name, _, *rest in csv.reader(io.StringIO(text[1:]))}
-    assert rows.keys() == {"Name", "Zoë", "Deleted user", "'=1+1"}
+    assert rows.keys() == {"Name", "Zoë", "'[deleted-user]", "'=1+1"}
     assert rows["Zoë"] == ["2030-01-01 23:30:00", "2030-01-02 00:30:00", "50", "2"]
     for zone in ("Mars/Olympus", "../etc", "Europe", ""):
         with refused("invalid", "no time zone"):

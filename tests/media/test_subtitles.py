@@ -58,7 +58,7 @@ def test_damaged_and_excess_fonts_are_named(tmp_path, monkeypatch):
     source, film, _ = opened(subtitled(tmp_path / "film.mkv", fonts=attached.items()))
     a, page, big, b, c = subtitles.check_fonts(source, film)
     assert (a.problem, b.problem) == (None, None)
-    assert "“page.ttf” is damaged" in page.problem
-    assert "“big.otf” is left out" in big.problem
-    assert "“c.ttf” is left out" in c.problem
+    assert "“page.ttf” is damaged" in page.problem.message
+    assert "“big.otf” is left out" in big.problem.message
+    assert "“c.ttf” is left out" in c.problem.message
     assert subtitles.read_font(source, b.stream) == font

@@ -1,6 +1,8 @@
 """Nobody can pass for another member by name."""
 
+import hashlib
 import shutil
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -69,6 +71,27 @@ def test_texts_have_one_skeleton_exactly_if_they_look_alike():
     skeletons = [{skeleton(text) for text in group} for group in ALIKE]
     assert [found for found in skeletons if len(found) > 1] == []
     assert len(set.union(*skeletons)) == len(ALIKE)
+
+
+def test_ordinary_names_that_a_reader_tells_apart_get_no_number():
+    own_names = """Ali Aly Mia Maya Tom Tim Jon John 王伟 王玮 王薇 李明 李朋 张伟 張偉 さとう さどう
+        민준 민주
+        محمد محمود أحمد حسن حسين علي عمر عمرو राम रमा रीमा राज राजू Νίκος Νίκη Μαρία Μάριος Γιάννης Γιάννα
+        Нина Инна Юля Уля Оля Аля Вера Нера Лена Лина דן רן דנה סון สมชาย สมชัย""".split()  # noqa: SIM905
+    assert granted(*own_names) == own_names
+
+
+def test_the_stored_slots_of_names_never_change():
+    """If this fails, existing rooms no longer catch look-alikes: add a migration, and then new values."""
+    slots = [wish("room", name).own.slot for name in ("Anna", "Аnnа (12)")]
+    assert [(key.hex(), number) for key, number in slots] == [
+        ("ba5004d1cf62b4632e866f378adf0680", 1),
+        ("ba5004d1cf62b4632e866f378adf0680", 12),
+    ]
+    # Characters that every supported Python knows.
+    known = (chr(code) for code in range(0x20000) if unicodedata.ucd_3_2_0.category(chr(code))[0] != "C")
+    text = " ".join([*known, *(text for group in ALIKE for text in group)])
+    assert hashlib.sha256(skeleton(text).encode()).hexdigest()[:16] == "afa07b71941cf1b1"
 
 
 @pytest.mark.parametrize(
@@ -141,7 +164,7 @@ async def test_the_name_in_the_room_is_the_one_given_everywhere(api, cluster):
     assert await name_of(asking, room) == "HOST (4)"
 
 
-async def test_whoever_had_a_name_first_keeps_it_until_they_take_another(api, cluster):
+async def test_whoever_had_a_name_first_keeps_it(api, cluster):
     host, room = await api.host(cluster.a)
     elsewhere = await host.create_room()
     first, second = [await api.member(node, room, "Anna") for node in (cluster.a, cluster.b)]
@@ -162,7 +185,32 @@ async def test_whoever_had_a_name_first_keeps_it_until_they_take_another(api, cl
     assert by_id(await page(host, room, "people", status="left")) == {second.id: "ANNA (2)"}
     await second.join(room)
     assert await name_of(second, room) == "Bea (2)"
-    assert await name_of(await api.member(cluster.b, room, "Anna"), room) == "Anna"
+    assert await name_of(await api.member(cluster.b, room, "Anna"), room) == "Anna (4)"
+
+
+async def test_a_former_name_stays_taken_for_everyone_else(api, start_node, database_url, monkeypatch):
+    monkeypatch.setattr(naming, "MAX_FORMER_NAMES", 2)
+    host, room = await api.host(node := await start_node())
+
+    async def given_for(name):
+        return await name_of(await api.member(node, room, name), room)
+
+    await rename(host, "Boss")
+    assert await given_for("Ноst") == "Ноst (2)"
+    await rename(host, "Host")
+    assert (await name_of(host, room), await given_for("Boss")) == ("Host", "Boss (2)")
+
+    fickle = await api.member(node, room, "One")
+    for name in ("Two", "Three", "Four"):
+        await rename(fickle, name)
+    assert [await given_for(name) for name in ("One", "Two")] == ["One", "Two (2)"]
+    await fickle.request("DELETE", "/api/users/me", {})
+    assert [await given_for(name) for name in ("Three", "Four")] == ["Three", "Four"]
+    assert await sql(database_url, "SELECT FROM former_names WHERE user_id = $1", fickle.id) == []
+
+    await sign_up(account := await api.member(node, room, "Account"), username := new_username())
+    await sign_in(await api.member(node, room, "Visitor"), username, bring_rooms=True)
+    assert (await name_of(account, room), await given_for("Visitor")) == ("Account", "Visitor (2)")
 
 
 async def test_a_guest_who_signs_in_keeps_their_name_or_has_the_accounts_checked(api, cluster):
@@ -205,10 +253,12 @@ async def test_other_programs_changes_are_followed_and_a_deleted_name_goes(api, 
         await each.command(room, "member.leave")
     for each in (inside, gone):
         await each.request("DELETE", "/api/users/me", {})
-    await sql(database_url, "UPDATE users SET deleted = true, name = 'Deleted user' WHERE id = $1", by_sql.id)
+    await sql(
+        database_url, "UPDATE users SET deleted = true, name = '[deleted-user]' WHERE id = $1", by_sql.id
+    )
 
     async def all_are_nameless():
-        return {*by_id(await page(host, room, "people", status="left")).values()} == {"Deleted user"}
+        return {*by_id(await page(host, room, "people", status="left")).values()} == {"[deleted-user]"}
 
     await until(all_are_nameless)
     assert "Zenobia" not in await everything_stored(database_url)
@@ -226,7 +276,7 @@ async def test_stored_members_are_named_with_hosts_first(postgres, tmp_path):
         ("late", "one", "anna", "member", "member"),
         ("owner", "one", "Anna", "member", "owner"),
         ("other", "two", "Anna", "member", "member"),
-        ("deleted", "two", "Deleted user", "left", "member"),
+        ("deleted", "two", "[deleted-user]", "left", "member"),
     ]
     for user, room, name, status, role in people:
         await sql(url, "INSERT INTO users (id, name, deleted) VALUES ($1, $2, $1 = 'deleted')", user, name)

@@ -135,7 +135,7 @@ async def test_a_guest_who_signed_out_is_listed_first_and_can_be_banned(api, clu
     first = await page(host, room, "people", status="left", limit=1)
     rest = await page(host, room, "people", status="left", after=first["next"])
     assert (ids(first), ids(rest)) == ([troll.id], [earlier.id])
-    assert first["items"][0]["name"] == "Deleted user"
+    assert first["items"][0]["name"] == "[deleted-user]"
     await host.command(room, "member.ban", user=troll.id)
     assert await newcomer(room) == ["waiting"]
 

@@ -52,6 +52,7 @@ async def test_an_upload_reaches_members_on_every_node_and_nobody_else(cluster, 
         "sample": [{"start": start, "text": text} for start, text in enumerate(texts, 1)],
         "damaged_lines": 0,
         "problems": [],
+        "warnings": [],
     }
     assert await tracks(host, room) == []
 

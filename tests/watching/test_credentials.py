@@ -1,6 +1,6 @@
 import pytest
 
-from realtime.features.watching.playlist_rules import credentials_warning
+from realtime.features.watching.playlist_rules import has_credentials
 
 HASH = "0123456789abcdef0123456789abcdef"
 SECRET = f"""
@@ -53,9 +53,9 @@ local:123:{HASH}
 
 @pytest.mark.parametrize("url", SECRET)
 def test_a_signed_or_keyed_link_gets_a_warning(url):
-    assert credentials_warning([url])
+    assert has_credentials(url)
 
 
 @pytest.mark.parametrize("url", ORDINARY)
 def test_an_ordinary_link_gets_none(url):
-    assert credentials_warning([url]) is None
+    assert not has_credentials(url)

@@ -9,7 +9,7 @@ from realtime.engine.text_files import decode
 from realtime.errors import Code, Refusal
 from realtime.features.watching import m3u
 from realtime.features.watching.playlist import AddItems
-from realtime.features.watching.playlist_rules import MAX_ITEMS, Item, as_title, credentials_warning
+from realtime.features.watching.playlist_rules import MAX_ITEMS, Item, as_title, has_credentials
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 URL = "https://example.org/a.mp4"
@@ -123,7 +123,7 @@ def test_too_many_items_are_refused_and_many_bad_lines_are_counted():
     ],
 )
 def test_credentials_get_a_warning(url, warned):
-    assert bool(credentials_warning([url])) is warned
+    assert has_credentials(url) is warned
 
 
 PIECES = ["#EXTINF:", "#", ",", '="', '"', "'", " ", "\n", "\r", "\0", "http://", "[", "]", "@", ":", URL]

@@ -25,7 +25,7 @@ async def test_the_first_item_becomes_current_and_titles_come_from_links(scene):
         "http://192.168.1.2:8096/My%20Film.mkv?x=1": "My Film.mkv",
         "https://example.org": "example.org",
         "https://example.org/%00%0A": "example.org",
-        "local:123:0123abcd": "Local file",
+        "local:123:0123abcd": "[local-file]",
     }
     for url in titles:
         assert (await scene.do("playlist.add", url=url)).keys() == {"media"}

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from consistency import Transaction
+from realtime import markers
 from realtime.access.domains import USER, recent_rooms_of
 from realtime.access.rights import Status
 from realtime.engine.activity import IDLE, count_uptime, forget_activity
@@ -28,7 +29,7 @@ GUEST_MERGED = Hook[Callable[[Transaction, str, str, list[str]], Awaitable[None]
 
 _TOMBSTONE: dict[str, Any] = {
     "deleted": True,
-    "name": "Deleted user",
+    "name": markers.DELETED_USER,
     "username": None,
     "username_key": None,
     "password_hash": None,

@@ -99,7 +99,7 @@ async def delete_self(call: Call, body: DeleteSelf) -> None:
 
     One that uses single sign-on has none, and first confirms at `/api/sso/confirmations`.
     If other people are in one of those rooms, the answer is `conflict` unless `delete_rooms` is true.
-    Their messages stay, and within a minute the history shows them as by "Deleted user".
+    Their messages stay, and within a minute the history shows them as by `[deleted-user]`.
     """
     seen = await _confirm(call, body.password)
 

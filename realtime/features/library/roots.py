@@ -18,6 +18,7 @@ from typing import TypeVar
 import structlog
 
 from consistency import Connection, Database
+from realtime import markers
 from realtime.access.tokens import new_id
 from realtime.engine.services import Services
 from realtime.errors import Refusal
@@ -81,7 +82,7 @@ class _State:
 
 
 def _names_for(folder: Path, taken: Collection[str]) -> Iterator[str]:
-    name = names.readable(folder.name) or "Films"
+    name = names.readable(folder.name) or markers.VIDEO
     numbered = (f"{name} ({number})" if number > 1 else name for number in count(1))
     return (each for each in numbered if each not in taken)
 

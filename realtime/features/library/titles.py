@@ -2,6 +2,7 @@
 
 import re
 
+from realtime import markers
 from realtime.features.library.names import readable, stem
 from realtime.features.watching.playlist_rules import as_title
 
@@ -36,4 +37,4 @@ def title_of(file_name: str) -> str:
         text = f"{dated[1].rstrip(' -')} ({dated[2]}) {dated[3]}"
     if (part := _PART.search(name.replace(".", " "))) and not _PART.search(text):
         text = f"{text.strip()} {part[0]}"
-    return as_title(text) or as_title(name) or "Video"
+    return as_title(text) or as_title(name) or markers.VIDEO

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from realtime import markers
 from realtime.access import audit
 from realtime.access.permissions import Need, Permission
 from realtime.access.rights import Person
@@ -24,7 +25,7 @@ SELECT coalesce(json_agg(page ORDER BY seq DESC), '[]') FROM (
            (SELECT json_build_object('id', id, 'label', label) FROM invites
             WHERE id = details ->> 'invite') AS invite,
            coalesce({person_sql("actor", _NAME)}, json_build_object(
-               'id', actor, 'name', CASE actor WHEN '{audit.OPERATOR}' THEN 'The operator' ELSE '' END
+               'id', actor, 'name', CASE actor WHEN '{audit.OPERATOR}' THEN '{markers.OPERATOR}' ELSE '' END
            )) AS actor,
            {person_sql("target", _NAME)} AS target
     FROM audit_trail WHERE room_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3

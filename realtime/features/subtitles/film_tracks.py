@@ -14,7 +14,7 @@ from realtime.engine import limits
 from realtime.engine.decoding import Fields
 from realtime.engine.endpoints import Call, Stream
 from realtime.engine.services import Services
-from realtime.errors import Refusal
+from realtime.errors import Explanation, Refusal
 from realtime.features.films import results
 from realtime.features.films.origins import FILM, Located, film_endpoint, locate_item
 from realtime.features.subtitles.conversion import MAX_FILE_BYTES, MIB, convert
@@ -54,6 +54,8 @@ class FilmSubtitles(msgspec.Struct, frozen=True):
     fonts: list[str]
     """Addresses, relative to the server's base."""
     font_problems: list[str]
+    font_warnings: list[Explanation]
+    """The same problems, each with its `reason`."""
 
 
 class Window(Fields, frozen=True):
@@ -89,6 +91,7 @@ async def list_film_subtitles(call: Call) -> FilmSubtitles:
     return FilmSubtitles(
         [*map(_stream_track, film.subtitles), *_file_tracks(files, located.source)],
         [f"{base}/film/fonts/{_font_id(located, font)}" for font in fonts if not font.problem],
+        [font.problem.message for font in fonts if font.problem],
         [font.problem for font in fonts if font.problem],
     )
 
@@ -214,7 +217,9 @@ def _convert_file(body: bytes) -> SubtitleText:
 async def _fonts(services: Services, located: Located, film: Film) -> list[subtitles.Font]:
     if not any(map(subtitles.is_font, film.attachments)):
         return []
-    work = Work(located.source, "fonts", partial(subtitles.check_fonts, located.source, film), lasting=True)
+    work = Work(
+        located.source, "font-checks", partial(subtitles.check_fonts, located.source, film), lasting=True
+    )
     return await results.make_value(services, located, work, list[subtitles.Font])
 
 

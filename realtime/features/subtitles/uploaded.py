@@ -4,6 +4,7 @@ import hashlib
 
 import msgspec
 
+from realtime.errors import Explanation
 from realtime.features.subtitles.conversion import convert
 from realtime.features.subtitles.markup import plain
 
@@ -34,14 +35,19 @@ class SubtitlePreview(msgspec.Struct, frozen=True):
     damaged_lines: int
     problems: list[str]
     """What is wrong with the first few of those."""
+    warnings: list[Explanation]
+    """The same problems, each with its `reason`."""
 
 
 def make_preview(body: bytes, encoding: str | None) -> SubtitlePreview:
     converted = convert(body, encoding)
     cues = sorted(converted.cues, key=lambda cue: cue.text.isascii())[:MAX_PREVIEW_CUES]
     sample = [SubtitleExcerpt(cue.start / 1000, plain(cue.text)[:MAX_EXCERPT_LENGTH]) for cue in sorted(cues)]
-    problems = [damage.refusal().message for damage in converted.damage[:MAX_PROBLEMS]]
-    return SubtitlePreview(converted.encoding, len(converted.cues), sample, len(converted.damage), problems)
+    warnings = [damage.refusal().explanation for damage in converted.damage[:MAX_PROBLEMS]]
+    problems = [warning.message for warning in warnings]
+    return SubtitlePreview(
+        converted.encoding, len(converted.cues), sample, len(converted.damage), problems, warnings
+    )
 
 
 def make_track(body: bytes, encoding: str | None, label: str) -> NewTrack:

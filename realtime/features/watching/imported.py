@@ -15,10 +15,13 @@ class Imported(msgspec.Struct, frozen=True):
     """The first few of the lines that cannot be added."""
     skipped_count: int
     warning: str | None
+    suspect_count: int
+    """How many of the links the warning is about."""
 
 
 def make_preview(given: bytes | str) -> Imported:
     """Of a file, or of pasted text."""
     parsed = m3u.parse(given, pasted=True) if isinstance(given, str) else m3u.parse(decode(given)[0])
-    warning = rules.credentials_warning([entry.url for entry in parsed.entries])
-    return Imported(parsed.entries, [], parsed.skipped, parsed.skipped_count, warning)
+    suspect = [rules.has_credentials(entry.url) for entry in parsed.entries]
+    warning = rules.warning_about(suspect)
+    return Imported(parsed.entries, [], parsed.skipped, parsed.skipped_count, warning, sum(suspect))

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from realtime import markers
 from realtime.access.tokens import PERSONAL_LINK
 from realtime.engine.decoding import CONTROL_CHARACTER
 from realtime.errors import Refusal
@@ -96,13 +97,15 @@ def as_title(text: str) -> str:
 
 def default_title(url: str) -> str:
     if is_local_file(url):
-        return "Local file"
+        return markers.LOCAL_FILE
     if _LIBRARY_FILM.fullmatch(url):
-        return "Film from the library"
+        return markers.LIBRARY_FILM
     if video := youtube_id(url):
         return f"YouTube {video}"
     parts = urlsplit(url)
-    return as_title(unquote(PurePosixPath(parts.path).name)) or as_title(parts.hostname or "") or "Video"
+    return (
+        as_title(unquote(PurePosixPath(parts.path).name)) or as_title(parts.hostname or "") or markers.VIDEO
+    )
 
 
 def weight(items: Sequence[Item]) -> int:
@@ -157,10 +160,6 @@ def neighbour(order: Sequence[str], media: str | None, step: int, *, wrap: bool)
         return None
     place = order.index(media) + step
     return order[place % len(order)] if wrap or 0 <= place < len(order) else None
-
-
-def credentials_warning(urls: Sequence[str]) -> str | None:
-    return warning_about([has_credentials(url) for url in urls])
 
 
 def warning_about(suspect: Sequence[bool]) -> str | None:

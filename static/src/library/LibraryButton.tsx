@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { Library } from "lucide-preact";
 import type { ComponentProps } from "preact";
+import { t } from "../language/text.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { LibraryDialog } from "./LibraryDialog.tsx";
 
@@ -13,7 +14,7 @@ export function LibraryButton(props: Omit<ComponentProps<typeof Button>, "onClic
       {props.children ? (
         <Button {...button} />
       ) : (
-        <IconButton label="Add from the library" tone="plain" {...button} />
+        <IconButton label={t("Add from the library")} tone="plain" {...button} />
       )}
       {open.value && <LibraryDialog onClose={() => (open.value = false)} />}
     </>

@@ -1,8 +1,10 @@
 // Browsing and searching the library, and adding from it to the room's playlist.
+
 import { signal, useSignal } from "@preact/signals";
 import { ChevronRight, FolderOpen, Library, SearchX } from "lucide-preact";
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { loadSession, session } from "../accounts/session.ts";
+import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
 import type { LibraryItem } from "../net/protocol.ts";
@@ -10,7 +12,7 @@ import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
+
 import { Empty, Loading } from "../ui/Page.tsx";
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
@@ -26,18 +28,18 @@ export function LibraryDialog({ onClose }: { onClose(): void }) {
   const { loading } = useFetched(loadSession);
   const access = session.value?.library;
   return (
-    <Dialog title="Library" onClose={onClose}>
+    <Dialog title={t("Library")} onClose={onClose}>
       {access === "allowed" ? (
         <Browser onAdded={onClose} />
       ) : loading ? (
-        <Loading label="Opening the library…" />
+        <Loading label={t("Opening the library…")} />
       ) : access === "none" ? (
-        <Empty icon={Library} title="This server has no library">
-          Whoever runs it can start it with <code>--media</code> and a folder of films.
+        <Empty icon={Library} title={t("This server has no library")}>
+          {rich("Whoever runs it can start it with <code>--media</code> and a folder of films.")}
         </Empty>
       ) : (
-        <Empty icon={Library} title="The library is not open to you">
-          Ask an administrator of this server to give it to you, under Administration.
+        <Empty icon={Library} title={t("The library is not open to you")}>
+          {t("Ask an administrator of this server to give it to you, under Administration.")}
         </Empty>
       )}
     </Dialog>
@@ -86,12 +88,12 @@ function Browser({ onAdded }: { onAdded(): void }) {
   const wanted = useRef<Choice[]>([]);
   const adding = useSubmit(async () => {
     const urls = await urlsOf(wanted.current);
-    if (urls.length === 0) return toast("There are no films in there.");
+    if (urls.length === 0) return toast(t("There are no films in there."));
     const fields = { items: urls.map((url) => ({ url })) };
     await once([room.id, "playlist.add_many", fields], (id) =>
       room.command("playlist.add_many", fields, id),
     );
-    toast(`Added ${count(urls.length, "film")}`);
+    toast(t("{count, plural, one {Added # film} other {Added # films}}", { count: urls.length }));
     onAdded();
   });
   const add = (chosen: Choice[]) => {
@@ -105,8 +107,8 @@ function Browser({ onAdded }: { onAdded(): void }) {
       <input
         class="input"
         type="search"
-        aria-label="Search the library"
-        placeholder="Search the library"
+        aria-label={t("Search the library")}
+        placeholder={t("Search the library")}
         maxLength={200}
         value={typed.value}
         onInput={(event) => (typed.value = event.currentTarget.value)}
@@ -114,30 +116,34 @@ function Browser({ onAdded }: { onAdded(): void }) {
       <Trail folders={reply?.trail ?? []} onOpen={open} />
       <div class="library-body" aria-busy={loading}>
         {loading ? (
-          <Loading label={search ? "Searching…" : "Opening…"} />
+          <Loading label={search ? t("Searching…") : t("Opening…")} />
         ) : error ? (
           <div class="stack">
             <FormError message={error} />
-            <Button onClick={() => attempt.value++}>Try again</Button>
+            <Button onClick={() => attempt.value++}>{t("Try again")}</Button>
           </div>
         ) : items.length > 0 ? (
           <Rows items={items} selected={selected} busy={adding.busy} onOpen={open} onAdd={add} />
         ) : search ? (
-          <Empty icon={SearchX} title="Nothing has that name">
-            Try fewer words. A film that is new may take some minutes to be found: open its folder.
+          <Empty icon={SearchX} title={t("Nothing has that name")}>
+            {t(
+              "Try fewer words. A film that is new may take some minutes to be found: open its folder.",
+            )}
           </Empty>
         ) : (
-          <Empty icon={FolderOpen} title="No films here">
-            If there should be, check that the server's disk is connected.
+          <Empty icon={FolderOpen} title={t("No films here")}>
+            {t("If there should be, check that the server's disk is connected.")}
           </Empty>
         )}
       </div>
       {reply?.more && (
-        <p class="muted small">There are more. Type more of the name to find them.</p>
+        <p class="muted small">{t("There are more. Type more of the name to find them.")}</p>
       )}
       <FormError message={adding.error} />
       <div class="dialog-actions">
-        {chosen.length > 0 && <Button onClick={() => (selected.value = new Set())}>Clear</Button>}
+        {chosen.length > 0 && (
+          <Button onClick={() => (selected.value = new Set())}>{t("selection::Clear")}</Button>
+        )}
         <Button
           tone={chosen.length > 0 ? "primary" : "plain"}
           disabled={loading || adding.busy || items.length === 0}
@@ -145,7 +151,7 @@ function Browser({ onAdded }: { onAdded(): void }) {
             add(chosen.length > 0 ? chosen : search ? items : [{ folder: folder.value }])
           }
         >
-          {chosen.length > 0 ? `Add ${chosen.length} selected` : "Add all"}
+          {chosen.length > 0 ? t("Add {count} selected", { count: chosen.length }) : t("Add all")}
         </Button>
       </div>
     </div>
@@ -154,8 +160,8 @@ function Browser({ onAdded }: { onAdded(): void }) {
 
 function Trail({ folders, onOpen }: { folders: LibraryItem[]; onOpen(folder: string): void }) {
   return (
-    <nav class="library-trail" aria-label="Folders above">
-      {[{ name: "All films", folder: "" }, ...folders].map(({ name, folder }) => (
+    <nav class="library-trail" aria-label={t("Folders above")}>
+      {[{ name: t("All films"), folder: "" }, ...folders].map(({ name, folder }) => (
         <button key={folder} type="button" class="row" onClick={() => onOpen(folder ?? "")}>
           {folder && <ChevronRight size={14} aria-hidden="true" />}
           <bdi class="truncate">{name}</bdi>

@@ -1,7 +1,9 @@
 // The library's list. Only the rows in view are drawn, so a folder may be of any size.
+
 import { type Signal, useSignal } from "@preact/signals";
 import { Film, Folder, Plus } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { LibraryItem } from "../net/protocol.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { formatPosition } from "../ui/format.ts";
@@ -47,7 +49,7 @@ export function Rows({ items, selected, ...actions }: RowsProps) {
       onScroll={(event) => (top.value = Math.floor(event.currentTarget.scrollTop / ROW_PIXELS))}
     >
       <ul
-        aria-label="Films and folders"
+        aria-label={t("Films and folders")}
         style={{ height: `${items.length * ROW_PIXELS}px`, paddingTop: `${first * ROW_PIXELS}px` }}
       >
         {shown.map((item, offset) => (
@@ -92,7 +94,7 @@ function Row({ item, checked, busy, onToggle, onOpen, onAdd }: RowProps) {
       <label class="check">
         <input
           type="checkbox"
-          aria-label={`Select ${title}`}
+          aria-label={t("Select {title}", { title })}
           checked={checked}
           onClick={onToggle}
         />
@@ -107,7 +109,7 @@ function Row({ item, checked, busy, onToggle, onOpen, onAdd }: RowProps) {
         </span>
       </button>
       <IconButton
-        label={item.folder ? `Add all of ${title}` : `Add ${title}`}
+        label={item.folder ? t("Add all of {title}", { title }) : t("Add {title}", { title })}
         icon={Plus}
         disabled={busy}
         onClick={() => onAdd([item])}

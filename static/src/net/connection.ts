@@ -1,5 +1,7 @@
 // Keeps one WebSocket open, reconnecting until it is stopped.
+
 import { signal } from "@preact/signals";
+import { parseReply } from "../language/markers.ts";
 import type { ServerFrame } from "./protocol.ts";
 import { Backoff } from "./retry.ts";
 
@@ -81,7 +83,7 @@ export class Connection {
       this.#owner.opened();
       this.status.value = "open";
     };
-    socket.onmessage = ({ data }) => this.#owner.received(JSON.parse(data));
+    socket.onmessage = ({ data }) => this.#owner.received(parseReply(data));
     socket.onclose = ({ code }) => {
       this.#hungUp = true;
       this.#owner.closed(code);

@@ -1,3 +1,4 @@
+import { explain } from "../language/refusals.ts";
 import type { ErrorFrame } from "./protocol.ts";
 
 type Fields = Omit<ErrorFrame, "type" | "code"> & { code: ErrorFrame["code"] | "offline" };
@@ -15,7 +16,7 @@ export class ApiError extends Error {
   readonly retryAfterMs: number;
 
   constructor({ code, reason, params, message, retryable }: Fields, retryAfterSeconds?: number) {
-    super(message);
+    super(explain({ reason, params, message }));
     this.code = code;
     this.reason = reason;
     this.params = params;

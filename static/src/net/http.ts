@@ -1,5 +1,7 @@
 // HTTP calls, typed from the server's OpenAPI document.
 
+import { parseReply } from "../language/markers.ts";
+import { t } from "../language/text.ts";
 import { ApiError, offline } from "./errors.ts";
 import type { Endpoints } from "./protocol.ts";
 
@@ -46,7 +48,10 @@ export async function api<E extends Endpoint>(...call: Call<E>): Promise<Reply<E
     signal: signal ?? (body instanceof Blob ? null : AbortSignal.timeout(TIMEOUT_MS)),
   });
   if (response.status === 204) return undefined;
-  return response.json().catch(() => Promise.reject(badReply(response)));
+  return response
+    .text()
+    .then(parseReply)
+    .catch(() => Promise.reject(badReply(response)));
 }
 
 /** Reads a file at an address that the server gave. Throws only ApiError. */
@@ -58,17 +63,22 @@ export async function fetchText(path: string, signal: AbortSignal): Promise<stri
 /** Throws only ApiError. */
 export async function send(url: URL, options: RequestInit): Promise<Response> {
   const response = await fetch(url, options).catch(() => {
-    const message = "The server cannot be reached. Check your connection and try again.";
+    const message = t("The server cannot be reached. Check your connection and try again.");
     throw offline("network.unreachable", message);
   });
   if (response.ok) return response;
-  const reply = await response.json().catch(() => undefined);
+  const reply = await response
+    .text()
+    .then(parseReply)
+    .catch(() => undefined);
   throw reply?.type === "error" ? new ApiError(reply, retryAfter(response)) : badReply(response);
 }
 
 /** Usually a proxy's own error page. */
 function badReply(response: Response): ApiError {
-  const message = `The server is not answering properly (HTTP ${response.status}). Try again soon.`;
+  const message = t("The server is not answering properly (HTTP {status}). Try again soon.", {
+    status: response.status,
+  });
   return offline("network.bad_reply", message, retryAfter(response));
 }
 

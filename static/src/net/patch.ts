@@ -73,5 +73,6 @@ function replace(parent: Container, key: string, value: unknown): void {
 }
 
 function misfit(part: string): Error {
+  // not translated: it is always caught.
   return new Error(`The patch does not fit at “${part}”`);
 }

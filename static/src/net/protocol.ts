@@ -242,6 +242,12 @@ export type EventFrame = {
   data: unknown;
 };
 
+export type Explanation = {
+  reason: string;
+  params: Partial<Record<string, string | number>>;
+  message: string;
+};
+
 export type ExportQuery = {
   since?: number;
   until?: number;
@@ -270,6 +276,7 @@ export type FilmSubtitles = {
   tracks: Array<FilmTrack>;
   fonts: Array<string>;
   font_problems: Array<string>;
+  font_warnings: Array<Explanation>;
 };
 
 export type FilmTrack = {
@@ -305,6 +312,7 @@ export type Imported = {
   skipped: Array<SkippedLine>;
   skipped_count: number;
   warning: string | null;
+  suspect_count: number;
 };
 
 export type InviteItem = {
@@ -355,6 +363,8 @@ export type JoinPreview = {
   outcome: Outcome | null;
   attendance: boolean;
   starts_at: number | null;
+  invited_by: string | null;
+  showing: Showing | null;
 };
 
 export type JoinRequest = {
@@ -1124,6 +1134,7 @@ export type SubtitlePreview = {
   sample: Array<SubtitleExcerpt>;
   damaged_lines: number;
   problems: Array<string>;
+  warnings: Array<Explanation>;
 };
 
 export type SubtitleText = {

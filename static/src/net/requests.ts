@@ -1,4 +1,5 @@
 // Frames that await their ack, and what happens to them when the socket drops.
+import { t } from "../language/text.ts";
 import { ApiError, offline } from "./errors.ts";
 import type { ErrorFrame } from "./protocol.ts";
 
@@ -90,7 +91,7 @@ export class Requests {
   }
 
   #giveUp(id: string): void {
-    const message = "The server did not answer. Check whether it was done.";
+    const message = t("The server did not answer. Check whether it was done.");
     this.#pending.get(id)?.reject(offline("socket.lost", message));
     this.#pending.delete(id);
   }
@@ -101,7 +102,7 @@ export class Requests {
 }
 
 function notConnected(): ApiError {
-  const message = "You are not connected, so that was not done. Try again in a moment.";
+  const message = t("You are not connected, so that was not done. Try again in a moment.");
   return offline("socket.closed", message);
 }
 

@@ -1,8 +1,10 @@
 // The front page: create a room, or pick one from a list.
+
 import { useSignal } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
 import { ensureSignedIn, session, user } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { randomId } from "../net/requests.ts";
 import { Button } from "../ui/Button.tsx";
@@ -12,7 +14,7 @@ import { navigate, roomUrl } from "../ui/route.ts";
 import { NameField, useRetryingSubmit } from "./joining.tsx";
 import { MyRoomList, OpenRoomList } from "./RoomLists.tsx";
 
-export const DEFAULT_ROOM_NAME = "Movie night";
+export const DEFAULT_ROOM_NAME = t("Movie night");
 
 export function Home() {
   return (

@@ -1,9 +1,10 @@
 import { signal, useComputed } from "@preact/signals";
 import { Maximize, Minimize, Pause, Play, RotateCcw, Volume2, VolumeX } from "lucide-preact";
 import type { ComponentType } from "preact";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { formatPosition } from "../ui/format.ts";
+import { formatNumber, formatPosition } from "../ui/format.ts";
 import { type Actions, type Gestures, NOT_ALLOWED } from "./gestures.ts";
 import { releaseFocus } from "./keys.ts";
 import { SeekBar } from "./SeekBar.tsx";
@@ -29,14 +30,14 @@ export function Controls({ gestures, toggleSound, toggleFullscreen, ...slots }: 
   const { media, item } = useRoom().observe("playback").value ?? {};
   // A file without a length need not be live.
   const endless = ["file", "local"].includes(sourceKind(item?.url ?? "")) ? (
-    <span class="controls-time">No length</span>
+    <span class="controls-time">{t("No length")}</span>
   ) : (
-    <span class="controls-time controls-live">Live</span>
+    <span class="controls-time controls-live">{t("Live")}</span>
   );
   const fullscreen = player.fullscreen.value;
   const fullscreenButton = (
     <IconButton
-      label={fullscreen ? "Exit full screen" : "Full screen"}
+      label={fullscreen ? t("Exit full screen") : t("Full screen")}
       icon={fullscreen ? Minimize : Maximize}
       onClick={toggleFullscreen}
     />
@@ -44,13 +45,13 @@ export function Controls({ gestures, toggleSound, toggleFullscreen, ...slots }: 
   if (!media) {
     // An iPhone has no other way out.
     return fullscreen ? (
-      <div class="controls">
+      <div class="controls" dir="ltr">
         <div class="controls-end">{fullscreenButton}</div>
       </div>
     ) : null;
   }
   return (
-    <div class="controls">
+    <div class="controls" dir="ltr">
       {/* A new bar for each item ends a drag that was meant for the one before. */}
       {!live && <SeekBar key={media} gestures={gestures} />}
       <div class="controls-start">
@@ -74,16 +75,16 @@ type Props = { gestures: Gestures };
 function PlayButton({ gestures }: Props) {
   const playing = useComputed(() => gestures.playing).value;
   const finished = useComputed(() => gestures.finished).value;
-  const [label, icon] = playing
-    ? ["Pause", Pause]
+  const [label, title, icon] = playing
+    ? [t("Pause"), t("Pause for everyone (k)"), Pause]
     : finished
-      ? ["Replay", RotateCcw]
-      : ["Play", Play];
+      ? [t("Replay"), t("Replay for everyone (k)"), RotateCcw]
+      : [t("Play"), t("Play for everyone (k)"), Play];
   return (
     <IconButton
       class={finished ? "" : "controls-solid"}
       label={label}
-      title={gestures.allowed ? `${label} for everyone (k)` : NOT_ALLOWED}
+      title={gestures.allowed ? title : NOT_ALLOWED}
       icon={icon}
       disabled={!gestures.allowed}
       onClick={() => gestures.toggle()}
@@ -111,7 +112,7 @@ function Sound({ onToggle }: { onToggle(): void }) {
   return (
     <>
       <IconButton
-        label={level ? "Mute" : "Unmute"}
+        label={level ? t("sound::Mute") : t("sound::Unmute")}
         icon={level ? Volume2 : VolumeX}
         onClick={onToggle}
       />
@@ -119,8 +120,8 @@ function Sound({ onToggle }: { onToggle(): void }) {
         type="range"
         hidden={!volumeWorks.value}
         class="slider volume"
-        aria-label="Volume"
-        aria-valuetext={`${Math.round(level * 100)}%`}
+        aria-label={t("Volume")}
+        aria-valuetext={formatNumber(level, { style: "percent" })}
         min={0}
         max={1}
         step={0.05}
@@ -145,8 +146,8 @@ function Speed({ gestures }: Props) {
   return (
     <select
       class="controls-speed"
-      aria-label="Speed"
-      title={gestures.allowed ? "Speed for everyone" : NOT_ALLOWED}
+      aria-label={t("Speed")}
+      title={gestures.allowed ? t("Speed for everyone") : NOT_ALLOWED}
       value={rate}
       disabled={!gestures.allowed}
       onChange={({ currentTarget: select }) => {
@@ -158,7 +159,7 @@ function Speed({ gestures }: Props) {
     >
       {rates.map((option) => (
         <option key={option} value={option}>
-          {option}×
+          {formatNumber(option, { numberingSystem: "latn" })}×
         </option>
       ))}
     </select>

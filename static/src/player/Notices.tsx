@@ -1,4 +1,5 @@
 // What the player tells the viewer: why nothing is playing, or what is wrong with what plays.
+
 import { useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import {
   CircleAlert,
@@ -12,6 +13,7 @@ import {
   X,
 } from "lucide-preact";
 import type { ComponentChildren, ComponentType } from "preact";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton, useFilePicker } from "../ui/Button.tsx";
 import { Loading } from "../ui/Page.tsx";
@@ -44,33 +46,40 @@ export function StatusOverlay({ gestures, FirstVideo, onRetry, onUnblock }: Stat
   const problem = player.problem.value;
   const loaded = player.loaded.value;
 
-  if (!playback) return <Busy label="Connecting…" />;
+  if (!playback) return <Busy label={t("Connecting…")} />;
   if (!playback.item) return <NothingPlaying FirstVideo={FirstVideo} />;
   if (player.replacing.value) return <Replacement FirstVideo={FirstVideo} />;
   if (problem) return <Failure problem={problem} url={playback.item.url} onRetry={onRetry} />;
   if (playing && player.autoplay.value === "blocked") {
     return (
-      <Message icon={Play} title="The room is watching" text="Your browser waits for a click.">
+      <Message
+        icon={Play}
+        title={t("The room is watching")}
+        text={t("Your browser waits for a click.")}
+      >
         <Button tone="primary" onClick={onUnblock}>
-          Start watching
+          {t("Start watching")}
         </Button>
       </Message>
     );
   }
   if (player.waiting.value) return <Busy label={player.waiting.value} />;
-  if (!loaded && !player.readyFor.value) return <Busy label="Loading the video…" />;
+  if (!loaded && !player.readyFor.value) return <Busy label={t("Loading the video…")} />;
   if (stuck) {
     return (
       <Message
         icon={Hourglass}
-        title="This has ended for you"
-        text="Someone else's copy may be longer."
+        title={t("This has ended for you")}
+        text={t("Someone else's copy may be longer.")}
       >
-        <SkipOffer text="If the room does not go on," />
+        <SkipOffer
+          vote={t("If the room does not go on, vote to skip it.")}
+          ask={t("If the room does not go on, ask a host to skip it.")}
+        />
       </Message>
     );
   }
-  if (playing && !player.readyFor.value) return <Busy label="Catching up…" />;
+  if (playing && !player.readyFor.value) return <Busy label={t("Catching up…")} />;
   if (!playing && gestures.allowed && player.video.value) {
     // A larger target for the pointer; keyboards and screen readers have the control bar's.
     return (
@@ -91,11 +100,11 @@ export function StatusOverlay({ gestures, FirstVideo, onRetry, onUnblock }: Stat
 
 function Replacement({ FirstVideo }: { FirstVideo: ComponentType }) {
   const { replacing } = usePlayer();
-  const how = "Choose the file from this device and upload it, or add it from the library.";
+  const how = t("Choose the file from this device and upload it, or add it from the library.");
   return (
-    <Message icon={FolderOpen} title="Let the server convert it" text={how}>
+    <Message icon={FolderOpen} title={t("Let the server convert it")} text={how}>
       <FirstVideo />
-      <Button onClick={() => (replacing.value = false)}>Back</Button>
+      <Button onClick={() => (replacing.value = false)}>{t("Back")}</Button>
     </Message>
   );
 }
@@ -105,7 +114,7 @@ function UploadOffer({ tone }: { tone?: "primary" }) {
   if (!useRoom().can("playlist.add")) return null;
   return (
     <Button tone={tone} onClick={() => (replacing.value = true)}>
-      Upload it…
+      {t("Upload it…")}
     </Button>
   );
 }
@@ -117,7 +126,9 @@ function Failure({ problem, url, onRetry }: { problem: Problem; url: string; onR
     typeof problem === "string" ? { ...PROBLEMS[problem], accept: undefined } : problem;
   const undecodable = kindOf(problem) === "codec";
   const convertible = undecodable && source !== "film" && source !== "youtube";
-  const otherwise = convertible ? "Ask a host to upload the file, or try" : "Try";
+  const otherwise = convertible
+    ? t("Ask a host to upload the file, or try another browser.")
+    : t("Try another browser.");
   const playAnyway = () => {
     accept?.();
     onRetry();
@@ -126,22 +137,31 @@ function Failure({ problem, url, onRetry }: { problem: Problem; url: string; onR
     <Message
       icon={problem === "needs-copy" ? FolderOpen : CircleAlert}
       title={title}
-      text={undecodable && !(convertible && mayAdd) ? `${otherwise} another browser.` : text}
+      text={undecodable && !(convertible && mayAdd) ? otherwise : text}
     >
       <div class="row player-status-actions">
         {convertible && <UploadOffer tone="primary" />}
         {problem === "unexplained" && <UploadOffer />}
         {source === "local" && (
-          <CopyPicker url={url} label="Choose file" tone={convertible ? undefined : "primary"} />
+          <CopyPicker
+            url={url}
+            label={t("Choose file")}
+            tone={convertible ? undefined : "primary"}
+          />
         )}
         {source !== "local" && source !== "film" && (
           <a class="button button-quiet" href={url} target="_blank" rel="noreferrer">
-            Open the link
+            {t("Open the link")}
           </a>
         )}
-        {accept && <Button onClick={playAnyway}>Play it anyway</Button>}
-        {!accept && problem !== "needs-copy" && <Button onClick={onRetry}>Try again</Button>}
-        {problem !== "needs-copy" && <SkipOffer text="If it plays for nobody," />}
+        {accept && <Button onClick={playAnyway}>{t("Play it anyway")}</Button>}
+        {!accept && problem !== "needs-copy" && <Button onClick={onRetry}>{t("Try again")}</Button>}
+        {problem !== "needs-copy" && (
+          <SkipOffer
+            vote={t("If it plays for nobody, vote to skip it.")}
+            ask={t("If it plays for nobody, ask a host to skip it.")}
+          />
+        )}
       </div>
     </Message>
   );
@@ -167,32 +187,28 @@ function useOverdue(gestures: Gestures): boolean {
 }
 
 /** For an item that the server will not move past by itself. */
-function SkipOffer({ text }: { text: string }) {
+function SkipOffer({ vote, ask }: { vote: string; ask: string }) {
   const room = useRoom();
   const media = room.observe("playback").value?.media;
   if (media && room.can("playback.control")) {
     return (
       <Button onClick={() => room.command("playback.next", { media }).catch(toastError)}>
-        Skip for everyone
+        {t("Skip for everyone")}
       </Button>
     );
   }
-  const remedy = room.can("playlist.add") ? "vote to skip it" : "ask a host to skip it";
-  return (
-    <p class="muted small">
-      {text} {remedy}.
-    </p>
-  );
+
+  return <p class="muted small">{room.can("playlist.add") ? vote : ask}</p>;
 }
 
 function NothingPlaying({ FirstVideo }: { FirstVideo: ComponentType }) {
   if (!useRoom().can("playlist.add")) {
-    const text = "The video starts here as soon as a host picks one.";
-    return <Message icon={Clapperboard} title="Nothing is playing yet" text={text} />;
+    const text = t("The video starts here as soon as a host picks one.");
+    return <Message icon={Clapperboard} title={t("Nothing is playing yet")} text={text} />;
   }
-  const text = "Choose a film, drop a file here, or paste a link.";
+  const text = t("Choose a film, drop a file here, or paste a link.");
   return (
-    <Message icon={Clapperboard} title="What shall we watch?" text={text}>
+    <Message icon={Clapperboard} title={t("What shall we watch?")} text={text}>
       <FirstVideo />
     </Message>
   );
@@ -242,12 +258,14 @@ export function Hints({ onUnblock }: { onUnblock(): void }) {
     <div class="player-hints">
       {player.autoplay.value === "muted" && (
         <Button tone="primary" icon={Volume2} onClick={onUnblock}>
-          Turn sound on
+          {t("Turn sound on")}
         </Button>
       )}
       {localCopyFor(item.url)?.matches === false && (
-        <Warning text="Your file differs from the one that was added, so scenes may not line up.">
-          <CopyPicker url={item.url} label="Choose another" />
+        <Warning
+          text={t("Your file differs from the one that was added, so scenes may not line up.")}
+        >
+          <CopyPicker url={item.url} label={t("Choose another")} />
         </Warning>
       )}
       {loaded.doubts.slice(0, 1).map((doubt) => (
@@ -259,7 +277,9 @@ export function Hints({ onUnblock }: { onUnblock(): void }) {
         <Warning key={note} text={note} />
       ))}
       {!loaded.seekable && loaded.duration < Infinity && (
-        <Warning text="This video's host does not support range requests, so seeking is slow." />
+        <Warning
+          text={t("This video's host does not support range requests, so seeking is slow.")}
+        />
       )}
     </div>
   );
@@ -274,7 +294,7 @@ function Warning({ text, children }: { text: string; children?: ComponentChildre
     <div class="player-warning row small" role="alert" hidden={dismissed.value}>
       <p class="grow">{text}</p>
       {children}
-      <IconButton label="Dismiss" icon={X} onClick={dismiss} />
+      <IconButton label={t("Dismiss")} icon={X} onClick={dismiss} />
     </div>
   );
 }

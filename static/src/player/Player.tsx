@@ -1,6 +1,7 @@
 import { useComputed, useSignal } from "@preact/signals";
 import type { ComponentType } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { hostToasts } from "../ui/Toasts.tsx";
 import { Controls } from "./Controls.tsx";
@@ -28,6 +29,8 @@ export interface PlayerSlots {
   PlaybackControls: ComponentType;
   /** In the control bar, before the speed menu. */
   ViewerControls: ComponentType;
+  /** Draws nothing. It works the player from outside the page, as from a lock screen. */
+  Device: ComponentType<Actions>;
 }
 
 export function Player({ slots }: { slots: PlayerSlots }) {
@@ -70,7 +73,7 @@ export function Player({ slots }: { slots: PlayerSlots }) {
     <section
       ref={frame}
       class="player"
-      aria-label="Player"
+      aria-label={t("Player")}
       data-idle={idle && playing && !embedded && !player.problem.value}
       data-embedded={embedded}
       data-fullscreen={fullscreen}
@@ -102,6 +105,7 @@ export function Player({ slots }: { slots: PlayerSlots }) {
         <slots.Notices />
       </div>
       <Controls {...actions} {...slots} />
+      <slots.Device {...actions} />
     </section>
   );
 }

@@ -1,5 +1,6 @@
 import { useComputed, useSignal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { Chapter } from "../net/protocol.ts";
 import { formatPosition } from "../ui/format.ts";
 import { type Gestures, NOT_ALLOWED } from "./gestures.ts";
@@ -21,7 +22,10 @@ export function SeekBar({ gestures }: { gestures: Gestures }) {
   const shown = gestures.target ?? pointedAt.value;
   const share = (seconds: number) => (duration ? Math.min(1, seconds / duration) : 0);
   const chapter = chapterAt(chapters, position);
-  const time = `${formatPosition(position)} of ${formatPosition(duration)}`;
+  const time = t("{position} of {duration}", {
+    position: formatPosition(position),
+    duration: formatPosition(duration),
+  });
   return (
     <div
       class="seek-bar"
@@ -37,7 +41,7 @@ export function SeekBar({ gestures }: { gestures: Gestures }) {
       <input
         type="range"
         class="slider seek"
-        aria-label="Seek"
+        aria-label={t("Seek")}
         aria-valuetext={chapter ? `${time}, ${chapter}` : time}
         title={gestures.allowed ? undefined : NOT_ALLOWED}
         min={0}
@@ -73,5 +77,7 @@ export function SeekBar({ gestures }: { gestures: Gestures }) {
 
 function chapterAt(chapters: Chapter[], position: number): string | undefined {
   const index = chapters.findLastIndex(({ start }) => start <= position);
-  return index < 0 ? undefined : chapters[index]?.title || `Chapter ${index + 1}`;
+  return index < 0
+    ? undefined
+    : chapters[index]?.title || t("Chapter {number}", { number: index + 1 });
 }

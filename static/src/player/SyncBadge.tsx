@@ -1,6 +1,8 @@
 import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
+import { formatFixed } from "../ui/format.ts";
 import { usePlayer } from "./state.ts";
 
 /** Slow enough to read. */
@@ -19,21 +21,31 @@ export function SyncBadge() {
     return () => clearInterval(timer);
   }, [player, drift]);
 
-  if (connection.status.value !== "open") return <span class="sync">Offline</span>;
+  if (connection.status.value !== "open") return <span class="sync">{t("Offline")}</span>;
   if (drift.value === undefined) return null;
   const ms = Math.round(Math.abs(drift.value) * 1000);
-  const amount = ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
+  const amount =
+    ms < 1000 ? t("{ms} ms", { ms }) : t("{seconds} s", { seconds: formatFixed(ms / 1000, 1) });
   const close = ms <= IN_SYNC_MS;
   const missing = player.loaded.value?.doubts.find((doubt) => doubt !== "length");
-  const state = missing ? `No ${missing}` : "In sync";
+  const state = missing
+    ? { picture: t("No picture"), sound: t("No sound") }[missing]
+    : t("In sync");
   const roundTrip = Math.round(clock.roundTrip.value ?? 0);
   return (
     <span
       class="sync"
       data-close={close && !missing}
-      title={`How far your picture is from the room's. Round trip to the server: ${roundTrip} ms.`}
+      title={t(
+        "How far your picture is from the room's. Round trip to the server: {roundTrip} ms.",
+        { roundTrip },
+      )}
     >
-      {close ? `${state} · ${amount}` : `${amount} ${drift.value > 0 ? "ahead" : "behind"}`}
+      {close
+        ? `${state} · ${amount}`
+        : drift.value > 0
+          ? t("{amount} ahead", { amount })
+          : t("{amount} behind", { amount })}
     </span>
   );
 }

@@ -1,5 +1,6 @@
 import { SlidersHorizontal } from "lucide-preact";
 import { useId } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { type Choice, usePlayer } from "./state.ts";
 
@@ -8,10 +9,10 @@ export function TrackMenu() {
   const { sounds, sizes } = usePlayer();
   if (sounds.value.length < 2 && sizes.value.length < 2) return null;
   return (
-    <Popover label="Sound and picture" icon={SlidersHorizontal}>
+    <Popover label={t("Sound and picture")} icon={SlidersHorizontal}>
       <div class="track-menu">
-        <Choices legend="Sound, just for you" choices={sounds.value} />
-        <Choices legend="Picture, just for you" choices={sizes.value} />
+        <Choices legend={t("Sound, just for you")} choices={sounds.value} />
+        <Choices legend={t("Picture, just for you")} choices={sizes.value} />
       </div>
     </Popover>
   );

@@ -1,5 +1,7 @@
 // The viewer's clicks and keys, turned into commands. The follower never sends any.
+
 import { signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import type { RoomStore } from "../room/store.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import type { PlayerState } from "./state.ts";
@@ -7,7 +9,7 @@ import type { PlayerState } from "./state.ts";
 /** Long enough for the room's new state to follow the ack, so that the slider does not jump back. */
 const LINGER_MS = 300;
 
-export const NOT_ALLOWED = "You do not control playback in this room";
+export const NOT_ALLOWED = t("You do not control playback in this room");
 
 export class Gestures {
   readonly #dragged = signal<number | undefined>(undefined);

@@ -46,6 +46,7 @@ export const PlayerContext = createContext<PlayerState | null>(null);
 
 export function usePlayer(): PlayerState {
   const player = useContext(PlayerContext);
+  // not translated: only a programmer can see it.
   if (!player) throw new Error("This component belongs inside <Room>");
   return player;
 }

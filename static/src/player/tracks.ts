@@ -1,6 +1,9 @@
 // Which sound and which picture size a viewer gets, from any source that has several. The choices
 // are kept by language and by size, so that they carry over to the next item.
 
+import { locale } from "../language/current.ts";
+import { t } from "../language/text.ts";
+
 export interface Sound {
   language?: string | null;
   title?: string | null;
@@ -17,8 +20,8 @@ export type WantedSound = Pick<Sound, "language" | "title">;
 export type WantedSize = "auto" | "original" | number;
 
 const COMMENTARY = /comm?ent|komment|descri/i;
-const LAYOUTS: Record<number, string> = { 1: "mono", 2: "stereo", 6: "5.1", 8: "7.1" };
-const languages = new Intl.DisplayNames("en", { type: "language", fallback: "none" });
+const LAYOUTS: Record<number, string> = { 1: t("mono"), 2: t("stereo"), 6: "5.1", 8: "7.1" };
+const languages = new Intl.DisplayNames(locale, { type: "language", fallback: "none" });
 
 /** The same for "fr", "fre" and "fra". */
 export function languageName(tag: string | null | undefined): string | undefined {
@@ -61,10 +64,10 @@ export function soundLabels(sounds: Sound[]): string[] {
   const names = sounds.map(({ language, title }, index) => {
     const name = languageName(language);
     if (name && title && !title.includes(name)) return `${name} · ${title}`;
-    return title || name || `Track ${index + 1}`;
+    return title || name || t("Track {number}", { number: index + 1 });
   });
   const withLayouts = distinguish(names, (index) => LAYOUTS[sounds[index]?.channels ?? 0]);
-  return distinguish(withLayouts, (index) => `track ${index + 1}`);
+  return distinguish(withLayouts, (index) => t("track {number}", { number: index + 1 }));
 }
 
 function distinguish(labels: string[], detail: (index: number) => string | undefined): string[] {

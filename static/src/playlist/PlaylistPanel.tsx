@@ -2,9 +2,9 @@ import { useComputed, useSignal } from "@preact/signals";
 import { GripVertical, ListVideo, X } from "lucide-preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isOwn } from "../accounts/session.ts";
+import { isolated, rich, t } from "../language/text.ts";
 import type { Item } from "../net/protocol.ts";
 import { describeSource } from "../player/sources/kind.ts";
-import { isolated } from "../readiness/trouble.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { Confirm } from "../ui/Dialog.tsx";
@@ -55,13 +55,13 @@ export function PlaylistPanel({ visible }: { visible: boolean }) {
       <Toolbar items={items?.length ?? 0} />
       <div class="panel-list">
         {items?.length === 0 && (
-          <Empty icon={ListVideo} title="The playlist is empty">
+          <Empty icon={ListVideo} title={t("The playlist is empty")}>
             {room.can("playlist.add")
-              ? "Choose a film below, drop a file here, or paste links."
-              : "Videos line up here as people add them."}
+              ? t("Choose a film below, drop a file here, or paste links.")
+              : t("Videos line up here as people add them.")}
           </Empty>
         )}
-        <ol ref={list} aria-label="Playlist">
+        <ol ref={list} aria-label={t("Playlist")}>
           {items?.map((item, place) => (
             <Entry
               key={item.id}
@@ -73,7 +73,7 @@ export function PlaylistPanel({ visible }: { visible: boolean }) {
           ))}
         </ol>
         <p id="move-help" hidden>
-          Drag, or press the up and down arrows, Home or End.
+          {t("Drag, or press the up and down arrows, Home or End.")}
         </p>
       </div>
       <p class="visually-hidden" aria-live="polite">
@@ -102,7 +102,10 @@ function useArranging() {
       // Only an item's last move says where it is.
       pending.value = [...pending.value.filter(({ media }) => media !== move.media), move];
       const rows = items.value ?? [];
-      announcement.value = `Moved to place ${rows.findIndex(({ id }) => id === move.media) + 1} of ${rows.length}`;
+      announcement.value = t("Moved to place {place} of {count}", {
+        place: rows.findIndex(({ id }) => id === move.media) + 1,
+        count: rows.length,
+      });
       const forget = () => {
         pending.value = pending.value.filter((other) => other !== move);
       };
@@ -121,12 +124,15 @@ function useArranging() {
         const neighbour = row?.nextElementSibling ?? row?.previousElementSibling;
         (
           neighbour?.querySelector<HTMLElement>(".entry-select") ??
-          document.getElementById("tab-Playlist")
+          document.getElementById(
+            row?.closest("[role=tabpanel]")?.getAttribute("aria-labelledby") ?? "",
+          )
         )?.focus({ preventScroll: true });
         room
           .command("playlist.remove", { media: item.id, undoable: true })
           .then(
-            (removed) => offerUndo(room, `Removed ${isolated(item.title)}`, removed),
+            (removed) =>
+              offerUndo(room, t("Removed {title}", { title: isolated(item.title) }), removed),
             toastError,
           );
       },
@@ -171,7 +177,7 @@ function Entry({ item, place, current, arranger }: EntryProps) {
         {manage && (
           <IconButton
             class="entry-action entry-handle"
-            label={`Move ${item.title}`}
+            label={t("Move {title}", { title: item.title })}
             aria-describedby="move-help"
             icon={GripVertical}
             onPointerDown={(event) =>
@@ -201,19 +207,21 @@ function RemoveButton({ item, arranger }: Pick<EntryProps, "item" | "arranger">)
     <>
       <IconButton
         class="entry-action"
-        label={`Remove ${item.title}`}
+        label={t("Remove {title}", { title: item.title })}
         icon={X}
         onClick={(event) => press(event.currentTarget.closest("li"))}
       />
       {asking.value && (
         <Confirm
-          title="Delete this upload?"
-          action="Delete"
+          title={t("Delete this upload?")}
+          action={t("Delete")}
           onConfirm={() => arranger.remove(item, asking.value)}
           onClose={() => (asking.value = null)}
         >
-          Removing “<bdi>{item.title}</bdi>” deletes it from the server, unless you undo that at
-          once.
+          {rich(
+            "Removing “<bdi>{title}</bdi>” deletes it from the server, unless you undo that at once.",
+            { title: item.title },
+          )}
         </Confirm>
       )}
     </>
@@ -224,8 +232,11 @@ function RemoveButton({ item, arranger }: Pick<EntryProps, "item" | "arranger">)
 function Origin({ item, current }: Pick<EntryProps, "item" | "current">) {
   const progress = useProgress(item.id);
   const place = useRoom().observe("places").value?.items[item.id];
-  const stopped = !current && place?.position && `Stopped at ${formatPosition(place.position)}`;
-  const seen = stopped || (place?.watched && "Watched");
+  const stopped =
+    !current &&
+    place?.position &&
+    t("Stopped at {position}", { position: formatPosition(place.position) });
+  const seen = stopped || (place?.watched && t("Watched"));
   return (
     <span class="entry-line entry-origin truncate muted small" data-upload={progress?.status}>
       {progress

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { Pencil } from "lucide-preact";
+import { t } from "../language/text.ts";
 import type { Item } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -15,7 +16,7 @@ export function RenameButton({ item }: { item: Item }) {
     <>
       <IconButton
         class="entry-action"
-        label={`Rename ${item.title}`}
+        label={t("Rename {title}", { title: item.title })}
         icon={Pencil}
         onClick={() => (open.value = true)}
       />
@@ -32,14 +33,14 @@ function RenameDialog({ item, onClose }: { item: Item; onClose(): void }) {
     onClose();
   });
   return (
-    <Dialog title="Rename" onClose={onClose}>
+    <Dialog title={t("Rename")} onClose={onClose}>
       <form class="stack" onSubmit={onSubmit}>
-        <Field label="Title" value={title} maxLength={MAX_TITLE_LENGTH} required />
+        <Field label={t("Title")} value={title} maxLength={MAX_TITLE_LENGTH} required />
         <FormError message={error} />
         <div class="dialog-actions">
-          <Button onClick={onClose}>Cancel</Button>
+          <Button onClick={onClose}>{t("Cancel")}</Button>
           <Button type="submit" tone="primary" disabled={busy}>
-            Save
+            {t("Save")}
           </Button>
         </div>
       </form>

@@ -1,33 +1,43 @@
 import { useSignal } from "@preact/signals";
 import { SkipBack, SkipForward, Vote } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { remembered } from "../ui/remembered.ts";
 import { toastError } from "../ui/Toasts.tsx";
 
-export function PreviousAndNext() {
+/** The moves through the playlist that this member can make now. */
+export function useNeighbours(): { previous?: () => void; next?: () => void } {
   const room = useRoom();
   const playback = room.observe("playback").value;
   const items = room.observe("playlist").value?.items;
   const media = playback?.media;
-  if (!media || !room.can("playback.control") || items?.length === 1) return null;
+  if (!media || !room.can("playback.control") || items?.length === 1) return {};
   const last = items?.at(-1)?.id === media && playback.repeat !== "all";
+  const move = (to: "previous" | "next") => () =>
+    room.command(`playback.${to}`, { media }).catch(toastError);
+  return { previous: move("previous"), next: last ? undefined : move("next") };
+}
+
+export function PreviousAndNext() {
+  const { previous, next } = useNeighbours();
+  if (!previous) return null;
   return (
     <>
       <IconButton
         class="controls-solid controls-previous"
-        label="Previous"
+        label={t("Previous")}
         icon={SkipBack}
-        onClick={() => room.command("playback.previous", { media }).catch(toastError)}
+        onClick={previous}
       />
       <IconButton
         class="controls-solid"
-        label="Next"
+        label={t("Next")}
         icon={SkipForward}
-        disabled={last}
-        onClick={() => room.command("playback.next", { media }).catch(toastError)}
+        disabled={!next}
+        onClick={next}
       />
     </>
   );
@@ -76,14 +86,14 @@ export function VoteToSkip() {
       class={`item-action ${voted ? "tool-on" : ""}`}
       tone="quiet"
       icon={Vote}
-      title={voted ? "Take back your vote to skip" : "Vote to skip this item"}
+      title={voted ? t("Take back your vote to skip") : t("Vote to skip this item")}
       aria-pressed={voted}
       onClick={vote}
     >
-      <span class="item-action-label">Vote to skip</span>
+      <span class="item-action-label">{t("Vote to skip")}</span>
       {tally && (
         <span class="tab-count">
-          {tally.votes} of {tally.needed}
+          {t("{votes} of {needed}", { votes: tally.votes, needed: tally.needed })}
         </span>
       )}
     </Button>

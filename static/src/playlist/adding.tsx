@@ -1,7 +1,10 @@
 // Adding to the playlist: pasted links, or an M3U file. The server previews links
 // first, so that the user is warned of a password in one before anyone else sees it.
+
 import { type Signal, signal, useSignal } from "@preact/signals";
 import { TriangleAlert } from "lucide-preact";
+import { explain } from "../language/refusals.ts";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
 import type { Imported } from "../net/protocol.ts";
@@ -9,7 +12,6 @@ import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { withYoutubeTitles } from "./titles.ts";
@@ -35,8 +37,9 @@ export function LinkForm() {
             class="input grow"
             rows={1}
             wrap="off"
-            aria-label="Video URL"
-            placeholder="Paste video links"
+            dir={links.value ? "ltr" : undefined}
+            aria-label={t("Video URL")}
+            placeholder={t("Paste video links")}
             inputMode="url"
             enterkeyhint="go"
             autocapitalize="off"
@@ -54,7 +57,7 @@ export function LinkForm() {
             }}
           />
           <Button type="submit" tone="primary" disabled={busy}>
-            Add
+            {t("Add")}
           </Button>
         </div>
         <FormError message={error} />
@@ -96,7 +99,10 @@ export function useAdding() {
             ? room.command("playlist.add_many", fields, id)
             : upload({ id }),
       );
-      if (media.length > 1) toast(`Added ${count(media.length, "item")}`);
+      if (media.length > 1)
+        toast(
+          t("{count, plural, one {Added # item} other {Added # items}}", { count: media.length }),
+        );
       close();
       onAdded?.();
     };
@@ -108,33 +114,53 @@ export function useAdding() {
 }
 
 function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
-  const { entries, skipped, skipped_count, warning } = preview;
+  const { entries, skipped, skipped_count, warning, suspect_count } = preview;
   const { onSubmit, busy, error } = useSubmit(add);
   return (
-    <Dialog title={`Add ${count(entries.length, "item")}?`} onClose={onClose}>
+    <Dialog
+      title={t("{count, plural, one {Add # item?} other {Add # items?}}", {
+        count: entries.length,
+      })}
+      onClose={onClose}
+    >
       {warning && (
         <p class="review-warning row" role="alert">
           <TriangleAlert size={18} aria-hidden="true" />
-          {warning}
+          {entries.length === 1
+            ? t(
+                "This link seems to hold a password or key. Everyone in the room will be able to see it.",
+              )
+            : t(
+                "{count, plural, one {# of these links seems} other {# of these links seem}} to hold a password or key. Everyone in the room will be able to see it.",
+                { count: suspect_count },
+              )}
         </p>
       )}
-      <ol class="review-list" aria-label="Items to add">
+      <ol class="review-list" aria-label={t("Items to add")}>
         {entries.slice(0, MAX_LISTED).map(({ title }, place) => (
           <li key={place} class="truncate">
             <bdi>{title}</bdi>
           </li>
         ))}
         {entries.length > MAX_LISTED && (
-          <li class="muted">and {entries.length - MAX_LISTED} more</li>
+          <li class="muted">{t("and {count} more", { count: entries.length - MAX_LISTED })}</li>
         )}
       </ol>
       {skipped_count > 0 && (
         <div class="field">
-          <h3 class="small">{count(skipped_count, "line")} will be left out</h3>
+          <h3 class="small">
+            {t("{count, plural, one {# line} other {# lines}} will be left out", {
+              count: skipped_count,
+            })}
+          </h3>
           <ul class="review-list muted small">
-            {skipped.map(({ line, text, reason }, place) => (
+            {skipped.map(({ line, text, reason, key, params }, place) => (
               <li key={place}>
-                Line {line}: “<bdi>{text}</bdi>” {reason}.
+                {explain({
+                  reason: key,
+                  params,
+                  message: t("Line {line}: “{text}” {reason}.", { line, text, reason }),
+                })}
               </li>
             ))}
           </ul>
@@ -142,9 +168,9 @@ function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
       )}
       <FormError message={error} />
       <div class="dialog-actions">
-        <Button onClick={onClose}>Cancel</Button>
+        <Button onClick={onClose}>{t("Cancel")}</Button>
         <Button tone="primary" disabled={busy} onClick={onSubmit}>
-          {warning ? "Add anyway" : "Add to playlist"}
+          {warning ? t("Add anyway") : t("Add to playlist")}
         </Button>
       </div>
     </Dialog>

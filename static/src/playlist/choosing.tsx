@@ -1,13 +1,15 @@
 // The three ways to add something: the library, a file from this device, or a link.
+
 import { signal, useSignal } from "@preact/signals";
 import { FolderOpen } from "lucide-preact";
 import type { ComponentProps } from "preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { LibraryButton } from "../library/LibraryButton.tsx";
 import { chooseLocalCopy, isCopyOf, localCopyFor } from "../player/sources/local.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, useFilePicker } from "../ui/Button.tsx";
-import { count } from "../ui/format.ts";
+
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { addSubtitles, ChoiceDialog } from "../uploads/ChoiceDialog.tsx";
 import { type Sorted, sortFiles } from "../uploads/files.ts";
@@ -21,8 +23,10 @@ export function AddChoices() {
   return (
     <div class="add-choices">
       <div class="add-sources">
-        <LibraryButton aria-label="Add from the library">Library</LibraryButton>
-        <ChooseFileButton aria-label="Use a file from this device">This device</ChooseFileButton>
+        <LibraryButton aria-label={t("Add from the library")}>{t("Library")}</LibraryButton>
+        <ChooseFileButton aria-label={t("Use a file from this device")}>
+          {t("This device")}
+        </ChooseFileButton>
       </div>
       <LinkForm />
     </div>
@@ -54,7 +58,8 @@ export function ChosenFiles() {
     const lacksCopy = item?.url.startsWith("local:") && !localCopyFor(item.url)?.matches;
     if (only && item && lacksCopy && (await isCopyOf(item, only)))
       return chooseLocalCopy(item.url, only);
-    if (!room.can("playlist.add")) throw new Error("You may not add to this playlist. Ask a host.");
+    if (!room.can("playlist.add"))
+      throw new Error(t("You may not add to this playlist. Ask a host."));
     if (only && /\.(m3u8?|txt)$/i.test(only.name)) return addList(only);
 
     const sorted = sortFiles(files);
@@ -63,12 +68,18 @@ export function ChosenFiles() {
       for (const film of sorted.films) if (!(await uploader.resumeAny(film.file))) films.push(film);
       chosen.value = films.length ? { ...sorted, films } : undefined;
     } else if (!sorted.subtitles.length) {
-      throw new Error("That is neither a film nor text subtitles.");
+      throw new Error(t("That is neither a film nor text subtitles."));
     } else if (!item) {
-      throw new Error("Those are subtitles. Choose them together with their film.");
+      throw new Error(t("Those are subtitles. Choose them together with their film."));
     } else {
       const added = await addSubtitles(room.id, item.id, sorted.subtitles);
-      if (added) toast(`Added ${count(added, "subtitle track")} to ${item.title}`);
+      if (added)
+        toast(
+          t("Added {added, plural, one {# subtitle track} other {# subtitle tracks}} to {title}", {
+            added,
+            title: item.title,
+          }),
+        );
     }
   };
   useEffect(() => {
@@ -79,7 +90,9 @@ export function ChosenFiles() {
 
   return (
     <>
-      {dragging && room.can("playlist.add") && <p class="drop-hint">Drop to add to the playlist</p>}
+      {dragging && room.can("playlist.add") && (
+        <p class="drop-hint">{t("Drop to add to the playlist")}</p>
+      )}
       {chosen.value && (
         <ChoiceDialog chosen={chosen.value} onClose={() => (chosen.value = undefined)} />
       )}

@@ -1,7 +1,9 @@
 // What the room tells a viewer outside a wait: why it stands still, who is in trouble, where it got to.
+
 import { useComputed, useSignal } from "@preact/signals";
 import { CircleAlert, History, Pause, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { t } from "../language/text.ts";
 import type { Playback } from "../net/protocol.ts";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
@@ -26,10 +28,10 @@ export function RoomNotes({ playback }: { playback: Playback }) {
     return (
       <div class="wait-banner row">
         <Pause size={16} aria-hidden="true" />
-        <p class="grow">Paused until someone can play this</p>
+        <p class="grow">{t("Paused until someone can play this")}</p>
         {room.can("playback.control") && (
           <Button tone="quiet" onClick={playAnyway}>
-            Play anyway
+            {t("Play anyway")}
           </Button>
         )}
       </div>
@@ -40,7 +42,7 @@ export function RoomNotes({ playback }: { playback: Playback }) {
       {hold === "empty" && (
         <p class="wait-banner row">
           <Pause size={16} aria-hidden="true" />
-          Paused when the last viewer left
+          {t("Paused when the last viewer left")}
         </p>
       )}
     </ResumeOffer>
@@ -68,9 +70,9 @@ function ResumeOffer(props: { media: string; playback: Playback; children: Compo
   return (
     <div class="wait-banner wait-offer row">
       <Button tone="primary" icon={History} onClick={resume}>
-        Resume from {formatPosition(place)}
+        {t("Resume from {position}", { position: formatPosition(place) })}
       </Button>
-      <IconButton label="Do not resume" icon={X} onClick={dismiss} />
+      <IconButton label={t("Do not resume")} icon={X} onClick={dismiss} />
     </div>
   );
 }
@@ -87,7 +89,7 @@ function TroubleLines({ lines }: { lines: string[] }) {
   return (
     <div class="wait-troubles row small" data-read={useLasting(true, FRESH_MS)}>
       <CircleAlert size={16} aria-hidden="true" />
-      <p>{lines.join(". ")}</p>
+      <p>{lines.reduce((first, second) => t("{first}. {second}", { first, second }))}</p>
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { Hourglass, UserCheck } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
@@ -20,10 +21,10 @@ export function ReadyCheckButton() {
       class="item-action"
       tone="quiet"
       icon={UserCheck}
-      title="Ask everyone whether they are ready, then count down"
+      title={t("Ask everyone whether they are ready, then count down")}
       onClick={() => ask().catch(toastError)}
     >
-      <span class="item-action-label">Ready check</span>
+      <span class="item-action-label">{t("Ready check")}</span>
     </Button>
   );
 }
@@ -40,17 +41,23 @@ export function WaitSetting() {
   };
   return (
     <>
-      <IconButton label="Waiting for viewers" icon={Hourglass} onClick={show(true)} />
+      <IconButton label={t("Waiting for viewers")} icon={Hourglass} onClick={show(true)} />
       {open.value && (
-        <Dialog title="Waiting for viewers" onClose={show(false)}>
+        <Dialog title={t("Waiting for viewers")} onClose={show(false)}>
           <p class="muted">
-            On a new video or a seek, the room holds until everyone has loaded. Someone who misses
-            the deadline is not waited for again until they catch up.
+            {t(
+              "On a new video or a seek, the room holds until everyone has loaded. Someone who misses the deadline is not waited for again until they catch up.",
+            )}
           </p>
           <Select
-            label="Wait at most"
+            label={t("Wait at most")}
             value={String(seconds)}
-            options={waits.map((wait) => [String(wait), wait ? `${wait} seconds` : "Do not wait"])}
+            options={waits.map((wait) => [
+              String(wait),
+              wait
+                ? t("{wait, plural, one {# second} other {# seconds}}", { wait })
+                : t("Do not wait"),
+            ])}
             onChange={save}
           />
         </Dialog>

@@ -1,15 +1,17 @@
 // What shows over the picture while the room waits: for buffering, a ready check or a countdown.
 import { Check } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
+import { isolated, rich, t } from "../language/text.ts";
 import type { Playback, Readiness, Wait } from "../net/protocol.ts";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
+import { formatList } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { RoomNotes, Troubles } from "./RoomNotes.tsx";
 import { confirmReady, hasConfirmed, Reporter } from "./reporter.ts";
-import { isolated, list, MAX_NAMES } from "./trouble.ts";
+import { MAX_NAMES } from "./trouble.ts";
 import { useSecondsUntil } from "./useSecondsUntil.ts";
 
 /** Most waits are over sooner than anyone could read about them. */
@@ -47,13 +49,16 @@ function Buffering({ playback, wait }: Props) {
     <div class="wait-banner row">
       <span class="spinner" aria-hidden="true" />
       <p class="grow">
-        Waiting for {late || "everyone to load"}
-        {late && choosing && " to choose the file"}
+        {!late
+          ? t("Waiting for everyone to load")
+          : choosing
+            ? t("Waiting for {people} to choose the file", { people: late })
+            : t("Waiting for {people}", { people: late })}
       </p>
       <span class="wait-seconds" aria-hidden="true">
-        {seconds} s
+        {t("{seconds} s", { seconds })}
       </span>
-      <Control command="playback.play" label="Start now" playback={playback} />
+      <Control command="playback.play" label={t("Start now")} playback={playback} />
     </div>
   );
 }
@@ -69,13 +74,19 @@ function ReadyCheck({ playback, wait }: Props) {
     if (document.activeElement === document.body) card.current?.querySelector("button")?.focus();
   }, []);
   return (
-    <section ref={card} class="wait-card" aria-label="Ready check">
-      <h2>{confirmed ? "You are ready" : "Ready to watch?"}</h2>
+    <section ref={card} class="wait-card" aria-label={t("Ready check")}>
+      <h2>{confirmed ? t("You are ready") : t("Ready to watch?")}</h2>
       {tally && (
         <>
           <progress aria-hidden="true" max={tally.players} value={tally.ready} />
           <p class="muted small truncate">
-            {tally.ready} of {tally.players} ready{late && `. Waiting for ${late}`}
+            {late
+              ? t("{ready} of {players} ready. Waiting for {people}", {
+                  ready: tally.ready,
+                  players: tally.players,
+                  people: late,
+                })
+              : t("{ready} of {players} ready", { ready: tally.ready, players: tally.players })}
           </p>
         </>
       )}
@@ -86,13 +97,13 @@ function ReadyCheck({ playback, wait }: Props) {
           aria-pressed={confirmed}
           onClick={() => confirmReady(room, playback.cue)}
         >
-          I'm ready
+          {t("I'm ready")}
         </Button>
-        <Control command="playback.play" label="Start now" playback={playback} />
-        <Control command="playback.pause" label="Cancel" playback={playback} />
+        <Control command="playback.play" label={t("Start now")} playback={playback} />
+        <Control command="playback.pause" label={t("Cancel")} playback={playback} />
       </div>
       <p class="wait-seconds" aria-hidden="true">
-        Starts anyway in {seconds} s
+        {t("Starts anyway in {seconds} s", { seconds })}
       </p>
     </section>
   );
@@ -102,8 +113,10 @@ function Countdown({ wait }: Props) {
   const seconds = Math.max(1, useSecondsUntil(wait.until));
   return (
     <p class="wait-countdown">
-      <span class="visually-hidden">Starting in </span>
-      {seconds}
+      {rich("<unseen>Starting in </unseen>{seconds}", {
+        seconds,
+        unseen: (words) => <span class="visually-hidden">{words}</span>,
+      })}
     </p>
   );
 }
@@ -136,7 +149,11 @@ function describeLate(tally: Readiness | undefined, me: string | undefined): str
   if (!tally) return "";
   const others = tally.late.filter(({ id }) => id !== me);
   const names = others.map(({ name }) => isolated(name));
-  const shown = (others.length < tally.late.length ? ["you", ...names] : names).slice(0, MAX_NAMES);
+  const shown = (others.length < tally.late.length ? [t("awaited::you"), ...names] : names).slice(
+    0,
+    MAX_NAMES,
+  );
   const rest = tally.players - tally.ready - shown.length;
-  return list.format(rest > 0 ? [...shown, rest === 1 ? "1 other" : `${rest} others`] : shown);
+  const more = t("{rest, plural, one {# other} other {# others}}", { rest });
+  return formatList(rest > 0 ? [...shown, more] : shown);
 }

@@ -1,6 +1,8 @@
 // What keeps a viewer from seeing the item with the room, as it is reported and as others read it.
+import { isolated, t } from "../language/text.ts";
 import type { Readiness, Trouble } from "../net/protocol.ts";
 import { kindOf, type Problem } from "../player/sources/problems.ts";
+import { formatList } from "../ui/format.ts";
 
 const TROUBLES: Record<string, Trouble> = {
   "needs-copy": "no_copy",
@@ -20,33 +22,53 @@ export function troubleOf(problem: Problem): Trouble {
   return TROUBLES[kindOf(problem) ?? ""] ?? "other";
 }
 
-/** For one person, and for several. */
-const WORDS: Record<Trouble, [string, string]> = {
-  buffering: ["is buffering", "are buffering"],
-  no_copy: ["has no copy of the file", "have no copy of the file"],
-  refused: ["was refused by the video's host", "were refused by the video's host"],
-  unreachable: ["cannot reach the video", "cannot reach the video"],
-  format: ["cannot play this format", "cannot play this format"],
-  background: ["has this in a background tab", "have this in a background tab"],
-  other: ["cannot play this", "cannot play this"],
-  one_speed: [
-    "cannot follow this speed in a desktop player",
-    "cannot follow this speed in desktop players",
-  ],
-  other_file: ["is playing a different file", "are playing different files"],
+const WORDS: Record<Trouble, (who: { names: string; count: number }) => string> = {
+  buffering: (who) =>
+    t("{count, plural, one {{names} is buffering} other {{names} are buffering}}", who),
+  no_copy: (who) =>
+    t(
+      "{count, plural, one {{names} has no copy of the file} other {{names} have no copy of the file}}",
+      who,
+    ),
+  refused: (who) =>
+    t(
+      "{count, plural, one {{names} was refused by the video's host} other {{names} were refused by the video's host}}",
+      who,
+    ),
+  unreachable: (who) =>
+    t(
+      "{count, plural, one {{names} cannot reach the video} other {{names} cannot reach the video}}",
+      who,
+    ),
+  format: (who) =>
+    t(
+      "{count, plural, one {{names} cannot play this format} other {{names} cannot play this format}}",
+      who,
+    ),
+  background: (who) =>
+    t(
+      "{count, plural, one {{names} has this in a background tab} other {{names} have this in a background tab}}",
+      who,
+    ),
+  other: (who) =>
+    t("{count, plural, one {{names} cannot play this} other {{names} cannot play this}}", who),
+  one_speed: (who) =>
+    t(
+      "{count, plural, one {{names} cannot follow this speed in a desktop player} other {{names} cannot follow this speed in desktop players}}",
+      who,
+    ),
+  other_file: (who) =>
+    t(
+      "{count, plural, one {{names} is playing a different file} other {{names} are playing different files}}",
+      who,
+    ),
 };
 /** One's own troubles that this page's player knows nothing of. */
 const OWN_WORDS: Partial<Record<Trouble, string>> = {
-  one_speed: "Your desktop player cannot follow this speed",
-  other_file: "Your desktop player is playing a different file",
+  one_speed: t("Your desktop player cannot follow this speed"),
+  other_file: t("Your desktop player is playing a different file"),
 };
 export const MAX_NAMES = 3;
-export const list = new Intl.ListFormat("en");
-
-/** The marks keep a right-to-left name from reordering the sentence. */
-export function isolated(name: string): string {
-  return `\u2068${name}\u2069`;
-}
 
 /** A few short lines about the others, and about a desktop player of `me`. The page's own says more. */
 export function describeTroubles(
@@ -57,10 +79,14 @@ export function describeTroubles(
   const named = others.slice(0, MAX_NAMES);
   const lines = [...new Set(named.map(({ trouble }) => trouble))].map((kind) => {
     const names = named.filter(({ trouble }) => trouble === kind).map(({ name }) => isolated(name));
-    return `${list.format(names)} ${WORDS[kind][names.length > 1 ? 1 : 0]}`;
+    return WORDS[kind]({ names: formatList(names), count: names.length });
   });
   const own = troubles.flatMap(({ id, trouble }) => (id === me && OWN_WORDS[trouble]) || []);
   lines.unshift(...own);
   const rest = troubled - (troubles.length - others.length) - named.length;
-  return rest > 0 ? [...lines, `${rest} more ${rest > 1 ? "have" : "has"} trouble playing`] : lines;
+  const more = t(
+    "{rest, plural, one {# more has trouble playing} other {# more have trouble playing}}",
+    { rest },
+  );
+  return rest > 0 ? [...lines, more] : lines;
 }

@@ -27,6 +27,7 @@ export const RoomContext = createContext<RoomStore | null>(null);
 
 export function useRoom(): RoomStore {
   const room = useContext(RoomContext);
+  // not translated: only a programmer can see it.
   if (!room) throw new Error("This component belongs inside <Room>");
   return room;
 }

@@ -1,13 +1,15 @@
 // Cues are drawn over the player and not by a <track>, so that every source shows them alike.
+
 import { type ReadonlySignal, useComputed, useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { type Cue, cuesAt, directionOf, isRightToLeft, runsOf } from "./cues.ts";
 import { EmbeddedLoader } from "./embedded.ts";
 import { TrackLoader } from "./loading.ts";
-import { chosenTrack, offsetOf, styled } from "./preferences.ts";
+import { chosenTrack, offsetOf, size, styled } from "./preferences.ts";
 import { hasFontsFor, StyledCues, stylable } from "./StyledCues.tsx";
 import type { Track } from "./tracks.ts";
 import { useTracks } from "./useTracks.ts";
@@ -86,7 +88,7 @@ function PlainCues({ cues, time }: { cues: ReadonlySignal<Cue[]>; time: Readonly
         </p>
       ));
   return (
-    <section class="captions" aria-label="Subtitle text">
+    <section class="captions" style={{ "--size": size.value }} aria-label={t("Subtitle text")}>
       <div>{lines(true)}</div>
       <div>{lines(false)}</div>
     </section>

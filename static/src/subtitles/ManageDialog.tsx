@@ -2,6 +2,7 @@ import { signal, useSignal } from "@preact/signals";
 import { Trash2 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { isOwn } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { Item, SubtitleTrack, SubtitleUploaders } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
@@ -28,10 +29,10 @@ function Manage({ media }: { media: string }) {
   const items = room.observe("playlist").value?.items ?? (current ? [current] : []);
   const item = items.find(({ id }) => id === media);
   return (
-    <Dialog title="Subtitles for everyone" onClose={close}>
+    <Dialog title={t("Subtitles for everyone")} onClose={close}>
       {item && items.length > 1 && (
         <label class="field subtitle-field">
-          <span>For</span>
+          <span>{t("item::For")}</span>
           <select
             class="input"
             value={media}
@@ -47,7 +48,7 @@ function Manage({ media }: { media: string }) {
           </select>
         </label>
       )}
-      {item ? <Tracks item={item} /> : <p class="muted">That item has gone.</p>}
+      {item ? <Tracks item={item} /> : <p class="muted">{t("That item has gone.")}</p>}
       {item && room.can("playlist.add") && <UploadForm media={media} onDone={close} />}
     </Dialog>
   );
@@ -77,7 +78,7 @@ function Tracks({ item }: { item: Item }) {
   };
   if (tracks.length === 0) return null;
   return (
-    <ul class="subtitle-tracks" aria-label="Tracks">
+    <ul class="subtitle-tracks" aria-label={t("Tracks")}>
       {tracks.map((track) => (
         <li key={track.id} class="row">
           <bdi class="truncate grow">{track.label}</bdi>
@@ -85,10 +86,14 @@ function Tracks({ item }: { item: Item }) {
             <Button
               tone={asking.value === track.id ? "danger" : "quiet"}
               icon={Trash2}
-              aria-label={`${asking.value === track.id ? "Really remove" : "Remove"} ${track.label}`}
+              aria-label={
+                asking.value === track.id
+                  ? t("Really remove {title}", { title: track.label })
+                  : t("Remove {title}", { title: track.label })
+              }
               onClick={() => press(track)}
             >
-              {asking.value === track.id ? "Really remove" : "Remove"}
+              {asking.value === track.id ? t("Really remove") : t("Remove")}
             </Button>
           )}
         </li>

@@ -1,9 +1,12 @@
 import { effect, type ReadonlySignal, type Signal, signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { resolve } from "../net/http.ts";
 import { toast } from "../ui/Toasts.tsx";
 import type { AssRenderer } from "./AssRenderer.ts";
 import { type Cue, shareWith } from "./cues.ts";
+import { size } from "./preferences.ts";
+import { scaleDialogue } from "./scaling.ts";
 
 /** The fallback font has none of these letters. The browser's own fonts, for plain cues, do. */
 const NOT_IN_FALLBACK_FONT =
@@ -37,7 +40,8 @@ export function StyledCues(props: Props) {
     holder.current?.append(canvas);
     const ended = new AbortController();
     const fail = () => {
-      if (!ended.signal.aborted) toast("Styled subtitles cannot be drawn here, so they are plain.");
+      if (!ended.signal.aborted)
+        toast(t("Styled subtitles cannot be drawn here, so they are plain."));
       ended.abort();
     };
     ended.signal.addEventListener("abort", () => {
@@ -78,7 +82,8 @@ function follow(renderer: AssRenderer, { video, script, time, lag }: Props, fail
   if (knowsFrames) awaitFrame();
   const stops = [
     effect(() => {
-      renderer.setScript(script.value ?? "").then(() => draw(time.peek(), true), fail);
+      const scaled = scaleDialogue(script.value ?? "", size.value);
+      renderer.setScript(scaled).then(() => draw(time.peek(), true), fail);
     }),
     effect(() => {
       const seconds = time.value;

@@ -1,10 +1,12 @@
 import { Captions, CaptionsOff, Minus, Plus, Upload } from "lucide-preact";
 import { useId } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Popover } from "../ui/Popover.tsx";
 import { managing } from "./ManageDialog.tsx";
 import { chooseTrack, chosenTrack, offsetOf, setOffset, styled } from "./preferences.ts";
+import { SizeChoice } from "./SizeChoice.tsx";
 import { stylable } from "./StyledCues.tsx";
 import type { Track } from "./tracks.ts";
 import { useTracks } from "./useTracks.ts";
@@ -25,15 +27,15 @@ export function SubtitleMenu() {
     managing.value = item.id;
   };
   return (
-    <Popover label="Subtitles" icon={chosen ? Captions : CaptionsOff}>
+    <Popover label={t("Subtitles")} icon={chosen ? Captions : CaptionsOff}>
       <div class="track-menu">
         {tracks.length === 0 ? (
           <p class="muted small">
-            {loading ? "Looking for subtitles…" : "Nobody has added subtitles to this yet."}
+            {loading ? t("Looking for subtitles…") : t("Nobody has added subtitles to this yet.")}
           </p>
         ) : (
           <fieldset>
-            <legend class="muted small">Subtitles, just for you</legend>
+            <legend class="muted small">{t("Subtitles, just for you")}</legend>
             {[undefined, ...tracks].map((track) => (
               <label key={track?.id ?? "off"} class="row">
                 <input
@@ -44,19 +46,24 @@ export function SubtitleMenu() {
                   onChange={() => chooseTrack(track)}
                 />
                 <span>
-                  <bdi>{track?.label ?? "Off"}</bdi>
+                  <bdi>{track?.label ?? t("subtitles::Off")}</bdi>
                   {track?.unsupported && <span class="muted small"> {track.unsupported}</span>}
                 </span>
               </label>
             ))}
           </fieldset>
         )}
-        {error && <p class="muted small">The film’s own subtitles cannot be listed. {error}</p>}
+        {error && (
+          <p class="muted small">
+            {t("The film’s own subtitles cannot be listed. {why}", { why: error })}
+          </p>
+        )}
         {chosen && stylable.value && <Styling problems={fontProblems} />}
+        {chosen && <SizeChoice />}
         {chosen && <Offset track={chosen} />}
         {mayChange && (
           <Button icon={Upload} onClick={manage}>
-            {item.subtitles.length ? "Add or remove…" : "Add subtitles…"}
+            {item.subtitles.length ? t("Add or remove…") : t("Add subtitles…")}
           </Button>
         )}
       </div>
@@ -75,7 +82,7 @@ function Styling({ problems }: { problems: string[] }) {
             styled.value = currentTarget.checked;
           }}
         />
-        Author’s styling
+        {t("Author’s styling")}
       </label>
       {styled.value &&
         problems.map((problem) => (
@@ -93,18 +100,18 @@ function Offset({ track }: { track: Track }) {
   return (
     <div class="row subtitle-offset">
       <span class="grow small" aria-hidden="true">
-        Delay (s)
+        {t("Delay (s)")}
       </span>
-      <IconButton label="Show subtitles earlier" icon={Minus} onClick={shift(-1)} />
+      <IconButton label={t("Show subtitles earlier")} icon={Minus} onClick={shift(-1)} />
       <input
         class="input"
         type="number"
-        aria-label="Delay in seconds"
+        aria-label={t("Delay in seconds")}
         step={0.05}
         value={offset}
         onChange={({ currentTarget }) => setOffset(track, currentTarget.valueAsNumber || 0)}
       />
-      <IconButton label="Show subtitles later" icon={Plus} onClick={shift(1)} />
+      <IconButton label={t("Show subtitles later")} icon={Plus} onClick={shift(1)} />
     </div>
   );
 }

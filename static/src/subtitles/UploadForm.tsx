@@ -1,5 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useMemo } from "preact/hooks";
+import { explain } from "../language/refusals.ts";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { SubtitlePreview } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
@@ -16,23 +18,23 @@ import { uploadedTrack } from "./tracks.ts";
 const ENCODINGS: Record<string, string> = {
   "utf-8": "Unicode (UTF-8)",
   "utf-16": "Unicode (UTF-16)",
-  "windows-1252": "Western (Windows-1252)",
-  "windows-1250": "Central European (Windows-1250)",
-  "iso8859-2": "Central European (ISO 8859-2)",
-  "windows-1251": "Cyrillic (Windows-1251)",
-  "koi8-r": "Cyrillic (KOI8-R)",
-  "windows-1253": "Greek (Windows-1253)",
-  "windows-1254": "Turkish (Windows-1254)",
-  "windows-1255": "Hebrew (Windows-1255)",
-  "windows-1256": "Arabic (Windows-1256)",
-  "windows-1257": "Baltic (Windows-1257)",
-  "windows-1258": "Vietnamese (Windows-1258)",
-  cp874: "Thai (Windows-874)",
-  gb18030: "Simplified Chinese (GB18030)",
-  big5hkscs: "Traditional Chinese (Big5)",
-  shift_jis: "Japanese (Shift JIS)",
-  euc_jp: "Japanese (EUC-JP)",
-  cp949: "Korean (EUC-KR)",
+  "windows-1252": t("Western (Windows-1252)"),
+  "windows-1250": t("Central European (Windows-1250)"),
+  "iso8859-2": t("Central European (ISO 8859-2)"),
+  "windows-1251": t("Cyrillic (Windows-1251)"),
+  "koi8-r": t("Cyrillic (KOI8-R)"),
+  "windows-1253": t("Greek (Windows-1253)"),
+  "windows-1254": t("Turkish (Windows-1254)"),
+  "windows-1255": t("Hebrew (Windows-1255)"),
+  "windows-1256": t("Arabic (Windows-1256)"),
+  "windows-1257": t("Baltic (Windows-1257)"),
+  "windows-1258": t("Vietnamese (Windows-1258)"),
+  cp874: t("Thai (Windows-874)"),
+  gb18030: t("Simplified Chinese (GB18030)"),
+  big5hkscs: t("Traditional Chinese (Big5)"),
+  shift_jis: t("Japanese (Shift JIS)"),
+  euc_jp: t("Japanese (EUC-JP)"),
+  cp949: t("Korean (EUC-KR)"),
 };
 
 /** As on the server. Checked here too, since a film picked by mistake would be sent whole. */
@@ -65,7 +67,7 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
     });
     const current = playback.value?.item?.id === media;
     if (current) chooseTrack(uploadedTrack({ id, label: label.value.trim(), url }));
-    toast("Subtitles added");
+    toast(t("Subtitles added"));
     onDone();
   });
 
@@ -73,12 +75,12 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
   return (
     <form class="stack" onSubmit={upload.onSubmit}>
       <label class="field subtitle-field">
-        <span>Add a file (SRT, WebVTT, ASS or MicroDVD)</span>
+        <span>{t("Add a file (SRT, WebVTT, ASS or MicroDVD)")}</span>
         <input type="file" onChange={pick} />
       </label>
       {file.value && (
         <label class="field subtitle-field">
-          <span>Encoding</span>
+          <span>{t("Encoding")}</span>
           <select
             class="input"
             value={encoding.value}
@@ -86,7 +88,9 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
               encoding.value = currentTarget.value;
             }}
           >
-            <option value="">{detected ? `Detected: ${detected}` : "Detect"}</option>
+            <option value="">
+              {detected ? t("Detected: {detected}", { detected }) : t("Detect")}
+            </option>
             {Object.entries(ENCODINGS).map(([name, title]) => (
               <option key={name} value={name}>
                 {title}
@@ -97,14 +101,14 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
       )}
       <div role="status" class="subtitle-status">
         {preview && <Sample preview={preview} />}
-        {file.value && !preview && !error && <p class="muted small">Reading the file…</p>}
+        {file.value && !preview && !error && <p class="muted small">{t("Reading the file…")}</p>}
       </div>
-      {preview && <Field label="Name" value={label} maxLength={MAX_LABEL_LENGTH} required />}
+      {preview && <Field label={t("Name")} value={label} maxLength={MAX_LABEL_LENGTH} required />}
       <FormError message={error ?? upload.error} />
       <div class="dialog-actions">
-        <Button onClick={onDone}>Cancel</Button>
+        <Button onClick={onDone}>{t("Cancel")}</Button>
         <Button type="submit" tone="primary" disabled={!preview || upload.busy}>
-          Add subtitles
+          {t("Add subtitles")}
         </Button>
       </div>
     </form>
@@ -112,10 +116,10 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
 }
 
 function Sample({ preview }: { preview: SubtitlePreview }) {
-  const { cues, sample, damaged_lines: damaged, problems } = preview;
+  const { cues, sample, damaged_lines: damaged, warnings } = preview;
   return (
     <>
-      <ul class="subtitle-sample" aria-label="Preview">
+      <ul class="subtitle-sample" aria-label={t("Preview")}>
         {sample.map(({ start, text }, place) => (
           <li key={place}>
             <span class="muted small">{formatPosition(start)}</span>
@@ -124,16 +128,20 @@ function Sample({ preview }: { preview: SubtitlePreview }) {
         ))}
       </ul>
       <p class="muted small">
-        {cues === 1 ? "1 cue" : `${cues.toLocaleString()} cues`}. If the letters look wrong, choose
-        another encoding.
+        {t(
+          "{cues, plural, one {# cue} other {# cues}}. If the letters look wrong, choose another encoding.",
+          { cues },
+        )}
       </p>
       {damaged > 0 && (
         <div class="subtitle-damage small">
           <p>
-            {damaged === 1 ? "1 line is" : `${damaged.toLocaleString()} lines are`} damaged. The
-            other cues will show as usual.
+            {t(
+              "{damaged, plural, one {# line is} other {# lines are}} damaged. The other cues will show as usual.",
+              { damaged },
+            )}
           </p>
-          {problems.map((problem) => (
+          {warnings.map(explain).map((problem) => (
             <p key={problem} class="muted">
               {problem}
             </p>
@@ -148,7 +156,9 @@ function usePreview(room: string, media: string, file: File | undefined, encodin
   const outcome = useFetched(async () => {
     if (!file) return undefined;
     if (file.size > MAX_FILE_BYTES) {
-      throw new Error("A subtitle file may be at most 4 MiB. Check that this is the right file.");
+      throw new Error(
+        t("A subtitle file may be at most 4 MiB. Check that this is the right file."),
+      );
     }
     const input = { room, media, query: { encoding: encoding || undefined }, body: file };
     return api("POST /api/rooms/{room}/media/{media}/subtitles/preview", input);

@@ -1,5 +1,7 @@
 // Keeps a track's text loaded: all of a file, or a stream's windows around the position.
+
 import { computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { type ApiError, messageOf } from "../net/errors.ts";
 import { fetchText } from "../net/http.ts";
 import type { SubtitleText } from "../net/protocol.ts";
@@ -72,7 +74,7 @@ export class TrackLoader {
     // The player already says when a film is still arriving or being prepared.
     const onRetry = ({ reason }: ApiError) => {
       if (!reason.startsWith("film.not_")) {
-        this.#warnOnce("The subtitles could not be loaded. Still trying.");
+        this.#warnOnce(t("The subtitles could not be loaded. Still trying."));
       }
     };
     let part: Part = { cues: [], ass: null, events: [] };
@@ -81,7 +83,8 @@ export class TrackLoader {
       const { vtt, ass, events }: SubtitleText = JSON.parse(text);
       part = { cues: parseCues(vtt), ass, events };
     } catch (failure) {
-      if (!signal.aborted) this.#warnOnce(`The subtitles cannot be shown. ${messageOf(failure)}`);
+      if (!signal.aborted)
+        this.#warnOnce(t("The subtitles cannot be shown. {why}", { why: messageOf(failure) }));
     }
     if (!signal.aborted) this.#parts.value = this.#stillNeeded().set(number, part);
   }

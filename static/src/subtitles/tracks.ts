@@ -1,4 +1,5 @@
 // One shape for every track: uploaded by a member, inside the film or stream, or in a file beside it.
+import { t } from "../language/text.ts";
 import type { FilmTrack, SubtitleTrack } from "../net/protocol.ts";
 import type { StreamSubtitles } from "../player/state.ts";
 import { languageName } from "../player/tracks.ts";
@@ -24,8 +25,8 @@ export interface Track {
 
 const UNSUPPORTED = {
   text: undefined,
-  pictures: "Picture subtitles are not supported",
-  unknown: "This format is not supported",
+  pictures: t("Picture subtitles are not supported"),
+  unknown: t("This format is not supported"),
 };
 
 export function uploadedTrack({ id, label, url }: SubtitleTrack): Track {
@@ -66,11 +67,13 @@ function filmTrack(listed: FilmTrack, url: string): Track {
   const named = describe(title);
   const language = listed.language ?? named.language;
   const forced = listed.forced || named.forced;
-  const notes = [forced && "forced", named.sdh && "SDH"].filter(Boolean).join(", ");
+  const notes = [forced && t("subtitles::forced"), named.sdh && t("subtitles::SDH")]
+    .filter(Boolean)
+    .join(", ");
   const name = languageName(language) ?? "";
   // A title such as "en.forced" says nothing more, and one such as "Signs" does.
   const parts = named.whole ? [name] : [title.includes(name) ? "" : name, title];
-  const label = parts.filter(Boolean).join(" · ") || "Subtitles";
+  const label = parts.filter(Boolean).join(" · ") || t("Subtitles");
   const noted = notes && (named.whole || (forced && !/forced/i.test(title)));
   return {
     id: url,

@@ -1,5 +1,6 @@
 import { type Signal, signal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
+import { explain } from "../language/refusals.ts";
 import { messageOf } from "../net/errors.ts";
 import { api, apiUrl } from "../net/http.ts";
 import type { Item } from "../net/protocol.ts";
@@ -55,9 +56,13 @@ function list(room: string, media: string) {
   const listing = signal<Listing>({ ...NOTHING, loading: true });
   const unwanted = new AbortController();
   retry(() => api(LIST, { room, media }), { signal: unwanted.signal }).then(
-    ({ tracks, fonts, font_problems: fontProblems }) => {
+    ({ tracks, fonts, font_warnings }) => {
       const base = apiUrl(LIST, { room, media }).pathname;
-      listing.value = { tracks: filmTracks(tracks, base), fonts, fontProblems };
+      listing.value = {
+        tracks: filmTracks(tracks, base),
+        fonts,
+        fontProblems: font_warnings.map(explain),
+      };
     },
     (failure) => {
       listing.value = { ...NOTHING, error: messageOf(failure) };

@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { type LucideIcon, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { Button, IconButton } from "./Button.tsx";
 import { hostToasts, toastError } from "./Toasts.tsx";
 
@@ -34,7 +35,7 @@ export function Dialog({ title, onClose, children }: DialogProps) {
         <h2 id={heading}>{title}</h2>
         {children}
       </div>
-      <IconButton class="dialog-close" label="Close" icon={X} onClick={onClose} />
+      <IconButton class="dialog-close" label={t("Close")} icon={X} onClick={onClose} />
     </dialog>
   );
 }
@@ -49,7 +50,7 @@ export function Confirm(props: DialogProps & { action: string; onConfirm(): void
     <Dialog title={props.title} onClose={props.onClose}>
       <p class="muted">{props.children}</p>
       <div class="dialog-actions">
-        <Button onClick={props.onClose}>Cancel</Button>
+        <Button onClick={props.onClose}>{t("Cancel")}</Button>
         <Button tone="danger" onClick={confirm}>
           {props.action}
         </Button>

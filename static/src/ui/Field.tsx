@@ -23,6 +23,7 @@ export function Field({ label, hint, value, type = "text", ...props }: FieldProp
         id={id}
         class="input"
         type={type as "text"}
+        dir={type === "text" && value.value ? "auto" : undefined}
         aria-describedby={hint && `${id}-hint`}
         value={value.value}
         onInput={(event) => {
@@ -133,6 +134,7 @@ export function Copyable({ label, text }: { label: string; text: string }) {
     <input
       class="input"
       aria-label={label}
+      dir="ltr"
       readOnly
       value={text}
       onFocus={(event) => event.currentTarget.select()}

@@ -1,7 +1,9 @@
 import { type LucideIcon, Play } from "lucide-preact";
 import { type ComponentChildren, createContext } from "preact";
 import { useContext, useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { resolve } from "../net/http.ts";
+import { LanguagePicker } from "./LanguagePicker.tsx";
 
 export function useTitle(title: string | undefined): void {
   useEffect(() => {
@@ -11,7 +13,7 @@ export function useTitle(title: string | undefined): void {
 
 export function Brand() {
   return (
-    <a class="brand" href={resolve(".").href} aria-label="Matinee, front page">
+    <a class="brand" href={resolve(".").href} aria-label={t("Matinee, front page")}>
       <span class="brand-mark">
         <Play size={13} fill="currentColor" aria-hidden="true" />
       </span>
@@ -34,6 +36,9 @@ export function Page(props: { title?: string; children: ComponentChildren }) {
         {corner}
       </header>
       <main class="page-body">{props.children}</main>
+      <footer class="page-footer">
+        <LanguagePicker />
+      </footer>
     </div>
   );
 }
@@ -60,7 +65,7 @@ export function Notice(props: {
         {props.children}
         {!props.noHomeLink && (
           <a class="button button-quiet" href={resolve(".").href}>
-            Go to the front page
+            {t("Go to the front page")}
           </a>
         )}
       </div>

@@ -1,6 +1,7 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useRef } from "preact/hooks";
+import { direction } from "../language/current.ts";
 import { IconButton } from "./Button.tsx";
 
 interface PopoverProps {
@@ -17,16 +18,27 @@ export function Popover({ label, icon, children, ...props }: PopoverProps) {
   const panel = useRef<HTMLDivElement>(null);
   const place = ({ currentTarget }: Event) => {
     if (!panel.current) return;
-    const { top, right, bottom } = (currentTarget as Element).getBoundingClientRect();
+    const { top, right, bottom, left } = (currentTarget as Element).getBoundingClientRect();
     const above = top > innerHeight - bottom;
     panel.current.dataset.side = above ? "above" : "below";
     panel.current.style.setProperty("--edge", `${above ? innerHeight - top : bottom}px`);
-    panel.current.style.setProperty("--right", `${innerWidth - right}px`);
+    panel.current.style.setProperty(
+      "--end",
+      `${direction === "rtl" ? left : innerWidth - right}px`,
+    );
   };
   return (
     <>
       <IconButton label={label} icon={icon} popovertarget={id} onClick={place} {...props} />
-      <div ref={panel} id={id} class="popover" popover="auto" role="dialog" aria-label={label}>
+      <div
+        ref={panel}
+        id={id}
+        class="popover"
+        popover="auto"
+        dir={direction}
+        role="dialog"
+        aria-label={label}
+      >
         {children}
       </div>
     </>

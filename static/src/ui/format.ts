@@ -1,4 +1,6 @@
-/** 1349 seconds is "22:29"; an hour or more is "1:02:03". */
+import { locale } from "../language/current.ts";
+
+/** 1349 seconds is "22:29"; an hour or more is "1:02:03". The same in every language. */
 export function formatPosition(seconds: number): string {
   const whole = Math.max(0, Math.floor(seconds));
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
@@ -6,16 +8,33 @@ export function formatPosition(seconds: number): string {
   return hours ? `${hours}:${pad(minutes)}:${pad(whole % 60)}` : `${minutes}:${pad(whole % 60)}`;
 }
 
-const timeOfDay = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
+const timeOfDay = new Intl.DateTimeFormat(locale, { hour: "numeric", minute: "2-digit" });
 
 export function formatTimeOfDay(unixMs: number): string {
   return timeOfDay.format(unixMs);
 }
 
-const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const dateAndTime = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
 
 export function formatDateTime(unixMs: number): string {
   return dateAndTime.format(unixMs);
+}
+
+const lists = new Intl.ListFormat(locale);
+
+/** Such as "Ann, Bo, and Cy". */
+export function formatList(items: readonly string[]): string {
+  return lists.format(items);
+}
+
+export function formatNumber(number: number, options?: Intl.NumberFormatOptions): string {
+  return number.toLocaleString(locale, options);
+}
+
+/** With exactly so many decimals. */
+export function formatFixed(number: number, decimals: number): string {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return formatNumber(number, { ...digits, useGrouping: false });
 }
 
 /** Such as "1 item" or "3 items". */

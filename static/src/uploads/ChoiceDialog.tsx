@@ -1,7 +1,9 @@
 // Asks how the room is to get the files that someone chose.
+
 import { type LucideIcon, Upload, Users } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
@@ -11,7 +13,7 @@ import { offerLocalFile } from "../player/sources/local.ts";
 import { useRoom } from "../room/store.ts";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
+
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
 import { formatSize, type Sorted, stem } from "./files.ts";
@@ -46,35 +48,46 @@ export function ChoiceDialog({ chosen, onClose }: { chosen: Sorted; onClose(): v
   };
   const leftOut = [...chosen.subtitles, ...chosen.others];
   return (
-    <Dialog title={`Add ${count(files.length, "file")}`} onClose={onClose}>
-      <ol class="review-list" aria-label="Files to add">
+    <Dialog
+      title={t("{count, plural, one {Add # file} other {Add # files}}", { count: files.length })}
+      onClose={onClose}
+    >
+      <ol class="review-list" aria-label={t("Files to add")}>
         {chosen.films.map(({ file, subtitles }, place) => (
           <li key={place}>
             <bdi>{file.name}</bdi>
             <p class="muted small">
               {formatSize(file.size)}
-              {subtitles.length > 0 && ` · ${count(subtitles.length, "subtitle file")}`}
+              {subtitles.length > 0 &&
+                ` · ${t("{count, plural, one {# subtitle file} other {# subtitle files}}", { count: subtitles.length })}`}
             </p>
           </li>
         ))}
       </ol>
       {leftOut.length > 0 && (
         <p class="muted small upload-left-out">
-          Left out, as neither films nor their text subtitles:{" "}
-          {leftOut.map(({ name }) => name).join(", ")}
+          {t("Left out, as neither films nor their text subtitles: {names}", {
+            names: leftOut.map(({ name }) => name).join(", "),
+          })}
         </p>
       )}
       <div class="upload-ways">
-        <Way icon={Upload} title="Upload" disabled={busy || !!refusal} onClick={take("upload")}>
-          {refusal ?? "Everyone can start watching at once. Keep this page open until it is done."}
+        <Way
+          icon={Upload}
+          title={t("Upload")}
+          disabled={busy || !!refusal}
+          onClick={take("upload")}
+        >
+          {refusal ??
+            t("Everyone can start watching at once. Keep this page open until it is done.")}
         </Way>
         <Way
           icon={Users}
-          title="Everyone has their own copy"
+          title={t("Everyone has their own copy")}
           disabled={busy}
           onClick={take("copies")}
         >
-          Nothing is sent. Each person chooses the same file on their device.
+          {t("Nothing is sent. Each person chooses the same file on their device.")}
         </Way>
       </div>
       <FormError message={error} />
@@ -128,7 +141,11 @@ export async function addSubtitles(room: string, media: string, all: File[]): Pr
       forMs: 60_000,
     }).then(
       () => added++,
-      (error) => toast(`“${file.name}” was not added. ${messageOf(error)}`, "error"),
+      (error) =>
+        toast(
+          t("“{name}” was not added. {why}", { name: file.name, why: messageOf(error) }),
+          "error",
+        ),
     );
   }
   return added;

@@ -1,9 +1,12 @@
 // What the room sees of uploads, under the player.
+
 import { useSignalEffect } from "@preact/signals";
 import { X } from "lucide-preact";
+import { rich, t } from "../language/text.ts";
 import type { UploadProgress } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton, useFilePicker } from "../ui/Button.tsx";
+import { formatNumber } from "../ui/format.ts";
 import { useLasting } from "../ui/useLasting.ts";
 import { formatSize } from "./files.ts";
 import { useUploader } from "./uploader.ts";
@@ -18,9 +21,11 @@ export function useProgress(media: string | null | undefined): UploadProgress | 
 }
 
 export function describeProgress({ status, received, size }: UploadProgress): string {
-  const percent = `${Math.floor((received / size) * 100)}%`;
-  if (status === "queued") return "Queued";
-  return status === "stalled" ? `Stalled at ${percent}` : `Uploading ${percent}`;
+  const percent = formatNumber(Math.floor((received / size) * 100) / 100, { style: "percent" });
+  if (status === "queued") return t("Queued");
+  return status === "stalled"
+    ? t("Stalled at {percent}", { percent })
+    : t("Uploading {percent}", { percent });
 }
 
 export function UploadStatus() {
@@ -36,11 +41,11 @@ export function UploadStatus() {
     for (const transfer of uploader.transfers.peek()) transfer.interrupt();
   });
   return (
-    <section class="upload-status small" aria-label="Uploads">
+    <section class="upload-status small" aria-label={t("Uploads")}>
       {[...uploader.failures.value].map(([media, text]) => (
         <div key={media} class="row upload-failure" role="alert">
           <p class="grow">{text}</p>
-          <IconButton label="Dismiss" icon={X} onClick={() => uploader.dismiss(media)} />
+          <IconButton label={t("Dismiss")} icon={X} onClick={() => uploader.dismiss(media)} />
         </div>
       ))}
       {[...new Set([current, own])].map(
@@ -58,13 +63,16 @@ function Progress(progress: UploadProgress) {
   const current = useRoom().observe("playback").value?.media === media;
   const trouble =
     transfer?.problem.value ??
-    (status === "stalled" && !transfer && "The uploader has left. What has arrived still plays.");
+    (status === "stalled" &&
+      !transfer &&
+      t("The uploader has left. What has arrived still plays."));
   return (
     <div class="row upload-line" data-trouble={Boolean(trouble)}>
       <span>{describeProgress(progress)}</span>
-      <progress aria-label={`Upload of ${name}`} max={size} value={received} />
+      <progress aria-label={t("Upload of {name}", { name })} max={size} value={received} />
       <span class={`grow muted ${trouble ? "upload-note" : "truncate"}`} role="status">
-        {trouble || (transfer ? "Keep this page open." : `of ${formatSize(size)}`)}{" "}
+        {trouble ||
+          (transfer ? t("Keep this page open.") : t("of {size}", { size: formatSize(size) }))}{" "}
         {!current && <bdi>{name}</bdi>}
       </span>
     </div>
@@ -85,11 +93,15 @@ function Resume({ upload, more }: { upload: UploadProgress; more: number }) {
   return (
     <div class="row upload-resume">
       <p class="grow">
-        To finish uploading, choose “<bdi>{upload.name}</bdi>”{more > 0 && ` and ${more} more`}{" "}
-        again.
+        {more > 0
+          ? rich("To finish uploading, choose “<bdi>{name}</bdi>” and {more} more again.", {
+              name: upload.name,
+              more,
+            })
+          : rich("To finish uploading, choose “<bdi>{name}</bdi>” again.", { name: upload.name })}
       </p>
       <Button tone="primary" onClick={picker.open}>
-        Resume
+        {t("Resume")}
       </Button>
       {picker.input}
     </div>

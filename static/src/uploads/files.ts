@@ -1,4 +1,6 @@
 // Sorts out the files that someone chose: which are films, and whose subtitles the others are.
+import { t } from "../language/text.ts";
+import { formatFixed } from "../ui/format.ts";
 
 export interface ChosenFilm {
   file: File;
@@ -62,5 +64,7 @@ export function stem({ name }: File): string {
 
 export function formatSize(bytes: number): string {
   const mib = bytes / 2 ** 20;
-  return mib >= 1024 ? `${(mib / 1024).toFixed(2)} GiB` : `${mib.toFixed(1)} MiB`;
+  return mib >= 1024
+    ? t("{size} GiB", { size: formatFixed(mib / 1024, 2) })
+    : t("{size} MiB", { size: formatFixed(mib, 1) });
 }

@@ -1,5 +1,7 @@
 // One file on its way to the server, which says in each reply which parts it needs next.
+
 import { signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { NeededParts } from "../net/protocol.ts";
 import { retry } from "../net/retry.ts";
@@ -73,7 +75,7 @@ export class Transfer {
       const bytes = await body.arrayBuffer().catch(() => undefined);
       throw bytes?.byteLength
         ? error
-        : new Error("The file was moved or changed. Choose it again.");
+        : new Error(t("The file was moved or changed. Choose it again."));
     } finally {
       clearTimeout(timer);
     }

@@ -1,6 +1,8 @@
 // This page's uploads to one room: which goes first, and what went wrong.
+
 import { signal } from "@preact/signals";
 import { isOwn } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { once } from "../net/once.ts";
 import type { UploadProgress } from "../net/protocol.ts";
@@ -139,7 +141,10 @@ export class Uploader {
     this.#remove(transfer);
     // Removing the item is how an upload is cancelled.
     if (error instanceof ApiError && error.reason === "upload.not_found") return;
-    const text = `“${transfer.file.name}” was not uploaded. ${messageOf(error)}`;
+    const text = t("“{name}” was not uploaded. {why}", {
+      name: transfer.file.name,
+      why: messageOf(error),
+    });
     this.failures.value = new Map(this.failures.value).set(transfer.media, text);
   }
 }
@@ -147,6 +152,10 @@ export class Uploader {
 async function describe(file: File) {
   const fingerprint = await localUrl(file).catch(() => undefined);
   if (!fingerprint || !file.size)
-    throw new Error(`“${file.name}” is empty or unreadable. If it is a folder, choose its files.`);
+    throw new Error(
+      t("“{name}” is empty or unreadable. If it is a folder, choose its files.", {
+        name: file.name,
+      }),
+    );
   return { name: file.name, size: file.size, fingerprint };
 }

@@ -1,4 +1,5 @@
 // Fetches the pieces of one rendition. It outlasts every wait, and knows what is being waited for.
+import { t } from "../../language/text.ts";
 import { type ApiError, offline } from "../../net/errors.ts";
 import { send } from "../../net/http.ts";
 import { retry } from "../../net/retry.ts";
@@ -91,7 +92,7 @@ async function receive(url: string, pending: Pending, signal: AbortSignal): Prom
       },
     });
     return await new Response(body?.pipeThrough(counter)).arrayBuffer().catch(() => {
-      throw offline("network.unreachable", "The connection to the server was lost.");
+      throw offline("network.unreachable", t("The connection to the server was lost."));
     });
   } finally {
     clearTimeout(silence);

@@ -1,9 +1,11 @@
 // Plays a film that the server holds. It picks a way to play it, and starts afresh on another when
 // the viewer chooses, when one fails, or when one keeps stalling. The room sees none of that.
+import { t } from "../../language/text.ts";
 import type { ApiError } from "../../net/errors.ts";
 import { resolve } from "../../net/http.ts";
 import type { AudioTrack, FilmInfo } from "../../net/protocol.ts";
 import { Backoff, retry, sleep } from "../../net/retry.ts";
+import { isOutOfSight } from "../sight.ts";
 import { ElementSource, playAddress } from "../sources/element.ts";
 import { problemOfRefusal } from "../sources/problems.ts";
 import type { Source, SourceContext, Status } from "../sources/source.ts";
@@ -21,9 +23,8 @@ const LEFT_BEHIND = 10;
 /** In seconds. With no picture and nothing being fetched for this long, the browser or hls.js is stuck. */
 const STUCK_AFTER = 5;
 
-const UPLOADING = "This part is still uploading…";
-const PREPARING = "The server is preparing this film…";
-const TOO_SLOW = { link: "Your connection is too slow", server: "The server is too slow" };
+const UPLOADING = t("This part is still uploading…");
+const PREPARING = t("The server is preparing this film…");
 
 const Streams = globalThis.ManagedMediaSource ?? globalThis.MediaSource;
 
@@ -221,9 +222,17 @@ export class FilmSource implements Source {
     const fixed = [...(original ? [original] : []), ...ways.filter(isTranscoded)].map((each) =>
       isTranscoded(each)
         ? size(`${lines(each)}p`, lines(each), !auto && each === way)
-        : size(`Original (${lines(each)}p)`, "original", !auto && !isTranscoded(way)),
+        : size(
+            t("Original ({lines}p)", { lines: lines(each) }),
+            "original",
+            !auto && !isTranscoded(way),
+          ),
     );
-    const automatic = size(auto ? `Auto (${lines(way)}p)` : "Auto", "auto", auto);
+    const automatic = size(
+      auto ? t("Auto ({lines}p)", { lines: lines(way) }) : t("Auto"),
+      "auto",
+      auto,
+    );
     player.sizes.value = fixed.length > 1 ? [automatic, ...fixed] : [];
     player.notes.value = [this.#dropped?.note ?? [], hdrNote(way, ways) ?? []].flat();
   }
@@ -266,7 +275,7 @@ export class FilmSource implements Source {
     const idle = this.#idle;
     const fetching = !downloads || downloads.unanswered || downloads.flowing;
     // A hidden tab may load nothing until it is shown.
-    idle.seconds = stalled && !fetching && !document.hidden ? idle.seconds + WATCH_MS / 1000 : 0;
+    idle.seconds = stalled && !fetching && !isOutOfSight() ? idle.seconds + WATCH_MS / 1000 : 0;
     if (!stalled) idle.patience = STUCK_AFTER;
     if (idle.seconds < idle.patience) return false;
     this.#idle = { seconds: 0, patience: 2 * idle.patience };
@@ -280,7 +289,14 @@ export class FilmSource implements Source {
     const linkRate = cause === "link" ? downloads?.linkRate : undefined;
     const smaller = smallerWay(this.#ways(film, undefined), way, linkRate);
     if (!smaller) return false;
-    const note = `${TOO_SLOW[cause]} for a larger picture, so you are watching at ${lines(smaller)}p.`;
+    const now = { lines: lines(smaller) };
+    const note =
+      cause === "link"
+        ? t(
+            "Your connection is too slow for a larger picture, so you are watching at {lines}p.",
+            now,
+          )
+        : t("The server is too slow for a larger picture, so you are watching at {lines}p.", now);
     this.#dropped = { id: smaller.id, note };
     void this.#open(film);
     return true;
@@ -290,15 +306,18 @@ export class FilmSource implements Source {
 function describeWait({ reason, code, message }: ApiError): string {
   if (reason === "film.not_arrived") return UPLOADING;
   if (reason === "film.not_ready") return PREPARING;
-  return code === "offline" ? "Waiting for the server…" : message;
+  return code === "offline" ? t("Waiting for the server…") : message;
 }
 
 function hdrNote(way: Way, ways: Way[]): string | undefined {
   if (!way.hdr) return undefined;
   if (isTranscoded(way))
-    return "This film is HDR of a kind that cannot be converted, so its colours are off.";
+    return t("This film is HDR of a kind that cannot be converted, so its colours are off.");
   if (matchMedia("(dynamic-range: high)").matches) return undefined;
   const converted = ways.find((each) => !each.hdr);
-  const remedy = converted ? ` If so, choose ${lines(converted)}p under Sound and picture.` : "";
-  return `This film is HDR and your screen is not, so its colours may be off.${remedy}`;
+  if (!converted) return t("This film is HDR and your screen is not, so its colours may be off.");
+  return t(
+    "This film is HDR and your screen is not, so its colours may be off. If so, choose {lines}p under Sound and picture.",
+    { lines: lines(converted) },
+  );
 }

@@ -1,4 +1,5 @@
 // Fills the menus with a stream's own sounds and picture sizes, and applies the viewer's preferences.
+import { t } from "../../language/text.ts";
 import { preferredSize, preferredSound } from "../state.ts";
 import {
   findSize,
@@ -14,7 +15,7 @@ import type { SourceContext } from "./source.ts";
 
 type Menus = SourceContext["player"];
 
-export const SUBTITLES_MISSING = "This stream's subtitles could not be loaded.";
+export const SUBTITLES_MISSING = t("This stream's subtitles could not be loaded.");
 
 /** `usual` is the one that plays unless `select` is called. */
 export function offerSounds(
@@ -53,7 +54,7 @@ export function offerSizes<Picture extends Size>(
   const sizes = [...new Set(pictures.map(lines))];
   const options: WantedSize[] = sizes.length > 1 ? ["auto", ...sizes] : [];
   player.sizes.value = options.map((size) => ({
-    label: size === "auto" ? "Auto" : `${size}p`,
+    label: size === "auto" ? t("Auto") : `${size}p`,
     chosen: size === (limit ? lines(limit) : "auto"),
     choose: () => {
       preferredSize.value = size;

@@ -39,6 +39,7 @@ async function bytesOfLink(url: string): Promise<Bytes | undefined> {
     const part = await fetch(url, { headers, cache: "no-store" });
     if (part.status === 206) return new DataView(await part.arrayBuffer());
     void part.body?.cancel();
+    // not translated: it is always caught.
     throw new Error("The host serves no ranges");
   };
   return { size, read };

@@ -1,13 +1,17 @@
 // What may be wrong with a linked file that the page cannot read, as on a host without CORS. The
 // element shows only what it found, so a part that it cannot decode looks like one that is not there.
-
-const CONVERT = "upload the file, and the server converts it.";
+import { t } from "../../language/text.ts";
 
 export const DOUBTS = {
-  picture: `This browser finds no picture here. If there should be one, ${CONVERT}`,
-  sound: `This browser finds no sound here. If there should be some, ${CONVERT}`,
-  length:
+  picture: t(
+    "This browser finds no picture here. If there should be one, upload the file, and the server converts it.",
+  ),
+  sound: t(
+    "This browser finds no sound here. If there should be some, upload the file, and the server converts it.",
+  ),
+  length: t(
     "This file gives no length, so you may not all see the same moment. Unless it is live, upload it.",
+  ),
 };
 
 export type Doubt = keyof typeof DOUBTS;

@@ -1,5 +1,6 @@
 // A linked file, or the viewer's own copy. A browser plays what it can of a file and says nothing
 // about the rest, so when anything seems to be missing, the file itself is read to find out.
+import { t } from "../../language/text.ts";
 import { sleep } from "../../net/retry.ts";
 import type { Coding, Contents } from "./contents.ts";
 import { isCutOff } from "./cutoff.ts";
@@ -19,8 +20,10 @@ const SUSPECT_AFTER_MS = 2_000;
 /** For a file that cannot be read, and so may well be sound alone. */
 const NO_PICTURE = {
   kind: "codec",
-  title: "This browser finds no picture here",
-  text: "Its host does not let this page see why. If there should be one, upload the file, and the server converts it for everyone.",
+  title: t("This browser finds no picture here"),
+  text: t(
+    "Its host does not let this page see why. If there should be one, upload the file, and the server converts it for everyone.",
+  ),
 } as const;
 
 export function openFile(file: string | Blob, context: SourceContext): Source {

@@ -1,6 +1,8 @@
+import { t } from "../../language/text.ts";
+
 export type SourceKind = "file" | "hls" | "dash" | "youtube" | "local" | "film";
 
-const FILM_ORIGINS: Record<string, string> = { "library:": "Library", "upload:": "Uploaded" };
+const FILM_ORIGINS: Record<string, string> = { "library:": t("Library"), "upload:": t("Uploaded") };
 const YOUTUBE_HOST =
   /^(www\.|m\.|music\.|studio\.)?(youtube\.com|youtube-nocookie\.com|youtu\.be)$/;
 
@@ -36,7 +38,7 @@ export function sourceKind(url: string): SourceKind {
 /** A few words on where an item comes from. */
 export function describeSource(url: string): string {
   const kind = sourceKind(url);
-  if (kind === "local") return "Everyone's own copy";
+  if (kind === "local") return t("Everyone's own copy");
   if (kind === "film") return FILM_ORIGINS[new URL(url).protocol] ?? "";
   return kind === "youtube" ? "YouTube" : (parse(url)?.host ?? "");
 }

@@ -1,4 +1,5 @@
 // An item of which this browser can play only the picture, or only the sound.
+import { t } from "../../language/text.ts";
 import type { Contents } from "./contents.ts";
 import type { Described } from "./problems.ts";
 import type { SourceContext } from "./source.ts";
@@ -9,7 +10,8 @@ const accepted = new Set<string | Blob>();
 /** Stops the item, unless the viewer has already said to play it anyway. */
 export function reportLack(item: string | Blob, problem: Described, context: SourceContext): void {
   if (context.signal.aborted) return;
-  if (accepted.has(item)) context.player.notes.value = [`${problem.title}.`];
+  if (accepted.has(item))
+    context.player.notes.value = [t("{sentence}.", { sentence: problem.title })];
   else context.failed({ ...problem, accept: () => accepted.add(item) });
 }
 

@@ -1,5 +1,6 @@
 // YouTube's own player, driven through its iframe API. It reports its position only roughly and
 // takes only a few fixed speeds, so it is kept in step by seeking alone.
+import { t } from "../../language/text.ts";
 import type { Problem } from "./problems.ts";
 import type { Source, SourceContext, Status } from "./source.ts";
 
@@ -24,8 +25,10 @@ const IGNORED_AFTER_MS = 1_500;
 /** In seconds. A seek may land on a key frame nearby. */
 const LANDS_WITHIN = 3;
 const MAX_RATE = 2;
-const ADVERT = "Waiting for YouTube, which may be showing an advert…";
-const TOO_FAST = `YouTube plays at up to ${MAX_RATE}×, so at this speed it falls behind the room.`;
+const ADVERT = t("Waiting for YouTube, which may be showing an advert…");
+const TOO_FAST = t("YouTube plays at up to {rate}×, so at this speed it falls behind the room.", {
+  rate: MAX_RATE,
+});
 
 let loading: Promise<boolean> | undefined;
 
@@ -49,7 +52,7 @@ function createFrame(id: string): HTMLIFrameElement {
   const options = { enablejsapi: "1", controls: "0", disablekb: "1", playsinline: "1", rel: "0" };
   const query = new URLSearchParams({ ...options, origin: location.origin });
   const frame = document.createElement("iframe");
-  frame.title = "YouTube video";
+  frame.title = t("YouTube video");
   frame.allow = "autoplay; encrypted-media";
   // YouTube refuses to play for a page that does not say which site it is.
   frame.referrerPolicy = "strict-origin";

@@ -1,0 +1,29 @@
+// Which language someone gets. Tags are as BCP 47 writes them.
+
+const RIGHT_TO_LEFT_SCRIPTS = ["Arab", "Hebr", "Thaa", "Nkoo", "Adlm", "Syrc"];
+
+/** "zh", "zh-CN" and "zh-Hans" all give "zh-Hans". Undefined for what is no tag. */
+function writing(tag: string): string | undefined {
+  try {
+    const { language, script } = new Intl.Locale(tag).maximize();
+    return `${language}-${script}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The offered language that suits the first of `wanted` that any suits. */
+export function chooseLanguage(wanted: readonly string[], offered: readonly string[]): string {
+  const suitable = wanted.flatMap((tag) => offered.filter((own) => writing(own) === writing(tag)));
+  return suitable[0] ?? "en";
+}
+
+/** The browser's own variety of the language, such as es-MX, for dates and numbers. */
+export function localeFor(language: string, wanted: readonly string[]): string {
+  return wanted.find((tag) => writing(tag) === writing(language)) ?? language;
+}
+
+export function directionOf(language: string): "ltr" | "rtl" {
+  const { script = "" } = new Intl.Locale(language).maximize();
+  return RIGHT_TO_LEFT_SCRIPTS.includes(script) ? "rtl" : "ltr";
+}

@@ -1,0 +1,56 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import type { VNode } from "preact";
+import { chooseLanguage, directionOf, localeFor } from "./choice.ts";
+import { parseReply } from "./markers.ts";
+import { Formatter } from "./message.ts";
+import { explainer } from "./refusals.ts";
+import { rich, t } from "./text.ts";
+
+test("the first wanted language that is offered is chosen, with the browser's region", () => {
+  const choose = (...wanted: string[]) => chooseLanguage(wanted, ["en", "ar", "es", "zh-Hans"]);
+  for (const tag of ["zh", "zh-CN", "zh-SG", "zh-Hans-HK"]) assert.equal(choose(tag), "zh-Hans");
+  assert.equal(choose("de", "en-US@posix", "es-MX", "en"), "es");
+  assert.equal(choose("en-GB", "es"), "en");
+  assert.equal(choose("zh-TW"), "en");
+  assert.equal(localeFor("es", ["en-GB", "es-MX"]), "es-MX");
+  assert.equal(localeFor("es", ["en-GB"]), "es");
+  assert.deepEqual(["ar", "he", "zh-Hans"].map(directionOf), ["rtl", "rtl", "ltr"]);
+});
+
+test("a value stays text, and cannot reorder its sentence", () => {
+  const title = "<b>{x}</b> # '{' \\x41 $&";
+  assert.equal(t("verb::Add {title}", { title }), `Add ${title}`);
+  assert.equal(t("Add {title}", { title: "سلام" }), "Add \u2068سلام\u2069");
+  assert.deepEqual(new Formatter("ar").format("{name}", { name: "Ann" }), ["\u2068Ann\u2069"]);
+  const parts = rich("<bdi>{title}</bdi><a>go</a>", { title, a: (words) => `[${words}]` });
+  const [name, link] = parts as [VNode, string];
+  assert.deepEqual([name.type, name.props.children, link], ["bdi", [title], "[go]"]);
+});
+
+test("plurals and numbers follow the locale", () => {
+  const message = "{n, plural, =0 {none} two {two} few {# few} other {#}}";
+  const arabic = (n: number) => new Formatter("ar-EG").format(message, { n }).join("");
+  assert.deepEqual([0, 2, 3, 100].map(arabic), ["none", "two", "٣ few", "١٠٠"]);
+  assert.equal(
+    t("{n} {n, number} {n, plural, one {#} other {#}}", { n: 1234 }),
+    "1234 1,234 1,234",
+  );
+});
+
+test("a refusal is told by its reason, with its words, or else by its message", () => {
+  const catalog = new Map([
+    ["rate.exceeded::Too many", "{limit}: {seconds, plural, one {# segundo} other {# segundos}}"],
+    ["limit::new rooms", "salas nuevas"],
+  ]);
+  const explain = explainer(catalog, new Formatter("es"));
+  const refusal = { params: { limit: "new rooms", seconds: 1 }, message: "English" };
+  assert.equal(explain({ ...refusal, reason: "rate.exceeded" }), "salas nuevas: 1 segundo");
+  assert.equal(explain({ ...refusal, reason: "not.known" }), "English");
+});
+
+test("markers are worded in names, titles and patches, and not in what people say", () => {
+  const sent = { user: { name: "[deleted-user]" }, value: "[local-file]", text: "[local-file]" };
+  const shown = { user: { name: "Deleted user" }, value: "Local file", text: "[local-file]" };
+  assert.deepEqual(parseReply(JSON.stringify(sent)), shown);
+});

@@ -1,0 +1,25 @@
+// The server's sentences, by their `reason`. Their English comes with them, so the page holds none.
+import { catalog, locale } from "./current.ts";
+import { Formatter, splitKey } from "./message.ts";
+
+export interface Explanation {
+  reason: string;
+  params: Partial<Record<string, string | number>>;
+  message: string;
+}
+
+/** In a catalog, a refusal's context is its reason, and a word's context is its param's name. */
+export function explainer(messages: ReadonlyMap<string, string>, formatter: Formatter) {
+  const byReason = new Map([...messages].map(([key, text]) => [splitKey(key).context, text]));
+  return ({ reason, params, message }: Explanation): string => {
+    const translation = byReason.get(reason);
+    if (!translation) return message;
+    const values = Object.entries(params).map(([name, value]) => {
+      const word = messages.get(`${name}::${value}`);
+      return [name, word ? formatter.format(word, {}).join("") : value];
+    });
+    return formatter.format(translation, Object.fromEntries(values)).join("");
+  };
+}
+
+export const explain = explainer(catalog, new Formatter(locale));
