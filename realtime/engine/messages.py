@@ -27,6 +27,7 @@ MAX_SIGNAL_BYTES = 4096
 @dataclass(frozen=True, slots=True)
 class MessageContext:
     services: Services
+    caller: Caller
     room: str
     actor: Rights
     content: Readings
@@ -78,4 +79,5 @@ async def run_message(
     if authorized is None:
         content = [view(room) for view in message.reads]
         authorized = await services.authorize(caller, room, message.need, content)
-    await message.handler(MessageContext(services, room, authorized.rights, authorized.content), fields)
+    context = MessageContext(services, caller, room, authorized.rights, authorized.content)
+    await message.handler(context, fields)

@@ -35,7 +35,6 @@ CREATE TABLE scheduled_starts (
     -- The calendar's UID and SEQUENCE.
     id text NOT NULL,
     sequence integer NOT NULL,
-    changed_at bigint NOT NULL,
     at bigint NOT NULL,
     media_id text NOT NULL,
     user_id text NOT NULL REFERENCES users,

@@ -12,6 +12,8 @@ from tests.support.nodes import sql
 
 TOOLS = "Polls, schedule and attendance"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+SOUND_OFFER = """[...document.querySelectorAll(".countdown button")]
+    .find((it) => it.textContent === "Start with sound")?.getBoundingClientRect().toJSON()"""
 
 
 def answer(page, text):
@@ -47,6 +49,14 @@ async def test_a_poll_on_a_phone_in_full_screen_and_in_a_second_tab(cluster, vis
     await guest.page.reload()
     await expect(answer(guest.page, "In parts")).to_have_attribute("aria-pressed", "true")
     await expect(answer(guest.page, "Yes")).to_have_text("Yes00%")
+
+    # With all of a host's buttons and the poll unfolded, the header keeps to one row and the chat shows.
+    await host.command("member.role", user=guest.user, role="moderator")
+    await host.command("chat.send", text="Vote, please")
+    for part in (guest.button(TOOLS), guest.page.get_by_role("textbox", name="Message")):
+        await expect(part).to_be_in_viewport(ratio=1)
+    await expect(guest.page.get_by_role("log").get_by_text("Vote, please")).to_be_in_viewport(ratio=1)
+    assert (await guest.page.locator(".room-header").bounding_box())["height"] < 60
 
     await guest.button("Hide the poll").tap()
     await expect(guest.button("Show the poll")).to_be_visible()
@@ -86,14 +96,30 @@ async def test_a_class_is_told_of_attendance_counts_down_and_starts(cluster, vis
 
     await host.command("schedule.set", media=lesson, at=round(time.time() + 3600) * 1000)
     await expect(guest.page.get_by_role("timer")).not_to_contain_text("days")
+
+    # Playwright's own calls would count as a click, so this page is only peeked at.
+    early = await visit(cluster.a)
+    await early.enter(host, "Early")
+    offer = await until(lambda: early.peek(SOUND_OFFER))
+    assert not await early.peek("navigator.userActivation.hasBeenActive")
+    await early.page.mouse.click(offer["x"] + offer["width"] / 2, offer["y"] + offer["height"] / 2)
+    await until(lambda: early.peek(SOUND_OFFER), lambda found: not found)
+
+    moved = "UPDATE scheduled_starts SET at = $2 WHERE room_id = $1"
+    await sql(cluster.database_url, moved, host.room, round(time.time()) * 1000)
+    await host.command("poll.create", question="Ready?", answers=["Yes", "No"])
+    await expect(guest.button("Show the poll")).to_be_attached()
+    await expect(guest.page.get_by_text("Starting…")).to_be_in_viewport(ratio=1)
+
     await sql(cluster.database_url, "UPDATE timers SET due = 0 WHERE room_id = $1", host.room)
-    await guest.until_video(lambda video: "clip.mp4" in video.source and not video.paused and not video.muted)
+    for each in (early, guest):
+        await each.until_video(lambda video: "clip.mp4" in video.source and not (video.paused or video.muted))
     await expect(guest.page.get_by_role("timer")).to_have_count(0)
 
-    await until(lambda: host.api("GET", f"rooms/{host.room}/attendance"), lambda page: page["count"] == 2)
+    await until(lambda: host.api("GET", f"rooms/{host.room}/attendance"), lambda page: page["count"] == 3)
     await host.button(TOOLS).click()
     await host.button("Attendance").click()
-    await expect(host.page.get_by_role("rowheader")).to_have_count(2)
+    await expect(host.page.get_by_role("rowheader")).to_have_count(3)
     async with host.page.expect_download() as download:
         await host.page.get_by_text("Download CSV").click()
     text = Path(await (await download.value).path()).read_text()

@@ -7,7 +7,7 @@ from functools import partial
 
 import vobject
 
-from tests.rooms.scenes import moderator
+from tests.rooms.scenes import moderator, page
 from tests.support.api import refused
 from tests.support.nodes import sql
 from tests.support.waiting import until
@@ -34,8 +34,16 @@ async def open_scene(api, cluster):
     return scene
 
 
+async def at_the_door(scene):
+    stranger, room = scene.api.anonymous(next(scene.nodes)), scene.room
+    return (await stranger.request("POST", f"/api/rooms/{room.id}/door", {"invite": room.code}))["starts_at"]
+
+
 async def shown(scene, problem):
+    """The room, the join page and the calendar file agree."""
     await scene.socket.state("schedule", lambda data: data["start"] and data["start"]["problem"] == problem)
+    assert (await at_the_door(scene) is None) == bool(problem)
+    assert ("STATUS:CANCELLED" in await page(scene.host, scene.room, "schedule/ics")) == bool(problem)
 
 
 async def test_it_starts_once_from_the_beginning_whatever_the_room_was_doing(api, cluster):
@@ -48,10 +56,7 @@ async def test_it_starts_once_from_the_beginning_whatever_the_room_was_doing(api
     for scene, media in zip(scenes, wanted, strict=True):
         await scene.do("schedule.set", media=scene.c, at=in_hours(2))
         await scene.do("schedule.set", media=media, at=(at := in_hours(1)))
-    door = await api.anonymous(cluster.b).request(
-        "POST", f"/api/rooms/{paused.room.id}/door", {"invite": paused.room.code}
-    )
-    assert door["starts_at"] == at
+    assert await at_the_door(paused) == at
     assert (await paused.playback())["position"] == 600
 
     await make_due(cluster, *scenes)
@@ -88,7 +93,7 @@ async def test_a_start_that_no_longer_stands_moves_nothing_and_says_why(api, clu
     await demoted.do("member.permissions", user=hosts[demoted].id, revoke=["playback.control"])
     with refused("forbidden", "playback.control"):
         await hosts[demoted].command(demoted.room, "schedule.set", media=demoted.b, at=in_hours(1))
-    await banned.do("member.ban", user=hosts[banned].id)
+    await banned.do("member.ban", user=hosts[banned].id, guard=False)
     await cancelled.do("schedule.cancel")
     problems = {removed: "item_removed", demoted: "host_gone", banned: "host_gone"}
     for scene, problem in problems.items():

@@ -13,7 +13,9 @@ from asyncpg import Record
 from consistency import Rate, Transaction
 from realtime.access.domains import ROOM
 from realtime.access.permissions import MEMBER
-from realtime.access.rights import Status, not_a_member
+from realtime.access.rights import Login, Membership, admit
+from realtime.access.store import load_actors
+from realtime.access.tokens import Token
 from realtime.engine.batches import Batched
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.field_errors import field_error
@@ -27,11 +29,8 @@ VOTES = Rate("votes in polls", burst=60, every=1)
 MAX_BATCH = 250
 """A host's pause waits for one batch at most."""
 
-_POLL_AND_VOTERS = """
-SELECT id, cardinality(answers) AS answers, result IS NOT NULL AS closed, closes_at, ARRAY(
-    SELECT (SELECT status FROM members WHERE room_id = $1 AND user_id = person)
-    FROM unnest((SELECT $2::text[])) WITH ORDINALITY AS voters (person, place) ORDER BY place
-) AS statuses
+_POLL = """
+SELECT id, cardinality(answers) AS answers, result IS NOT NULL AS closed, closes_at
 FROM polls WHERE room_id = $1
 """
 _CAST = """
@@ -67,33 +66,42 @@ class OwnAnswer(msgspec.Struct, frozen=True):
 
 class _Ballot(NamedTuple):
     room: str
-    user: str
+    token: Token
     vote: PollVote
 
 
-def _refusal(poll: Record, vote: PollVote, voter: Status, now: float) -> Refusal | None:
-    if voter is not Status.MEMBER:  # They went while the vote waited for its batch.
-        return not_a_member(voter)
-    if vote.poll != poll["id"]:
-        return Refusal("poll.not_found")
+def _require_open(poll: Record | None, vote: PollVote, now: float) -> None:
+    if poll is None or vote.poll != poll["id"]:
+        raise Refusal("poll.not_found")
     # The timer may be a moment late.
     if poll["closed"] or (poll["closes_at"] is not None and now * 1000 >= poll["closes_at"]):
-        return Refusal("poll.closed")
+        raise Refusal("poll.closed")
     if vote.answer is not None and vote.answer >= poll["answers"]:
-        return field_error("too_high", "answer", max=poll["answers"] - 1)
-    return None
+        raise field_error("too_high", "answer", max=poll["answers"] - 1)
 
 
-async def _store(transaction: Transaction, ballots: list[_Ballot]) -> list[Refusal | None]:
-    room = ballots[0].room
-    poll = await transaction.connection.fetchrow(_POLL_AND_VOTERS, room, [each.user for each in ballots])
-    if poll is None:
-        return [Refusal("poll.not_found") for _ in ballots]
-    refusals, latest = [], {}
-    for (_, user, vote), status in zip(ballots, poll["statuses"], strict=True):
-        refusals.append(refusal := _refusal(poll, vote, Status(status), transaction.now))
-        if refusal is None:
-            latest[user] = vote.answer
+def _require_voter(services: Services, room: str, login: Login | None, membership: Membership) -> None:
+    """Again, since a vote waits for its batch. A sign-out takes the room's lock too, as a removal does."""
+    admit(services.accept(login), membership, room)
+
+
+async def _store(
+    services: Services, ballots: list[_Ballot], transaction: Transaction
+) -> list[Refusal | None]:
+    connection, room = transaction.connection, ballots[0].room
+    poll = await connection.fetchrow(_POLL, room)
+    voters = await load_actors(connection, [(ballot.token, room) for ballot in ballots])
+    refusals: list[Refusal | None] = []
+    latest = {}
+    for (_, token, vote), voter in zip(ballots, voters, strict=True):
+        try:
+            _require_voter(services, room, *voter)
+            _require_open(poll, vote, transaction.now)
+        except Refusal as refusal:
+            refusals.append(refusal)
+        else:
+            refusals.append(None)
+            latest[token.user] = vote.answer
     if latest:
         await transaction.defer(_CAST, room, list(latest), list(latest.values()))
         transaction.append(ROOM(room), TOPIC)
@@ -102,7 +110,7 @@ async def _store(transaction: Transaction, ballots: list[_Ballot]) -> list[Refus
 
 @partial(Batched, size=MAX_BATCH)
 async def _cast(services: Services, ballots: list[_Ballot]) -> list[Refusal | None]:
-    store = partial(_store, ballots=ballots)
+    store = partial(_store, services, ballots)
     return await services.coordinator.write(
         store, exclusive=[ROOM(ballots[0].room)], together=True, can_wait=True
     )
@@ -114,10 +122,10 @@ async def vote(context: MessageContext, fields: PollVote) -> None:
 
     Someone who is muted may vote, and a bot may not.
     """
-    room, voter = context.room, context.actor
-    if voter.bot:
+    room, token = context.room, context.caller.require_token()
+    if context.actor.bot:
         raise Refusal("poll.bots_do_not_vote")
-    await _cast(context.services, _Ballot(room, voter.user, fields), queue=room, group=voter.user)
+    await _cast(context.services, _Ballot(room, token, fields), queue=room, group=token.user)
 
 
 @Batched

@@ -1,5 +1,6 @@
 """Getting into a room: what it takes, joining, and withdrawing a request to join."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
@@ -18,7 +19,7 @@ from realtime.engine.commands import request_for, write_as
 from realtime.engine.decoding import Fields, RequestId
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.limits import queued, spend
-from realtime.engine.services import Caller, Services
+from realtime.engine.services import Caller, Hook, Services
 from realtime.errors import Refusal
 from realtime.features.accounts.guessing import check_guess, guesses_at_room
 from realtime.features.accounts.sessions import unbanned_login
@@ -44,6 +45,9 @@ _OWN_INVITE = """
 SELECT code FROM members JOIN invites ON invites.id = invite_id
 WHERE members.room_id = $1 AND user_id = $2 AND (status = 'kicked' OR status = 'left' AND outcome IS NOT NULL)
 """
+
+START_STANDS = Hook[Callable[[Services, Caller, str], Awaitable[bool]]]()
+"""With a room whose `starts_at` is to come. It returns whether that start would take place as things are."""
 
 Offered = Annotated[str, msgspec.Meta(max_length=256)]
 
@@ -132,6 +136,8 @@ async def preview(services: Services, caller: Caller, room: str, asked: DoorRequ
     shareable = context.invite is not None and context.invite.is_for_anyone
     settings, now = context.settings, services.coordinator.now()
     to_come = not context.kept_out and (settings.starts_at or 0) > now * 1000
+    for stands in services.listeners(START_STANDS):
+        to_come = to_come and await stands(services, caller, room)
     return JoinPreview(
         room,
         name,

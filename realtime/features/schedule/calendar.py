@@ -9,7 +9,7 @@ from realtime.engine.decoding import CONTROL_CHARACTER
 from realtime.engine.endpoints import Call, Document, endpoint
 from realtime.errors import Refusal
 from realtime.features.rooms.store import SETTINGS_VIEW
-from realtime.features.schedule.store import StoredStart, find_start
+from realtime.features.schedule.store import StoredStart, find_problem, find_start
 from realtime.features.watching.store import find_item
 
 USUAL_SECONDS = 2 * 3600
@@ -26,17 +26,20 @@ def _utc(unix_ms: int) -> datetime:
     return datetime.fromtimestamp(unix_ms // 1000, UTC)
 
 
-def write_calendar(start: StoredStart, room_name: str, url: str, seconds: float | None) -> bytes:
+def write_calendar(
+    start: StoredStart, room_name: str, url: str, seconds: float | None, *, off: bool
+) -> bytes:
     event, calendar = Event(), Calendar()
     event.add("uid", f"{start.id}@matinee")
     event.add("sequence", start.sequence)
-    event.add("dtstamp", _utc(start.changed_at))
+    # Of two files with the same sequence the later wins, as when a start lapses and then stands again.
+    event.add("dtstamp", datetime.now(UTC))
     event.add("dtstart", _utc(start.at))
     event.add("dtend", _utc(start.at) + timedelta(seconds=max(60, round(seconds or USUAL_SECONDS))))
     event.add("summary", _Text(f"{room_name}: {start.title}" if start.title else room_name))
     event.add("url", url)
     event.add("location", _Text(url))  # Many calendars show no URL.
-    event.add("status", "CONFIRMED" if start.outcome in (None, "started") else "CANCELLED")
+    event.add("status", "CANCELLED" if off else "CONFIRMED")
     calendar.add("version", "2.0")
     calendar.add("prodid", "-//Matinee//Matinee//EN")
     calendar.add_component(event)
@@ -47,7 +50,8 @@ def write_calendar(start: StoredStart, room_name: str, url: str, seconds: float 
 async def export_start(call: Call) -> Document:
     """The latest scheduled start as a calendar file. It holds the room's address, and no invite.
 
-    A start that was moved or cancelled keeps its `UID`, with a higher `SEQUENCE`.
+    A start that was moved or cancelled keeps its `UID`, with a higher `SEQUENCE`. One that has
+    a `problem` is `CANCELLED` too.
     """
     room, settings = call.room, call.content[SETTINGS_VIEW(call.room)].value
     async with call.budget().turn("listings"), call.services.coordinator.database.connection() as connection:
@@ -55,6 +59,7 @@ async def export_start(call: Call) -> Document:
         if start is None or settings is None:
             raise Refusal("schedule.none")
         item = await find_item(connection, room, start.media)
+        off = start.outcome == "cancelled" or await find_problem(connection, room, start) is not None
     url = f"{call.caller.base_url}/r/{room}"
-    body = write_calendar(start, settings.name, url, item.duration if item else None)
+    body = write_calendar(start, settings.name, url, item.duration if item else None, off=off)
     return Document("text/calendar; charset=utf-8", body)

@@ -20,14 +20,11 @@ MAX_LATE_SECONDS = 15 * 60
 PROBLEM_SHOWN_SECONDS = 24 * 3600
 
 _SET = """
-INSERT INTO scheduled_starts (room_id, id, sequence, changed_at, at, media_id, user_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO scheduled_starts (room_id, id, sequence, at, media_id, user_id) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (room_id) DO UPDATE
-SET id = $2, sequence = $3, changed_at = $4, at = $5, media_id = $6, user_id = $7, outcome = NULL
+SET id = $2, sequence = $3, at = $4, media_id = $5, user_id = $6, outcome = NULL
 """
-_END = """
-UPDATE scheduled_starts SET outcome = $2, changed_at = $3, sequence = sequence + 1 WHERE room_id = $1
-"""
+_END = "UPDATE scheduled_starts SET outcome = $2, sequence = sequence + 1 WHERE room_id = $1"
 
 
 class NewStart(Fields, frozen=True):
@@ -42,7 +39,7 @@ async def _announce(transaction: Transaction, room: str, at: int | None) -> None
 
 
 async def _end(transaction: Transaction, room: str, outcome: Outcome, shown_at: int | None = None) -> None:
-    await transaction.defer(_END, room, outcome, milliseconds(transaction))
+    await transaction.defer(_END, room, outcome)
     await _announce(transaction, room, shown_at)
 
 
@@ -61,7 +58,7 @@ async def set_start(context: Context, fields: NewStart) -> None:
     old = await find_start(context.connection, room)
     # Calendars move an event that is still to come, and keep last week's.
     event = (old.id, old.sequence + 1) if old and old.at > now else (new_id(), 0)
-    await transaction.defer(_SET, room, *event, now, fields.at, fields.media, context.actor.user)
+    await transaction.defer(_SET, room, *event, fields.at, fields.media, context.actor.user)
     await start_on_time.set(transaction, room, fields.at / 1000)
     await _announce(transaction, room, fields.at)
     await audit.record(transaction, room, context.actor.user, "schedule.set", Fields())

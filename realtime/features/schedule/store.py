@@ -9,7 +9,9 @@ from realtime.access.domains import ACCESS_TOPIC
 from realtime.access.permissions import MEMBER, Permission
 from realtime.access.rights import Status
 from realtime.access.store import MEMBERSHIP_VIEW
+from realtime.engine.batches import Batched
 from realtime.engine.resources import State
+from realtime.engine.services import Caller, Services
 
 TOPIC = "schedule"
 NEEDED = frozenset({Permission.PLAYLIST_MANAGE, Permission.PLAYBACK_CONTROL})
@@ -19,27 +21,28 @@ Problem = Literal["item_removed", "host_gone", "missed"]
 Outcome = Literal["started", "cancelled"] | Problem
 
 _START = """
-SELECT id, sequence, changed_at, at, media_id, outcome,
+SELECT id, sequence, at, media_id, outcome,
        (SELECT title FROM media WHERE room_id = $1 AND media.id = media_id AND NOT deleted),
-       (SELECT coalesce(merged_into, users.id) FROM users WHERE users.id = user_id) AS host
+       (SELECT host.id FROM users AS host WHERE NOT banned AND host.id = (
+            SELECT coalesce(merged_into, users.id) FROM users WHERE users.id = user_id
+       ))
 FROM scheduled_starts WHERE room_id = $1
 """
 _VERSION = "SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint"
 
 
 class StoredStart(NamedTuple):
-    """Times are Unix milliseconds."""
-
     id: str
     sequence: int
-    changed_at: int
     at: int
+    """In Unix milliseconds."""
     media: str
     outcome: Outcome | None
     """None while it is still to come."""
     title: str | None
     """None if the item was removed."""
-    host: str
+    host: str | None
+    """None if the server has banned them, which leaves an owner a member."""
 
 
 class Start(msgspec.Struct, frozen=True):
@@ -61,17 +64,36 @@ async def find_start(connection: Connection, room: str) -> StoredStart | None:
 
 
 async def find_problem(connection: Connection, room: str, start: StoredStart) -> Problem | None:
-    """For a start that is still to come. It may pass, as when a removal is undone."""
+    """Until the start is due, a problem may pass, as when a removal is undone."""
+    if start.outcome is not None:
+        return None if start.outcome in ("started", "cancelled") else start.outcome
     if start.title is None:
         return "item_removed"
+    if start.host is None:
+        return "host_gone"
     host = (await MEMBERSHIP_VIEW(room, start.host).load(connection)).value
     return None if host.status is Status.MEMBER and host.permissions >= NEEDED else "host_gone"
 
 
+@Batched
+async def _stand(services: Services, rooms: list[str]) -> list[bool]:
+    stands = {}
+    async with services.coordinator.database.connection() as connection:
+        for room in set(rooms):
+            start = await find_start(connection, room)
+            stands[room] = start is not None and not await find_problem(connection, room, start)
+    return [stands[room] for room in rooms]
+
+
+async def start_stands(services: Services, caller: Caller, room: str) -> bool:
+    """A crowd at the door shares the queries."""
+    return await _stand(services, room, group=caller.address)
+
+
 async def _load(connection: Connection, room: str) -> Versioned[Schedule]:
     version, stored, start = await connection.fetchval(_VERSION), await find_start(connection, room), None
-    if stored and stored.outcome != "started" and stored.outcome != "cancelled":
-        problem = stored.outcome or await find_problem(connection, room, stored)
+    if stored and stored.outcome not in ("started", "cancelled"):
+        problem = await find_problem(connection, room, stored)
         start = Start(stored.at, stored.media, stored.title or "", problem)
     return Versioned(Schedule(start), (version,))
 

@@ -6,8 +6,10 @@ import type { Start } from "../net/protocol.ts";
 import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
+import { showPoll } from "./PollCard.tsx";
 import { CalendarLink, useStart } from "./start.tsx";
 import { formatLeft, formatMoment } from "./time.ts";
+import { usePoll } from "./usePoll.ts";
 
 /** For this long it shows whatever else is on, so that the change of film surprises nobody. */
 const LAST_SECONDS = 10;
@@ -29,6 +31,11 @@ function Screen({ start }: { start: Start }) {
     if (watching) putAside.value = start.at;
   }, [watching, start.at]);
   const imminent = seconds <= LAST_SECONDS;
+  const poll = usePoll();
+  // On a phone, a poll would hide the last seconds and then the film.
+  useEffect(() => {
+    if (imminent && poll) showPoll(poll, false);
+  }, [imminent, poll?.id]);
   if (!imminent && (watching || putAside.value === start.at)) return null;
   return (
     <section class="player-status countdown" aria-label="Scheduled start">

@@ -18,6 +18,14 @@ export const WHO_SEES_VOTES =
 const chosen = remembered("poll-shown", { stage: "", shown: true }, "sessionStorage");
 const percent = new Intl.NumberFormat(undefined, { style: "percent" });
 
+function stageOf(poll: Poll): string {
+  return `${poll.id} ${poll.open}`;
+}
+
+export function showPoll(poll: Poll, shown: boolean): void {
+  chosen.value = { stage: stageOf(poll), shown };
+}
+
 export function PollNotice() {
   const settings = useRoom().observe("settings").value;
   const poll = usePoll();
@@ -38,13 +46,12 @@ export function PollNotice() {
 function Foldable({ poll, isNew }: { poll: Poll; isNew: boolean }) {
   const { answer, vote } = useOwnAnswer(poll.id, isNew);
   const sawOpen = useRef(poll.open).current;
-  const stage = `${poll.id} ${poll.open}`;
-  const shown = chosen.value.stage === stage ? chosen.value.shown : sawOpen;
+  const shown = chosen.value.stage === stageOf(poll) ? chosen.value.shown : sawOpen;
   const box = useRef<HTMLDivElement>(null);
   const toggled = useRef(false);
   const toggle = ({ detail }: MouseEvent) => {
     toggled.current = detail === 0; // By keyboard, so the focus must follow.
-    chosen.value = { stage, shown: !shown };
+    showPoll(poll, !shown);
   };
   useEffect(() => {
     if (toggled.current) box.current?.querySelector("button")?.focus();

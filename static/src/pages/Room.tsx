@@ -1,13 +1,6 @@
 // The room page. This is the one place where the features are put together.
 import { useSignal } from "@preact/signals";
-import {
-  ListVideo,
-  MessageSquare,
-  MonitorPlay,
-  Presentation,
-  TriangleAlert,
-  Users,
-} from "lucide-preact";
+import { ListVideo, MessageSquare, MonitorPlay, TriangleAlert, Users } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { AccountButton, type Entry } from "../accounts/AccountMenu.tsx";
 import { ChatPanel } from "../chat/ChatPanel.tsx";
@@ -16,7 +9,7 @@ import { FullscreenChat } from "../chat/FullscreenChat.tsx";
 import { MentionAlerts } from "../chat/MentionAlerts.tsx";
 import { FloatingReactions, ReactionPicker } from "../chat/Reactions.tsx";
 import { useUnread } from "../chat/unread.ts";
-import { CLUB_TITLE, ClubDialog, clubSections } from "../club/ClubDialog.tsx";
+import { ClubButton } from "../club/ClubButton.tsx";
 import { Countdown } from "../club/Countdown.tsx";
 import { ClubNotes } from "../club/notes.tsx";
 import { PollNotice } from "../club/PollCard.tsx";
@@ -38,7 +31,7 @@ import { SettingsButton } from "../settings/SettingsButton.tsx";
 import { Captions } from "../subtitles/Captions.tsx";
 import { ManageDialog } from "../subtitles/ManageDialog.tsx";
 import { SubtitleMenu } from "../subtitles/SubtitleMenu.tsx";
-import { Button, IconButton } from "../ui/Button.tsx";
+import { Button } from "../ui/Button.tsx";
 import { Brand, useTitle } from "../ui/Page.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { UploadStatus } from "../uploads/UploadStatus.tsx";
@@ -115,11 +108,7 @@ function Layout() {
   useTitle(name && mentions ? `(${mentions}) ${name}` : name);
   const desktop = useSignal(false);
   const openDesktop = () => (desktop.value = true);
-  const club = useSignal(false);
-  const openClub = () => (club.value = true);
-  const runsClub = clubSections(room).length > 0;
   const menu: Entry[] = takesDesktopPlayers() ? [[DESKTOP_TITLE, MonitorPlay, openDesktop]] : [];
-  if (runsClub) menu.unshift([CLUB_TITLE, Presentation, openClub]);
   return (
     <div class="room">
       <header class="room-header">
@@ -135,14 +124,7 @@ function Layout() {
             </Button>
           )}
           <InviteButton />
-          {runsClub && (
-            <IconButton
-              class="wide-only"
-              label={CLUB_TITLE}
-              icon={Presentation}
-              onClick={openClub}
-            />
-          )}
+          <ClubButton />
           <SettingsButton />
           <LeaveButton />
           <AccountButton extras={menu} />
@@ -160,7 +142,6 @@ function Layout() {
       </Sidebar>
       <ChosenFiles />
       {room.can("chat.read") && <MentionAlerts />}
-      {club.value && <ClubDialog onClose={() => (club.value = false)} />}
       {desktop.value && <DesktopDialog onClose={() => (desktop.value = false)} />}
     </div>
   );
