@@ -182,11 +182,6 @@ class Transaction:
         self._effects.events.setdefault(owner.name, []).append(event)
         return event
 
-    def leave_gap(self, owner: Owner, topic: str) -> None:
-        """Give the topic's next event a `prev` that no reader of the topic has, as if they had missed one."""
-        skipped = self.append(owner, "")
-        self._attempt.heads[owner.name].latest[topic] = skipped.seq
-
     async def redact(self, owner: Owner, seq: int, payload: bytes) -> None:
         """Replace the payload of an earlier event, if the log still holds it."""
         await self.redact_each(owner, {seq: payload})

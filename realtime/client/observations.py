@@ -70,9 +70,6 @@ class Observation:
 
     def _event(self, frame: Mapping[str, Any]) -> Update | None:
         seq, data = frame["seq"], frame["data"]
-        if "stream" in self.cursor and frame["prev"] > self.cursor["after"]:
-            self.observed = False  # A gap, as after a large purge. Observing again brings a reset.
-            return None
         self.cursor = {"after": seq, "stream": frame["stream"]}
         if is_new := self._is_new(seq, at := data.get("at", 0)):
             self._newest_seq, self._newest_at = seq, max(at, self._newest_at)

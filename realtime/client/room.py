@@ -172,8 +172,7 @@ class Room:
     def _receive(self, frame: Any) -> None:
         if observation := self._observations.get(frame.get("resource")):
             self._keep(observation.receive(frame), is_state=frame["type"] == "state")
-            is_behind = frame["type"] == "event" and not observation.observed
-            if is_behind or (observation.resource == "me" and self._caught_up):
+            if observation.resource == "me" and self._caught_up:
                 self._check_now.set()
 
     def _keep(self, update: Update | None, *, is_state: bool = False) -> None:

@@ -36,7 +36,7 @@ from realtime.engine.replays import Replays
 from realtime.engine.resources import Events, Resource, Signals, State, split_topic
 from realtime.engine.schedule import StateSchedule
 from realtime.engine.services import Authorized, Services
-from realtime.engine.subscriptions import Missed, ObserveRequest, PushBatch, Subscriptions
+from realtime.engine.subscriptions import Missed, ObserveRequest, PushBatch, Reset, Subscriptions
 from realtime.errors import as_refusal
 
 log = structlog.get_logger()
@@ -207,7 +207,7 @@ class Pump:
         self._forget_unobserved()
         # With nothing to send, the only reason to check rights is to close connections promptly.
         to_check = checks or ACCESS_TOPIC in topics or self._audience.has_new
-        if requests or batch.changed or batch.events or batch.signals or to_check:
+        if requests or batch.changed or batch.events or batch.resets_due or batch.signals or to_check:
             access_version = await self._gather(batch)
             checked = await self._revalidate(access_version)
             follower.check()
@@ -231,24 +231,27 @@ class Pump:
         for state, (version, value) in batch.states.items():
             patches = any(subscriptions.takes_patches(state) for subscriptions in codecs)
             batch.editions[state] = self._editions.of(state, batch.stream, version, value, patches=patches)
-        self._replays.note(batch.events)
+        self._replays.note(batch)
         for subscriptions in codecs:
             subscriptions.deliver(batch, checked)
 
     def _add_news(self, batch: PushBatch, events: Sequence[Event], signals: Sequence[Signal]) -> None:
         for event in events:
-            resource = self._resources.get(event.topic)
+            resource = self._resources.get(split_topic(event.topic)[0])
             if isinstance(resource, Events) and (
                 self._is_observed(resource) or self._replays.wants(resource)
             ):
-                batch.events[resource].append(event)
+                if event.topic == resource.reset_topic:
+                    batch.resets_due[resource] = event.seq
+                else:
+                    batch.events[resource].append(event)
         for signal in signals:
             name, recipient = split_topic(signal.topic)
             if isinstance(resource := self._resources.get(name), Signals) and self._is_observed(resource):
                 batch.signals.append((resource, recipient, signal.payload))
 
     async def _gather(self, batch: PushBatch) -> int:
-        """Steps 1 and 2: load the batch's states, then read Access. Returns its version."""
+        """Steps 1 and 2: load the batch's states and resets, then read Access. Returns its version."""
         room, database = self._room, self._coordinator.database
         requested = (request.resource for request in batch.requests if not request.seems_refused)
         states = {*batch.changed, *(resource for resource in requested if isinstance(resource, State))}
@@ -261,6 +264,10 @@ class Pump:
                     value, versions = await state.source(connection, room)
                 # Keeping the version of a value that turns out the same spares every observer a frame.
                 batch.states[state] = last if last and last[1] == value else (sum(versions), value)
+        for resource, seq in batch.resets_due.items():
+            async with database.connection() as connection:
+                recent = (await resource.replay(connection, room, {None}))[None]
+            batch.resets[resource] = Reset(seq, recent._replace(reset=True))
         entries = {state: state.source(room) for state in states if isinstance(state.source, View)}
         content = list({*entries.values(), *(view(room) for view in batch.views)})
         batch.readings = readings = await self._coordinator.read_many(content, guards=[ACCESS_VERSION(room)])

@@ -7,14 +7,13 @@ the events that the pump has sent meanwhile.
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-from consistency import Event
 from realtime.engine import limits
 from realtime.engine.resources import Events
 from realtime.engine.services import Services
-from realtime.engine.subscriptions import Missed, ObserveRequest
+from realtime.engine.subscriptions import Missed, ObserveRequest, Passed, PushBatch
 
 _LOADS_AT_ONCE = 2
 """On a node, so that the rest of the pool is free."""
@@ -25,7 +24,7 @@ _MAX_REST_SECONDS = 0.25
 
 class _Load(NamedTuple):
     resource: Events
-    passed: list[Event]
+    passed: Passed
     answers: list[asyncio.Future[int]]
 
 
@@ -47,11 +46,12 @@ class Replays:
     def wants(self, resource: object) -> bool:
         return any(load.resource is resource for load in self._loads)
 
-    def note(self, events: Mapping[Events, Sequence[Event]]) -> None:
-        """These are about to be sent to those who already observe."""
+    def note(self, batch: PushBatch) -> None:
+        """It is about to be sent to those who already observe."""
         self._loads = [load for load in self._loads if not all(answer.done() for answer in load.answers)]
         for load in self._loads:
-            load.passed.extend(events.get(load.resource, ()))
+            load.passed.events += batch.events.get(load.resource, ())
+            load.passed.reset = batch.resets.get(load.resource, load.passed.reset)
 
     def stop(self) -> list[asyncio.Future[int]]:
         """Returns the answers that will not come."""
@@ -69,7 +69,7 @@ class Replays:
 
     async def _load(self, resource: Events, stream: str) -> None:
         requests, database = self._waiting.pop(resource), self._services.coordinator.database
-        self._loads.append(load := _Load(resource, [], [request.answered for request in requests]))
+        self._loads.append(load := _Load(resource, Passed(), [request.answered for request in requests]))
         cursors = {request.cursor_in(stream) for request in requests}
         try:
             async with (

@@ -111,6 +111,14 @@ class Events(Resource):
     """What `read_resource` returns."""
     latest_data: Any
 
+    @property
+    def reset_topic(self) -> str:
+        """After an event on it, everyone who observes gets `reset` and the recent history.
+
+        Its transaction must then add an event of this resource, and leave no earlier cursor resumable.
+        """
+        return f"{self.name}/reset"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Signals(Resource):

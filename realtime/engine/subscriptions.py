@@ -43,13 +43,32 @@ Delivery = tuple[Collection[Peer], bytes]
 """Recipients, and what each of them is to get."""
 
 
+class Reset(NamedTuple):
+    """Whoever has events only up to before `seq` must start afresh, from `replay`."""
+
+    seq: int
+    replay: Replay
+
+
+@dataclass(slots=True)
+class Passed:
+    """What others have been sent since a replay's load began."""
+
+    events: list[Event] = field(default_factory=list)
+    reset: Reset | None = None
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Missed:
     """Shared by the requests with one cursor."""
 
-    replay: Replay
-    passed: Sequence[Event]
-    """The events that others have been sent since the replay's load began."""
+    loaded: Replay
+    passed: Passed
+
+    @property
+    def replay(self) -> Replay:
+        reset = self.passed.reset
+        return reset.replay if reset and self.loaded.end < reset.seq else self.loaded
 
 
 class ObserveRequest(NamedTuple):
@@ -85,6 +104,9 @@ class PushBatch:
     states: dict[State, tuple[int, Any]] = field(default_factory=dict)
     editions: dict[State, Edition] = field(default_factory=dict)
     events: defaultdict[Events, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    resets_due: dict[Events, int] = field(default_factory=dict)
+    """Each with the `seq` of the last event on its `reset_topic`."""
+    resets: dict[Events, Reset] = field(default_factory=dict)
     signals: list[tuple[Signals, str, bytes]] = field(default_factory=list)
     """Each with its recipient, or "" for everyone."""
     views: Collection[View[Any]] = ()
@@ -108,8 +130,8 @@ class Subscriptions:
         """`checked` are those whose rights may have changed."""
         for subscriber in checked:
             self._apply_rights(subscriber, batch.stream)
-        writes = [*self._state_writes(batch), *self._event_writes(batch), *self._signal_writes(batch)]
-        for peers, data in joined(writes):
+        kinds = self._state_writes, self._reset_writes, self._event_writes, self._signal_writes
+        for peers, data in joined([write for writes in kinds for write in writes(batch)]):
             self._codec.send_all(peers, data)
         if batch.requests:
             self._answer_all(batch)
@@ -177,6 +199,13 @@ class Subscriptions:
     def _encode_event(self, stream: str, event: Event) -> bytes:
         return self._codec.encode(EventFrame(event.topic, stream, event.seq, event.prev, Raw(event.payload)))
 
+    def _reset_writes(self, batch: PushBatch) -> Iterator[Delivery]:
+        for resource, (seq, replay) in batch.resets.items():
+            observers, frames = self.observers[resource], [self._codec.encode(ResetFrame(resource.name))]
+            data = b"".join([*frames, *(self._encode_event(batch.stream, event) for event in replay.events)])
+            for held in [held for held in observers if held.version < seq]:
+                yield observers.advance(held, Held(replay.end)), data
+
     def _event_writes(self, batch: PushBatch) -> Iterator[Delivery]:
         for resource, events in batch.events.items():
             if not (observers := self.observers[resource]):
@@ -230,7 +259,7 @@ class Subscriptions:
         elif missed := request.missed:
             replay = missed.replay
             if missed not in replays:
-                events = [*replay.events, *(event for event in missed.passed if event.seq > replay.end)]
+                events = [*replay.events, *(each for each in missed.passed.events if each.seq > replay.end)]
                 replays[missed] = b"".join([self._encode_event(batch.stream, event) for event in events])
             if replay.reset or cursor != request.cursor:
                 frames.append(encode(ResetFrame(resource.name)))

@@ -62,6 +62,24 @@ def test_other_words_pass():
     assert [text for text in texts if verdict(text, WORDS)] == []
 
 
+def test_ordinary_words_that_only_look_like_a_blocked_one_pass():
+    pairs = [
+        *(("bum", "burn"), ("fail", "fall"), ("porn", "pom"), ("lol", "101"), ("bum", "Café TV를 burn ❤️")),
+        *(
+            ("ano", "año"),
+            ("cặc", "các"),
+            ("сор", "cop"),
+            ("hoc", "нос"),
+            ("мой", "мои"),
+            ("bum", "कमल burn"),
+        ),
+    ]
+    assert [pair for pair in pairs if verdict(pair[1], pair[:1])] == []
+    assert all(verdict(entry.upper(), [entry]) for entry, _ in pairs)
+    pairs = [("fail", "faіl"), ("bum", "buм"), ("μαλάκας", "ΜΑΛΆΚΑΣ"), ("año", "an\u0303o"), ("❤️", "❤")]
+    assert [pair for pair in pairs if not verdict(pair[1], pair[:1])] == []
+
+
 def test_a_link_is_found_with_or_without_its_scheme():
     texts = [
         *("https://example.org", "see HTTP://localhost", "看https://例え.jp/だ", "xhttp://a", "ftp://host"),

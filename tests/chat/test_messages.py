@@ -36,6 +36,8 @@ async def test_replies_and_mentions_name_only_what_is_in_the_room(cluster, api):
     for fields in ({"reply_to": foreign}, {"mentions": [host.id, stranger.id]}, {"mentions": ["nobody"]}):
         with refused("not_found"):
             await ann.command(room, "chat.send", text="Hello", **fields)
+    with refused("invalid", "media"):
+        await ann.command(room, "chat.send", text="Hello", media="https://spam.example")
     with refused("too_large", "at most 10"):
         await ann.command(room, "chat.send", text="Hello", mentions=[host.id] * 11)
 

@@ -226,5 +226,5 @@ async def test_a_body_sees_only_what_it_may_call(pair):
     assert public == {
         *("now", "connection", "defer", "defer_row", "lock", "read", "reserve", "store", "insert", "fill"),
         *("append", "redact", "redact_all", "replay", "answer", "after_commit", "forgo_holds"),
-        *("redact_each", "leave_gap"),
+        "redact_each",
     }

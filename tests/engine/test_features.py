@@ -28,7 +28,7 @@ TABLES = {
     "accounts": "users logins",
     "sso": "sso_identities sso_sessions sso_logouts sso_used_attempts sso_key",
     "rooms": """rooms room_access members invites earlier_invites room_names invite_readers
-        presence presence_leases presence_versions""",
+        former_names presence presence_leases presence_versions""",
     "chat": "chat_events chat_grown chat_filters chat_last_sent names_to_erase",
     "watching": "playlists media playback playback_alarms players skip_votes ended_waits places removals",
     "films": "",

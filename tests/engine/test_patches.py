@@ -7,6 +7,8 @@ import random
 import pytest
 
 from consistency import Rate
+from realtime.access.permissions import DEFAULTS, Role
+from realtime.access.rights import Rights
 from realtime.access.tokens import Token
 from realtime.engine import editions, limits, patches
 from realtime.engine.resources import State
@@ -141,9 +143,10 @@ async def test_a_crowd_that_resumes_from_one_address_stays_within_its_budget(api
     await host.command(room, "playlist.add_many", items=[{"url": "https://example.org/" + "x" * 2000}] * 100)
     guest = await api.member(node, room)
     budget = limits.Budget(node.node.engine.services, Caller(Token.parse(guest.token), "", "127.0.0.1"))
+    rights = Rights(guest.id, "Guest", Role.MEMBER, DEFAULTS[Role.MEMBER])
+    names = [name for name, resource in RESOURCES.items() if rights.meet(resource.need)]
     for _ in range(4):
         socket = await guest.connect(room)
-        names = [name for name in RESOURCES if name not in ("invites", "bots", "waiting")]
         await asyncio.gather(*(socket.call("observe", resource=name, patches=True) for name in names))
         budget.check()
 

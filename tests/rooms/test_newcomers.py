@@ -58,7 +58,8 @@ async def test_no_way_in_gets_round_it(api, cluster):
     for person in (regular, returned, withdrew):
         await person.join(room)
     await host.command(room, "member.approve", user=queued.id)
-    await host.command(room, "member.timeout", user=queued.id, seconds=1)
+    with refused("conflict", "would change nothing"):
+        await host.command(room, "member.timeout", user=queued.id, seconds=1)
     account, bring = await new_account(api, cluster.a)
     await bring(guest)
     with refused("forbidden", "chat.send"):

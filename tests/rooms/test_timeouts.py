@@ -1,8 +1,11 @@
 """A timeout is a mute that ends by itself, and frees nobody whom something else holds."""
 
+from contextlib import nullcontext
+
 import pytest
 
-from realtime.access import mutes
+from realtime.access.mutes import Mute, MuteReason
+from realtime.features.rooms import member_rules
 from tests.rooms.scenes import ids, make_bot, moderator, page
 from tests.rooms.test_ways_in import caught_up, new_account
 from tests.support.api import refused
@@ -90,13 +93,16 @@ async def test_a_timeout_does_not_free_someone_who_is_muted(
     api, start_node, database_url, monkeypatch, broken
 ):
     if broken:
-        swap(monkeypatch, mutes.stricter, lambda _, new: new)
+        timeout = Mute(MuteReason.TIMEOUT, 2**50)
+        swap(monkeypatch, member_rules.with_timeout, lambda _, old, __: member_rules.with_mute(old, timeout))
     host, room = await api.host(node := await start_node())
     guest = await api.member(node, room)
     await host.command(room, "member.mute", user=guest.id)
-    await host.command(room, "member.timeout", user=guest.id, seconds=HOUR)
+    with nullcontext() if broken else refused("conflict", "would change nothing"):
+        await host.command(room, "member.timeout", user=guest.id, seconds=HOUR)
     await skip_ahead(database_url, room)
     assert await reasons(room, guest) == [None if broken else "muted"]
+    assert len((await page(host, room, "audit"))["items"]) == 1 + broken
 
 
 async def test_a_mute_reaches_someone_who_left_and_outlasts_their_accounts_timeout(api, cluster):

@@ -12,6 +12,7 @@ from realtime.errors import Refusal
 from realtime.transports.syncplay import wire
 from realtime.transports.syncplay.people import People, Roster
 from realtime.transports.syncplay.updates import UpdateCodec
+from tests.support.nodes import sql
 from tests.support.syncplay import MAX_LINE_BYTES
 
 
@@ -39,6 +40,21 @@ async def test_chat_passes_both_ways_as_text_and_without_history(scene):
         ("Host", "One  <Matinee> two   "),
         *(("Host", text) for text in ("🍿" * 2000, "🍿" * 2000, '"' * 2000, '"' * 2000, "Last")),
     ]
+
+
+async def test_the_history_that_a_reset_brings_is_not_said_again(scene, api, cluster):
+    host, room, _, player, socket = scene
+    spammer = await api.member(cluster.a, room, "Spammer")
+    await host.command(room, "chat.send", text="Once")
+    await spammer.command(room, "chat.send", text="Spam")
+    await player.hear("Spam")
+    # No deletion can name what has no id, so a purge of it resets the chat.
+    await sql(cluster.database_url, "UPDATE chat_events SET id = NULL WHERE room_id = $1", room.id)
+    await host.command(room, "member.ban", user=spammer.id, purge=True)
+    await host.command(room, "chat.send", text="Last")
+    await player.hear("Last")
+    await socket.wait(lambda: socket.of("reset"))
+    assert [text for _, text in player.chat] == ["Once", "Spam", "Last"]
 
 
 async def test_a_refused_line_is_explained_to_its_sender_alone(scene):
@@ -156,4 +172,4 @@ def test_a_kind_of_chat_event_that_this_release_does_not_know_is_passed_over():
     codec, receiver = UpdateCodec(time.time), Receiver()
     events = [{"kind": "poll"}, {"kind": "playback", "action": "rewind"}]
     codec.send_all([receiver], b"".join(codec.encode(EventFrame("chat", "s", 1, 0, each)) for each in events))
-    assert receiver == [("chat", False)] * 2
+    assert [update[:2] for update in receiver] == [("chat", False)] * 2

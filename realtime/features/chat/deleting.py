@@ -9,7 +9,6 @@ from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Fields, Id
 from realtime.features.accounts.store import merged_guests
 from realtime.features.chat.events import (
-    TOPIC,
     ChatDeletion,
     ChatMessage,
     ChatNote,
@@ -18,17 +17,21 @@ from realtime.features.chat.events import (
     post,
     store,
 )
+from realtime.features.chat.history import CHAT_RESOURCE
 from realtime.features.rooms.moderation import moderate
+from realtime.features.rooms.store import save_room
 
 MAX_ANNOUNCED = 250
 """Deletions that one purge sends. Beyond that, starting afresh costs each observer less."""
-# What release 0.1.0 wrote has its author only in `data`.
+# What release 0.1.0 wrote has its author only in `data`. A message that repeats the notice was not pinned.
 _TAKE_ALL_BY = """
 WITH taken AS (
     DELETE FROM chat_events WHERE room_id = $1 AND kind IN ('message', 'playback')
     AND coalesce(author, data -> 'user' ->> 'id') = ANY($2)
-    RETURNING seq, prev, id, (data ->> 'at')::bigint AS at
-) SELECT * FROM taken ORDER BY seq
+    RETURNING seq, prev, id, (data ->> 'at')::bigint AS at, data ->> 'text' AS text
+)
+SELECT seq, prev, taken.id, at, text = notice AND at <= notice_at AS is_pinned
+FROM taken JOIN rooms ON rooms.id = $1 ORDER BY seq
 """
 
 
@@ -59,8 +62,8 @@ async def _erase(transaction: Transaction, room: str, seq: int, message: ChatMes
 async def purge(transaction: Transaction, room: str, user: str) -> None:
     """Delete all of a person's messages and notes, also those that they wrote as a guest.
 
-    The newest go as by `chat.delete`. Any others leave no tombstone and are not announced. Instead the chain
-    of events gets a gap, at which observers resume, and which turns every resume into a reset.
+    A few go as by `chat.delete`. Of many, only the last does, and the rest leave no tombstone. Instead
+    observers get a reset, and the stored chain is broken, which turns every resume into one too.
     """
     authors = [user, *await merged_guests(transaction.connection, user)]
     rows = await transaction.connection.fetch(_TAKE_ALL_BY, room, authors)
@@ -68,11 +71,12 @@ async def purge(transaction: Transaction, room: str, user: str) -> None:
         return
     tombstones = {row["seq"]: ChatTombstone(row["id"] or "", row["at"]) for row in rows}
     await transaction.redact_each(ROOM(room), {seq: msgspec.json.encode(t) for seq, t in tombstones.items()})
-    announced = rows[-MAX_ANNOUNCED:]
-    # No deletion can name a note that has no id.
-    if len(announced) < len(rows) or not all(row["id"] for row in announced):
-        transaction.leave_gap(ROOM(room), TOPIC)
-    for row in announced:
+    if any(row["is_pinned"] for row in rows):
+        await save_room(transaction, room, notice="")
+    reset_at = None
+    if len(rows) > MAX_ANNOUNCED or not all(row["id"] for row in rows):  # No deletion can name such a note.
+        rows, reset_at = rows[-1:], transaction.append(ROOM(room), CHAT_RESOURCE.reset_topic).seq
+    for row in rows:
         tombstone = tombstones[row["seq"]]
         await store(transaction, room, row["seq"], row["prev"], tombstone, msgspec.json.encode(tombstone))
-        await post(transaction, room, ChatDeletion(tombstone.id, round(transaction.now * 1000)))
+        await post(transaction, room, ChatDeletion(tombstone.id, round(transaction.now * 1000)), reset_at)

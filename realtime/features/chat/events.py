@@ -61,8 +61,7 @@ class ChatNote(msgspec.Struct, frozen=True, kw_only=True, tag="playback", tag_fi
 class ChatDeletion(msgspec.Struct, frozen=True, tag="deletion", tag_field="kind"):
     """The earlier message or note with the id `message` was deleted: stop showing it.
 
-    A purge sends one for each of the person's last 250. If there were more, `prev` first shows a gap, and
-    observing again brings a `reset`.
+    A purge of up to 250 sends one for each. A larger one sends `reset` and the recent history instead.
     """
 
     message: str
@@ -79,13 +78,16 @@ class ChatTombstone(msgspec.Struct, frozen=True, tag="deleted", tag_field="kind"
 ChatEvent = ChatMessage | ChatNote | ChatDeletion | ChatTombstone
 
 
-async def post(transaction: Transaction, room: str, event: ChatEvent) -> None:
-    """Add an event to the room's log, for those who observe, and to the stored history."""
+async def post(transaction: Transaction, room: str, event: ChatEvent, reset_at: int | None = None) -> None:
+    """Add an event to the room's log, for those who observe, and to the stored history.
+
+    There `reset_at` is its `prev`. No cursor is ever that, so nobody can resume from before this event.
+    """
     data = msgspec.json.encode(event)
     logged = transaction.append(ROOM(room), TOPIC, data)
     if logged.seq // PRUNE_INTERVAL != logged.prev // PRUNE_INTERVAL:
         await transaction.defer("INSERT INTO chat_grown VALUES ($1) ON CONFLICT DO NOTHING", room)
-    await store(transaction, room, logged.seq, logged.prev, event, data)
+    await store(transaction, room, logged.seq, reset_at or logged.prev, event, data)
 
 
 async def store(

@@ -1,15 +1,18 @@
 """Which messages a room's filter blocks. No I/O.
 
-A message and each entry of the list are both reduced to their words' skeletons, with a space on each side of
-every word. Matching is then a search for a substring, and nobody's text is ever a regular expression.
+A message and each entry of the list are both reduced to their words, with a space on each side of every word.
+Matching is then a search for a substring, and nobody's text is ever a regular expression.
+
+Skeletons are compared only if the message has a disguised word. They would make "burn" the same as "bum",
+and "año" as "ano".
 """
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from enum import Enum, auto
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 
 from realtime.access.names import skeleton
 from realtime.errors import Refusal
@@ -19,6 +22,7 @@ _MAX_EXPANSION = 4
 """One character can stand for 18, which would multiply the work."""
 _MAX_MARKS = 4
 """On one letter. Normalizing a run of them takes quadratic time."""
+_EMOJI_STYLES = "\ufe0e\ufe0f"
 _READ_ALOUD = "#%&@"
 """Punctuation that is not a mere separator. Otherwise blocking "c#" would block "c"."""
 # Thai, Lao, Myanmar, Khmer, and Chinese and Japanese.
@@ -50,6 +54,8 @@ class _Kind(Enum):
 @lru_cache(maxsize=8192)
 def _plain(char: str) -> str:
     """Its usual form, or nothing if it is invisible."""
+    if char in _EMOJI_STYLES:
+        return ""
     plain = unicodedata.normalize("NFKC", char)
     if not (skeleton(plain) or plain.isspace() or unicodedata.category(plain[0])[0] == "M"):
         return ""
@@ -86,25 +92,45 @@ def _words(text: str) -> str:
         elif kind is _Kind.LETTER:
             parts.append((" " if before is _Kind.WORD else "") + "".join(run))
         before = kind
-    return skeleton("".join(parts))
+    return " ".join(unicodedata.normalize("NFC", "".join(parts)).split())
 
 
-def _pattern(entry: str) -> str:
+@lru_cache(maxsize=8192)
+def _script_if_like_latin(char: str) -> str:
+    plain = skeleton(char)
+    is_like_latin = plain.isascii() and plain.isalpha() and not char.isdigit()
+    return unicodedata.name(char, "").partition(" ")[0] if is_like_latin else ""
+
+
+def _is_disguised(word: str) -> bool:
+    """It mixes look-alike letters of two scripts, or has a mark that makes no letter, as in struck text."""
+    if word.isascii():
+        return False
+    if len(set(map(_script_if_like_latin, word)) - {""}) > 1:
+        return True
+    return any(
+        _kind_of(char) is _Kind.MARK and skeleton(before + char) == skeleton(before)
+        for before, char in pairwise(word)
+    )
+
+
+def _pattern(entry: str, fold: Callable[[str], str]) -> str:
     entry = _as_read(entry).strip()
-    words = _words(entry)
+    words = fold(_words(entry))
     if not words:
         return ""
     return f"{'' if entry.startswith(WILDCARD) else ' '}{words}{'' if entry.endswith(WILDCARD) else ' '}"
 
 
 def require_matchable(entry: str) -> None:
-    if not _pattern(entry):
+    if not _pattern(entry, skeleton):
         raise Refusal("chat.not_a_word", word=entry)
 
 
 class Filter:
-    def __init__(self, entries: Iterable[str], *, links: bool) -> None:
-        self._patterns = set(map(_pattern, entries)) - {""}
+    def __init__(self, entries: Collection[str], *, links: bool) -> None:
+        self._spellings = {_pattern(entry, str.casefold) for entry in entries} - {""}
+        self._skeletons = {_pattern(entry, skeleton) for entry in entries} - {""}
         self._links = links
 
     def check(self, text: str) -> None:
@@ -112,7 +138,15 @@ class Filter:
         text = _as_read(text)
         if self._links and _LINK.search(text):
             raise Refusal("chat.blocked_link")
-        if self._patterns:
-            words = f" {_words(text)} "
-            if any(pattern in words for pattern in self._patterns):
-                raise Refusal("chat.blocked_word")
+        if self._spellings and self._has_blocked_word(_words(text)):
+            raise Refusal("chat.blocked_word")
+
+    def _has_blocked_word(self, words: str) -> bool:
+        if _has_any(words.casefold(), self._spellings):
+            return True
+        return any(map(_is_disguised, set(words.split()))) and _has_any(skeleton(words), self._skeletons)
+
+
+def _has_any(words: str, patterns: Collection[str]) -> bool:
+    spaced = f" {words} "
+    return any(pattern in spaced for pattern in patterns)

@@ -22,5 +22,9 @@ class PinNotice(Fields, frozen=True):
 
 @command("chat.pin", needs=Permission.CHAT_MODERATE, limit=SETTINGS_CHANGES, audited=True)
 async def pin(context: Context, fields: PinNotice) -> None:
-    """Set the `notice` in the room's settings, which every member can read. Empty text removes it."""
-    await save_room(context.transaction, context.room, notice=fields.text)
+    """Set the `notice` in the room's settings, which every member can read. Empty text removes it.
+
+    If it is the text of an earlier message, a purge of that message's author removes it too.
+    """
+    at = round(context.transaction.now * 1000)
+    await save_room(context.transaction, context.room, notice=fields.text, notice_at=at)

@@ -29,6 +29,8 @@ MAX_MENTIONS = 10
 # Counted apart from other commands, so that someone who chats too fast can still pause.
 CHAT_MESSAGES = Rate("chat messages", burst=150, every=0.5)
 _SHOWN_ROLES: dict[Role, HostRole] = {Role.MODERATOR: "moderator", Role.OWNER: "owner"}
+# Only the form that the server gives ids, or it could carry text past the filter.
+_MediaId = Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{20}$", max_length=20)]
 # A guest's id, as on an old message, means the account that they became.
 _MENTIONED = """
 SELECT member.* FROM unnest($2::text[]) WITH ORDINALITY AS asked (person, place)
@@ -45,7 +47,7 @@ class SendMessage(Fields, frozen=True):
     text: Annotated[str, msgspec.Meta(max_length=MAX_MESSAGE_LENGTH)]
     reply_to: Id | UnsetType = UNSET
     mentions: Annotated[list[Id], msgspec.Meta(max_length=MAX_MENTIONS)] | UnsetType = UNSET
-    media: Id | UnsetType = UNSET
+    media: _MediaId | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         require_text("text", self.text)
@@ -60,7 +62,7 @@ async def send(context: Context, fields: SendMessage) -> MessageSent:
     """Say something to the room.
 
     `reply_to` is the id of one of its messages. `mentions` are the ids of members, whose attention it is for.
-    `media` is the id of the item that times in the text are about. It is passed on unchecked.
+    `media` is the id of the item that times in the text are about. It need not be in the playlist.
     """
     actor = context.actor
     storage.require_space(context.services, actor.user)

@@ -10,6 +10,7 @@ from realtime.access.rights import Rights, Status
 from realtime.errors import Refusal
 
 SPEECH = frozenset({Permission.CHAT_SEND})
+VOICE = frozenset({Permission.VOICE_TALK})
 MANAGES_BOTS = Permission.MEMBERS_MANAGE
 _USES_RANK = frozenset({Permission.MEMBERS_MANAGE, Permission.SETTINGS_MANAGE})
 
@@ -70,6 +71,11 @@ def lowest(*roles: Role) -> Role:
 def require_grantable(actor: Rights, gained: Set[Permission]) -> None:
     if lacking := gained - actor.permissions:
         raise Refusal("permission.cannot_grant", permissions=", ".join(sorted(lacking)))
+
+
+def require_grantable_by_role(actor: Rights, gained: Set[Permission]) -> None:
+    """`voice.talk` comes with a role, or a bot from before it existed could make nobody a member."""
+    require_grantable(actor, gained - VOICE)
 
 
 def _gained(old: Member, new: Member, room: RolePermissions) -> frozenset[Permission]:
@@ -137,7 +143,7 @@ def with_role(actor: Rights, target: Member, role: Role, room: RolePermissions) 
     changed = replace(target, role=role)
     if role is Role.MODERATOR and target.waits_to_write:
         changed = with_mute(changed, None)
-    require_grantable(actor, _gained(target, changed, room))
+    require_grantable_by_role(actor, _gained(target, changed, room))
     return changed
 
 
@@ -172,6 +178,8 @@ def with_timeout(actor: Rights, target: Member, until: int) -> Member:
     """It replaces an earlier timeout, and cuts no other mute short."""
     require_above(actor, target)
     old, new = target.mute, Mute(MuteReason.TIMEOUT, until)
+    if old and old.until is None:
+        raise Refusal("member.muted_already")
     if old is None or old.reason is not MuteReason.TIMEOUT:
         return with_mute(target, stricter(old, new))
     if stricter(old, new) != new:

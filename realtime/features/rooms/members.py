@@ -185,7 +185,10 @@ async def mute(context: Context, fields: SetMuted) -> None:
 @audited_with_effects
 @command("member.timeout", needs=Permission.MEMBERS_MANAGE)
 async def time_out(context: Context, fields: Timeout) -> None:
-    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no other mute short."""
+    """Mute someone for some seconds. It replaces an earlier timeout, and cuts no newcomer's wait short.
+
+    For someone whose mute only a host can end, the answer is `conflict`.
+    """
     target = await load_target(context.connection, context.room, fields.user)
     until = round((context.transaction.now + fields.seconds) * 1000)
     await save_member(context.transaction, target, rules.with_timeout(context.actor, target.member, until))

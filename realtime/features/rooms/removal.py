@@ -20,7 +20,7 @@ from realtime.features.accounts.store import change_user
 from realtime.features.rooms.effects import recording
 from realtime.features.rooms.invites import guard_invites_known_to, pass_on_known_invites, revoke_invites_by
 from realtime.features.rooms.member_rules import after_leaving, departed, merged, removed
-from realtime.features.rooms.naming import forget_names, pass_on_name
+from realtime.features.rooms.naming import forget_names, pass_on_former_names, pass_on_name
 from realtime.features.rooms.room_rules import JoinContext, SettingsChange, without_outdated_mute
 from realtime.features.rooms.store import (
     dismiss_bot,
@@ -132,6 +132,7 @@ async def pass_on_rooms(transaction: Transaction, guest: str, account: str, room
     """Put the account in the guest's place in each room, so that the hosts' lists show only the account."""
     connection = transaction.connection
     await pass_on_known_invites(transaction, guest, account)
+    await pass_on_former_names(transaction, guest, account)
     async for old in _in_each(transaction, guest, rooms):
         heir = await load_join_context(connection, old.room, account)
         new = merged(heir.member, old.member)

@@ -53,6 +53,7 @@ class Session:
         """The resources' values, until all have come."""
         self._observed: set[str] = set()
         self._chat_is_live = self._closed = False
+        self._newest_seq = 0
         self._notices: Sequence[str] = ()
         self._player: Player | None = None
         self._people: People
@@ -142,7 +143,8 @@ class Session:
             return
         values, set_by = {}, None
         for update in updates:
-            resource, value = update
+            resource, value, seq = update
+            is_new, self._newest_seq = seq > self._newest_seq, max(seq, self._newest_seq)
             if update is RESTART:
                 self.abort()
                 return
@@ -150,7 +152,7 @@ class Session:
                 self._observed.discard(resource)
             if resource != "chat":
                 values[resource] = value
-            elif not self._chat_is_live:  # History would be repeated at each reconnection.
+            elif not (self._chat_is_live and is_new):  # History comes at each reconnection and reset.
                 continue
             elif isinstance(value, ChatMessage):
                 self._say(self._people.label(value.user), value.text)

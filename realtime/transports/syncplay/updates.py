@@ -33,6 +33,8 @@ class Update(NamedTuple):
     resource: str
     value: Any
     """None if the resource may not be read."""
+    seq: int = 0
+    """Of an event."""
 
 
 RESTART = Update("", None)
@@ -44,6 +46,7 @@ class _Frame(msgspec.Struct):
     id: str = ""
     resource: str = ""
     retryable: bool = False
+    seq: int = 0
     data: msgspec.Raw = msgspec.Raw()
 
 
@@ -94,7 +97,7 @@ def _as_update(frame: _Frame) -> Update | None:
     """A session names each of its `observe` frames after the resource."""
     match frame.type:
         case "state" | "event":
-            return Update(frame.resource, _VALUES[frame.resource](frame.data))
+            return Update(frame.resource, _VALUES[frame.resource](frame.data), frame.seq)
         case "ended" | "error":
             return RESTART if frame.retryable else Update(frame.resource or frame.id, None)
     return None
@@ -110,7 +113,7 @@ class SharedSeek(NamedTuple):
 
 
 def _shared_seek(updates: Sequence[Update], now: float) -> SharedSeek | None:
-    latest = {type(value): value for _, value in updates}
+    latest = {type(value): value for _, value, _ in updates}
     playback, note = latest.get(Playback), latest.get(ChatNote)
     if not (playback and note and note.action == "seek" and note.user.name) or playback.playing:
         return None
