@@ -1,5 +1,6 @@
 """Who is connected to a room on this node, and with which rights, as of one version of the room's Access."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -49,7 +50,8 @@ class Audience:
         self._new: set[Subscriber] = set()
         self._by_user: dict[str, list[Subscriber]] = {}
         self._members: dict[str, MemberFacts] = {}
-        self._expiring: set[Subscriber] = set()
+        self._expiring: dict[Subscriber, float] = {}
+        self._next_expiry = math.inf
         self.size = 0
 
     def __iter__(self) -> Iterator[Subscriber]:
@@ -66,7 +68,7 @@ class Audience:
 
     def remove(self, subscriber: Subscriber) -> None:
         self.size -= 1
-        self._expiring.discard(subscriber)
+        self._expiring.pop(subscriber, None)
         subscriber.rights = None  # A request to observe may still be waiting for its batch.
         if subscriber in self._new:
             self._new.remove(subscriber)
@@ -105,10 +107,13 @@ class Audience:
         return checked
 
     def close_expired(self, now: float) -> None:
-        # With single sign-on every login expires, so the others must cost next to nothing.
-        due = [each for each in self._expiring if not each.login or (each.login.expires_at or 0) <= now]
-        for subscriber in due:
+        """It runs before every push, and with single sign-on every login expires."""
+        if now < self._next_expiry:
+            return
+        for subscriber in [each for each, expiry in self._expiring.items() if expiry <= now]:
+            del self._expiring[subscriber]
             self._check(subscriber, now)
+        self._next_expiry = min(self._expiring.values(), default=math.inf)
 
     def admit(self, subscriber: Subscriber, now: float) -> Rights:
         """Work out a subscriber's rights from the last snapshot, or refuse."""
@@ -116,7 +121,8 @@ class Audience:
         login = authenticate(subscriber.login, now)
         subscriber.rights, subscriber.rights_version = admit(login, membership, self._room), sum(versions)
         if login.expires_at is not None:
-            self._expiring.add(subscriber)
+            self._expiring[subscriber] = login.expires_at
+            self._next_expiry = min(self._next_expiry, login.expires_at)
         return subscriber.rights
 
     def _check(self, subscriber: Subscriber, now: float) -> None:

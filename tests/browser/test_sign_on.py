@@ -1,5 +1,7 @@
 """Single sign-on in a real browser, against a real provider."""
 
+import re
+
 from playwright.async_api import expect
 
 from realtime.features.sso import provider as provider_module
@@ -63,8 +65,8 @@ async def test_from_an_invite_to_deleting_the_account(start_node, visit, realm, 
     other_tab = await page.context.new_page()
     await other_tab.goto(f"{realm.issuer}/session/end")
     await other_tab.get_by_role("button", name="Sign out").click()
-    await ann.button("Sign in to open the room").click()
-    await expect(page.get_by_label("Password")).to_have_count(0)
+    await ann.sees("You were signed out")
+    await expect(ann.button("Sign in with a password")).to_have_count(0)
     await ann.button(LABEL).click()
     await at_provider(ann, "ann")
     await ann.sees("Here at last")
@@ -81,6 +83,74 @@ async def test_from_an_invite_to_deleting_the_account(start_node, visit, realm, 
     await ann.saw("Your account is deleted")
 
     # The next person at this browser is asked who they are, though the provider still knows Ann.
-    await ann.button("Sign in").click()
     await ann.button(LABEL).click()
     await expect(ann.button("Continue")).to_be_visible()
+
+
+async def test_a_guest_at_a_shared_browser_and_a_login_that_expires(start_node, visit, realm, monkeypatch):  # noqa: F811
+    port = free_port()
+    site = f"http://127.0.0.1:{port}"
+    node = await start_node(**realm.settings(site), port=port, sso_label=LABEL, sso_login_hours=1)
+    await realm.register(site)
+    ann = await visit(site, viewport={"width": 360, "height": 640})
+    page, callbacks = ann.page, []
+    page.on("request", lambda it: callbacks.append(it.url) if "/sso/callback" in it.url else None)
+
+    # Bob's login here is gone, but the provider still knows him.
+    await page.goto((await ann.api("POST", "sso/attempts", {}))["url"])
+    await at_provider(ann, "bob")
+    await ann.sees("was not begun in this tab")
+    await ann.create_room(name="Ann")
+    await page.goto(callbacks[0])
+    await ann.button("Try again").click()
+    await ann.sees("Bring the rooms")
+
+    # Her rooms do not go to him. Back, and then forward, loses nothing.
+    await page.get_by_role("dialog").get_by_role("button", name=LABEL).click()
+    await ann.button("Continue").wait_for()
+    await page.go_back()
+    await ann.sees("Film club")
+    await page.go_forward()
+    await at_provider(ann, "ann")
+    await ann.saw("You are signed in")
+    await ann.show()
+    await ann.say("Mine")
+    await ann.sees("Mine")
+
+    # One click leads back in, and the other tab follows.
+    other_tab = await page.context.new_page()
+    await other_tab.goto(page.url)
+    await other_tab.get_by_text("Mine").wait_for()
+    later = node.coordinator.now() + 3600
+    with monkeypatch.context() as patch:
+        patch.setattr(node.coordinator, "now", lambda: later)
+        await node.node.engine.close_expired()
+        await ann.sees("You were signed out")
+        await other_tab.get_by_text("You were signed out").wait_for()
+    await ann.button(LABEL).click()
+    await ann.sees("Mine")
+    await other_tab.get_by_text("Mine").wait_for()
+
+    # An answer that comes a second time leads to the room too.
+    await page.goto(callbacks[-1])
+    await ann.sees("Mine")
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+
+    # A reload before the answer is handed in leaves them one click from the room.
+    await page.context.clear_cookies(name=re.compile("matinee"))
+    await page.reload()
+    await page.route("**/api/sso/sessions", lambda _: None, times=1)
+    await ann.button(LABEL).click()
+    await ann.sees("Signing you in")
+    await page.reload()
+    await ann.button(LABEL).click()
+    await ann.sees("Mine")
+
+    # If the login ends during a confirmation, trying again signs in.
+    for button in ("Account", "Delete account", "Confirm that it is me"):
+        await ann.button(button).click()
+    await ann.button("Continue").wait_for()
+    await page.context.clear_cookies(name=re.compile("matinee"))
+    await at_provider(ann, "ann")
+    await ann.button("Try again").click()
+    await ann.sees("Mine")

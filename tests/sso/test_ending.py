@@ -154,3 +154,29 @@ async def test_logins_keys_and_bots_end_without_a_logout(api, start_node, realm,
     assert await sql(database_url, remembered) == []
     with pytest.raises(ApiError, match=r"forbidden|unauthenticated"):
         await bot.read(room, "chat")
+
+
+async def test_expiry_is_sealed_for_each_login_and_costs_nothing_until_then(
+    api, start_node, realm, monkeypatch
+):
+    node = await start_node(**realm.settings(), sso_login_hours=1)
+    other = await start_node(**realm.settings(), sso_login_hours=3)
+    host, room = await api.host(node)
+    late, early = [await realm.sign_in(api.anonymous(each), "ann") for each in (other, node)]
+    await late.join(room)
+    sockets = [await each.on(node).connect(room, "chat") for each in (early, late)]
+    witness, audience = await host.connect(room, "chat"), node.node.engine._pumps[room.id]._audience
+    with monkeypatch.context() as patch:
+        patch.setattr(audience, "_expiring", None)
+        audience.close_expired(node.coordinator.now())
+
+    for hours, socket in zip((2, 4), sockets, strict=True):
+        later = node.coordinator.now() + hours * 3600
+        with monkeypatch.context() as patch:
+            patch.setattr(node.coordinator, "now", lambda later=later: later)
+            await host.on(other).command(room, "chat.send", text=f"after {hours}")
+            await witness.hear(f"after {hours}")
+            assert await socket.closed() == 4401
+        if hours == 2:
+            await sockets[1].hear("after 2")
+    assert [each.texts for each in sockets] == [[], ["after 2"]]

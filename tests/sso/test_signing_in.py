@@ -183,6 +183,25 @@ async def test_forged_and_replayed_id_tokens_are_refused(api, start_node, realm)
         with because("sso.wrong_clock"):
             await sign_in_with(changed(iat=now + off, exp=now + off + 600))
     assert (await sign_in_with(changed(aud=["matinee", "another"], azp="matinee"))).id == ann.id
+    assert (await sign_in_with(changed(iat=now - 301, nbf=now - 301))).id == ann.id  # As Entra ID dates them.
+
+
+async def test_providers_that_differ_from_the_usual(api, start_node, realm, monkeypatch):
+    """It offers Basic but refuses it, never says when someone signed in, and has no `prompt=login`."""
+    monkeypatch.setattr(provider, "GOOGLE", realm.issuer)
+    await realm.register(token_endpoint_auth_method="client_secret_post")
+    methods = ["client_secret_basic", "client_secret_post"]
+    discovery = {"token_endpoint_auth_methods_supported": methods, "claims_supported": ["sub"]}
+    await realm.set(refusesBasic=True, overrides={"/.well-known/openid-configuration": discovery})
+    nobody = api.anonymous(await start_node(**realm.settings()))
+    ann = await realm.sign_in(nobody, "ann")
+    asked = query_of((await nobody.request("POST", "/api/sso/attempts", {"fresh": True}))["url"])
+    assert (asked["prompt"], "max_age" in asked) == ("select_account", False)
+    with because("sso.other_account"):
+        await ann.request("POST", "/api/sso/confirmations", await realm.trip(ann, "bob"))
+    await ann.request("POST", "/api/sso/confirmations", await realm.trip(ann, "ann"))
+    await ann.request("DELETE", "/api/users/me", {})
+    assert len(await realm.requests("/token")) == 1 + 3
 
 
 async def test_rotated_keys_are_fetched_but_not_without_bound(api, start_node, realm, monkeypatch):

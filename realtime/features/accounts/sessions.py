@@ -243,7 +243,7 @@ async def current_session(call: Call) -> Session:
     login, config = _refuse_bot(await find_login(call.services, call.caller)), call.services.config
     account = sso = None
     if config.sso_issuer:
-        guest = await find_guest(call.services, call.caller)
+        guest = None if login and login.username else await find_guest(call.services, call.caller)
         sso = SingleSignOn(config.sso_label, config.sso_only, guest.name if guest else None)
     if login and login.username:
         guests = await store.merged_guests(call.services.coordinator.database, login.user)

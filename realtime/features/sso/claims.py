@@ -11,8 +11,8 @@ from realtime.errors import Refusal
 
 Claims = dict[str, Any]
 
-MAX_SKEW_SECONDS = 300
-"""Between a token's `iat` and the cluster's clock. So it is also the oldest that a token may be."""
+MAX_SKEW_SECONDS = 600
+"""Between a token's `iat` and the cluster's clock. Entra ID dates every token 5 minutes back."""
 EXPIRY_LEEWAY_SECONDS = 60
 MAX_AUTHENTICATION_AGE = 120
 """Seconds from typing the password to the token, for a confirmation. Both are by the provider's clock."""
@@ -87,8 +87,13 @@ def check_logout_token(config: Config, claims: Claims, now: float) -> None:
         raise bad_token("sub")
 
 
-def require_fresh(claims: Claims) -> None:
-    """Asking for a fresh sign-in proves nothing, since the request passes through the browser."""
+def require_fresh(claims: Claims, supported: list[str] | None) -> None:
+    """Asking for a fresh sign-in proves nothing, since the request passes through the browser.
+
+    If the provider's list of claims lacks `auth_time`, the trip itself is all the proof that there can be.
+    """
+    if "auth_time" not in claims and supported and "auth_time" not in supported:
+        return
     if "auth_time" not in claims or claims["iat"] - _time(claims, "auth_time") > MAX_AUTHENTICATION_AGE:
         raise Refusal("sso.not_fresh")
 

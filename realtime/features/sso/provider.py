@@ -34,6 +34,9 @@ ALIVE_SECONDS = 5.0
 FAILURE_SECONDS = 1.0
 EARLY_FETCHES, EARLY_FETCH_EVERY = 5, 10
 """Of the keys, for tokens that name an unknown one, which anyone can send."""
+_BASIC, _POST = "client_secret_basic", "client_secret_post"
+GOOGLE = "https://accounts.google.com"
+"""It has no `prompt=login`."""
 
 
 class Metadata(msgspec.Struct, frozen=True):
@@ -43,6 +46,7 @@ class Metadata(msgspec.Struct, frozen=True):
     jwks_uri: str
     userinfo_endpoint: str | None = None
     token_endpoint_auth_methods_supported: list[str] | None = None
+    claims_supported: list[str] | None = None
     backchannel_logout_supported: bool | None = None
 
 
@@ -132,6 +136,7 @@ class Provider:
         self._config = config
         self._redirect_uri = f"{config.public_url}{CALLBACK_PATH}"
         self._early_fetches = LocalBucket(Rate("fetches of keys", EARLY_FETCHES, EARLY_FETCH_EVERY))
+        self._methods = [_BASIC, _POST]
         self.metadata = _Cached(self._discover)
         self.keys = _Cached(self._fetch_keys)
 
@@ -147,7 +152,9 @@ class Provider:
             "code_challenge": attempt.challenge,
             "code_challenge_method": "S256",
         }
-        query |= {"prompt": "login", "max_age": "0"} if fresh else {}
+        if fresh:
+            is_google = self._config.sso_issuer == GOOGLE
+            query |= {"prompt": "select_account"} if is_google else {"prompt": "login", "max_age": "0"}
         return f"{url}{'&' if '?' in url else '?'}{urlencode(query, quote_via=quote)}"
 
     async def identify(self, attempt: Attempt, code: str, now: Callable[[], float]) -> tuple[Claims, Claims]:
@@ -165,30 +172,35 @@ class Provider:
         return claims, more | claims
 
     async def redeem(self, code: str, verifier: str) -> _Tokens:
-        metadata, config = await self.metadata.get(KEPT_SECONDS), self._config
+        """Discovery does not say which method this client has, and some providers misread a Basic secret."""
+        metadata = await self.metadata.get(KEPT_SECONDS)
         form = {
             "grant_type": "authorization_code",
             "code": code,
             "redirect_uri": self._redirect_uri,
             "code_verifier": verifier,
         }
-        client = {"client_id": config.sso_client_id, "client_secret": config.sso_client_secret}
-        methods, headers = metadata.token_endpoint_auth_methods_supported or [], {}
-        if "client_secret_post" in methods and "client_secret_basic" not in methods:
-            form |= client
-        else:
-            pair = ":".join(quote(part, safe="") for part in client.values())
-            headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
-        answer, error = await _ask(metadata.token_endpoint, headers, form), ""
-        with suppress(ValueError, RecursionError):
-            error = msgspec.json.decode(answer.body, type=_Error).error
-        if error == "invalid_grant":
-            raise Refusal("sso.code_refused")
-        if error in ("invalid_client", "unauthorized_client") or answer.status == 401:
-            raise Trouble("sso.wrong_secret", "the provider refuses the client id or the client secret")
-        if error:
-            raise Refusal("sso.provider_error", error=error_name(error))
-        return _decode(metadata.token_endpoint, answer, _Tokens)
+        offered = metadata.token_endpoint_auth_methods_supported or []
+        for method in [each for each in self._methods if each in offered] or [_BASIC]:
+            answer, error = await self._post_as_client(metadata.token_endpoint, form, method), ""
+            with suppress(ValueError, RecursionError):
+                error = msgspec.json.decode(answer.body, type=_Error).error
+            if error == "invalid_grant":
+                raise Refusal("sso.code_refused")
+            if error in ("invalid_client", "unauthorized_client") or answer.status == 401:
+                continue
+            if error:
+                raise Refusal("sso.provider_error", error=error_name(error))
+            self._methods.sort(key=method.__ne__)  # Next time, it is tried first.
+            return _decode(metadata.token_endpoint, answer, _Tokens)
+        raise Trouble("sso.wrong_secret", "the provider refuses the client id or the client secret")
+
+    async def _post_as_client(self, url: str, form: dict[str, str], method: str) -> outbound.Answer:
+        client = {"client_id": self._config.sso_client_id, "client_secret": self._config.sso_client_secret}
+        if method == _POST:
+            return await _ask(url, {}, form | client)
+        pair = ":".join(quote(part, safe="") for part in client.values())
+        return await _ask(url, {"Authorization": f"Basic {base64.b64encode(pair.encode()).decode()}"}, form)
 
     async def verified(self, token: str) -> Claims:
         claims = verify(token, await self.keys.get(KEPT_SECONDS))

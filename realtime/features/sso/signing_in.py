@@ -41,7 +41,7 @@ from realtime.features.sso.claims import (
     require_fresh,
     username_for,
 )
-from realtime.features.sso.provider import CALLBACK_PATH, Trouble, error_name, provider_of
+from realtime.features.sso.provider import CALLBACK_PATH, KEPT_SECONDS, Trouble, error_name, provider_of
 
 log = structlog.get_logger(__name__)
 
@@ -223,7 +223,8 @@ async def sign_in_by_sso(call: Call, body: SsoSignIn) -> SignedIn:
 async def confirm_by_sso(call: Call, body: SsoReturn) -> None:
     """Finish a `fresh` attempt as the caller's own identity. For 5 minutes, this login may delete them."""
     attempt, claims, _ = await _identify(call, body)
-    require_fresh(claims)
+    metadata = await provider_of(call.services).metadata.get(KEPT_SECONDS)
+    require_fresh(claims, metadata.claims_supported)
     login, party = call.caller.require_token().login, party_of(claims)
 
     async def confirm(transaction: Transaction) -> None:

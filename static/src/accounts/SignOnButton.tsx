@@ -4,7 +4,7 @@ import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-import { close } from "./dialogs.tsx";
+import { close, openDialog } from "./dialogs.tsx";
 import { session } from "./session.ts";
 import { failure, goToProvider, type Purpose } from "./signOn.ts";
 
@@ -14,7 +14,11 @@ interface Props extends Purpose {
 }
 
 export function SignOnButton({ label, tone = "primary", ...purpose }: Props) {
-  const { onSubmit, busy, error } = useSubmit(() => goToProvider(purpose));
+  const { onSubmit, busy, error } = useSubmit(async () => {
+    // The dialog asks a guest about their rooms.
+    if (session.value?.sso?.guest && purpose.bringRooms === undefined) openDialog.value = "sign-in";
+    else await goToProvider(purpose);
+  });
   // Not disabled while busy, which would take the keyboard's focus away from it.
   return (
     <>
@@ -28,12 +32,12 @@ export function SignOnButton({ label, tone = "primary", ...purpose }: Props) {
 
 export function SignOnFailed() {
   if (!failure.value) return null;
-  const { message, purpose } = failure.value;
-  const title = purpose.confirm ? "The confirmation did not work" : "The sign-in did not work";
+  const { message, confirm } = failure.value;
+  const title = confirm ? "The confirmation did not work" : "The sign-in did not work";
   return (
     <Dialog title={title} onClose={close}>
       <FormError message={message} />
-      <SignOnButton label="Try again" {...purpose} />
+      <SignOnButton label="Try again" confirm={confirm} />
     </Dialog>
   );
 }

@@ -6,11 +6,12 @@ import { remembered } from "../ui/remembered.ts";
 import { hideInvite, type Place, returnTo, route } from "../ui/route.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { openDialog } from "./dialogs.tsx";
-import { changeSession, noticeEndedLogin, session } from "./session.ts";
+import { changeSession, loadSession, noticeEndedLogin, session } from "./session.ts";
 
 export interface Purpose {
   /** Not to sign in, but to prove who one is before deleting the account. */
   confirm?: boolean;
+  /** A guest's answer, if they have been asked. */
   bringRooms?: boolean;
 }
 
@@ -26,14 +27,16 @@ const NEEDS_ANOTHER_ACCOUNT = ["sso.not_in_group", "sso.denied", "sign_in.banned
 
 export const finishing = signal(false);
 export const confirmed = signal(false);
-export const failure = signal<{ message: string; purpose: Purpose } | undefined>(undefined);
+export const failure = signal<{ message: string; confirm?: boolean } | undefined>(undefined);
 
 export function noteSignOut(): void {
   if (session.value?.account?.sso) askAfresh().value = true;
 }
 
 export async function goToProvider(purpose: Purpose): Promise<void> {
-  const fresh = purpose.confirm || askAfresh().value;
+  // A guest's rooms cannot be taken back, so they must not go to whoever used the provider last.
+  const givesRooms = purpose.bringRooms && Boolean(session.value?.sso?.guest);
+  const fresh = purpose.confirm || givesRooms || askAfresh().value;
   const { url, attempt } = await api("POST /api/sso/attempts", { body: { fresh } });
   const { room, setup } = route.value;
   trip().value = { ...purpose, attempt, room, setup };
@@ -42,6 +45,8 @@ export async function goToProvider(purpose: Purpose): Promise<void> {
 }
 
 async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }: Trip) {
+  // Back leads to the provider, which may send us here once more.
+  if (!attempt && (await loadSession()).account?.sso) return;
   const given = (name: string) => answer.get(name) ?? "";
   const body = {
     attempt,
@@ -65,8 +70,8 @@ async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }:
 export function finishSignOn(): void {
   const answer = new URLSearchParams(location.hash.slice(1));
   if (!answer.has("sso")) return;
-  const begun = trip().value ?? { attempt: "", bringRooms: true };
-  trip().value = null;
+  const begun = trip().value ?? { attempt: "" };
+  trip().value = { attempt: "", room: begun.room };
   returnTo(begun);
   finishing.value = true;
   finish(answer, begun)
@@ -74,8 +79,9 @@ export function finishSignOn(): void {
       if (error instanceof ApiError && NEEDS_ANOTHER_ACCOUNT.includes(error.reason)) {
         askAfresh().value = true;
       }
-      const purpose = { confirm: begun.confirm, bringRooms: begun.bringRooms };
-      failure.value = { message: messageOf(error), purpose };
+      // Someone whose login ended meanwhile has to sign in first.
+      const confirm = begun.confirm && error.code !== "unauthenticated";
+      failure.value = { message: messageOf(error), confirm };
       openDialog.value = "sign-on-failed";
     })
     .finally(() => {

@@ -2,6 +2,7 @@
 import { Ban, DoorClosed, DoorOpen, LogOut, Trash2, UserX } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { show } from "../accounts/dialogs.tsx";
+import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { session } from "../accounts/session.ts";
 import type { JoinPreview } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -19,6 +20,15 @@ export function Deleted() {
 }
 
 function SignInButton() {
+  const sso = session.value?.sso;
+  if (sso) {
+    return (
+      <>
+        <SignOnButton />
+        {!sso.only && <Button onClick={show("sign-in")}>Sign in with a password</Button>}
+      </>
+    );
+  }
   return (
     <Button tone="primary" onClick={show("sign-in")}>
       Sign in to open the room
@@ -27,7 +37,9 @@ function SignInButton() {
 }
 
 export function SignedOut({ children }: { children?: ComponentChildren }) {
-  const text = "Sign in again to get back into the room. A guest needs an invite link instead.";
+  const text = session.value?.sso?.only
+    ? "Sign in again to get back into the room."
+    : "Sign in again to get back into the room. A guest needs an invite link instead.";
   return (
     <Notice icon={LogOut} title="You were signed out" text={text}>
       <SignInButton />

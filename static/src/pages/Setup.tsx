@@ -44,7 +44,7 @@ export function Setup({ secret }: { secret: string }) {
         <div class="card stack">
           <h1>Welcome to your Matinee</h1>
           <p class="muted">Sign in first, with the account that is to be the administrator.</p>
-          <SignOnButton bringRooms />
+          <SignOnButton />
         </div>
       </Page>
     );
@@ -71,7 +71,7 @@ export function Setup({ secret }: { secret: string }) {
         <Button type="submit" tone="primary" disabled={busy}>
           {account ? "Become the administrator" : "Create account"}
         </Button>
-        {!account && session.value?.sso && <SignOnButton tone="plain" bringRooms />}
+        {!account && session.value?.sso && <SignOnButton tone="plain" />}
         {error && (
           <Button tone="quiet" onClick={endSetup}>
             Go to the front page

@@ -70,6 +70,7 @@ async function handle(request, response) {
   if (!realm) return response.writeHead(404).end();
   realm.requests.push(`${path} ${request.headers.referer ?? ""}`);
   if (realm.down) return request.socket.destroy();
+  if (realm.refusesBasic && request.headers.authorization?.startsWith("Basic ")) return response.writeHead(401).end();
   if (path.startsWith("/interaction/")) return interact(realm.provider, request, response);
   Object.assign(request, { originalUrl: request.url, url: path });
   return realm.provider.callback()(request, response);
