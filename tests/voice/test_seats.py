@@ -15,6 +15,7 @@ from tests.rooms.scenes import make_bot
 from tests.support.api import ApiError, refused
 from tests.support.mutation import both_ways, swap
 from tests.support.nodes import sql
+from tests.voice.seats import pass_time
 
 
 async def join(person, room):
@@ -140,20 +141,14 @@ async def test_a_seat_outlasts_any_outage_but_not_its_page_and_then_nothing_runs
     gone = await api.member(node, room)
     kept, lost = await join(host, room), await join(gone, room)
 
-    async def pass_time(seconds):
-        await sql(
-            database_url,
-            """WITH moved AS (UPDATE timers SET due = due - $1) UPDATE calls SET seats = (
-                SELECT jsonb_agg(seat || jsonb_build_object('due', (seat -> 'due')::float8 - $1))
-                FROM jsonb_array_elements(seats) AS seat)""",
-            seconds,
-        )
+    async def after(seconds):
+        await pass_time(database_url, seconds)
         await fire_due(node.node.engine.services)
         return await seats(host, room)
 
-    assert await pass_time(3600) == [kept, lost]
+    assert await after(3600) == [kept, lost]
     await host.command(room, "voice.stay", seat=kept)
-    assert await pass_time(RENEW_SECONDS) == [kept]
+    assert await after(RENEW_SECONDS) == [kept]
     await host.command(room, "voice.leave", seat=kept)
     assert await sql(database_url, "SELECT * FROM timers WHERE kind = 'voice seats'") == []
 
@@ -170,6 +165,56 @@ async def test_a_bot_that_may_write_can_still_end_a_mute(api, cluster):
     for muted in (True, False):
         await bot.command(room, "member.mute", user=person.id, muted=muted)
         assert ("voice.talk" in (await person.data(room, "me"))["permissions"]) != muted
+
+
+OLD_VIEWER = ["playlist.read", "members.read", "chat.read", "chat.send"]
+OLD_MEMBER = [*OLD_VIEWER, "playback.control", "playlist.add"]
+OLD_MODERATOR = [*OLD_MEMBER, "playlist.manage", "chat.moderate", "members.manage", "invites.manage"]
+OLD_OWNER = [*OLD_MODERATOR, "settings.manage"]
+OLD_LISTS = {"viewer": OLD_VIEWER, "member": OLD_MEMBER, "moderator": OLD_MODERATOR, "owner": OLD_OWNER}
+
+
+async def save_lists(actor, room, lists):
+    """Returns the roles that may then talk."""
+    await actor.command(room, "settings.update", settings={"role_permissions": lists})
+    saved = (await actor.data(room, "settings"))["role_permissions"]
+    return {role for role, own in saved.items() if "voice.talk" in own}
+
+
+async def test_those_who_may_not_talk_still_give_roles_but_not_the_permission_itself(api, cluster):
+    host, room = await api.host(cluster.a, newcomer_role="viewer")
+    moderator, person = [await api.member(cluster.a, room) for _ in range(2)]
+    await host.command(room, "member.role", user=moderator.id, role="moderator")
+    await host.command(
+        room, "member.permissions", user=moderator.id, grant=["settings.manage"], revoke=["voice.talk"]
+    )
+    bot = await make_bot(host, room, "members.manage", "settings.manage", "playback.control", "playlist.add")
+    for actor in (bot, moderator):
+        for role in ("member", "viewer"):
+            await actor.command(room, "member.role", user=person.id, role=role)
+            await actor.command(room, "settings.update", settings={"newcomer_role": role})
+            assert ("voice.talk" in (await person.data(room, "me"))["permissions"]) == (role == "member")
+        with refused("forbidden", "voice.talk"):
+            await actor.command(room, "member.permissions", user=person.id, grant=["voice.talk"])
+    with refused("forbidden", "voice.talk"):
+        await make_bot(moderator, room, "voice.talk")
+
+
+async def test_programs_that_do_not_know_the_permission_still_save_role_lists(api, cluster):
+    host, room = await api.host(cluster.a, role_permissions={"owner": OLD_OWNER})
+    bot, talkers = await make_bot(host, room, *OLD_OWNER), {"member", "moderator", "owner"}
+    assert await save_lists(bot, room, OLD_LISTS | {"member": OLD_VIEWER}) == talkers
+
+    # Silencing a role silences its call too, and what was read can be put back.
+    before = (await bot.data(room, "settings"))["role_permissions"]
+    assert await save_lists(bot, room, {"member": ["chat.read"]}) == talkers - {"member"}
+    assert await save_lists(bot, room, before) == talkers
+
+    # A person's list says all that it gives, and a bot's next one does not undo that.
+    assert await save_lists(host, room, OLD_LISTS) == {"owner"}
+    assert await save_lists(bot, room, OLD_LISTS) == {"owner"}
+    with refused("forbidden"):
+        await save_lists(bot, room, {"moderator": [*OLD_MODERATOR, "voice.talk"]})
 
 
 async def test_stored_lists_gain_the_permission_where_members_or_moderators_may_write(database_url):

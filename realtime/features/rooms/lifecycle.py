@@ -29,7 +29,7 @@ from realtime.features.rooms.effects import audited_with_effects
 from realtime.features.rooms.invites import InviteLink, NewInvite, add_invite, recheck_readers
 from realtime.features.rooms.member_rules import as_owner
 from realtime.features.rooms.newcomers import end_outdated_mutes
-from realtime.features.rooms.room_rules import RoomName, Settings, SettingsChange, check_change
+from realtime.features.rooms.room_rules import RoomName, Settings, SettingsChange, check_change, keeping_voice
 
 NEW_ROOMS = Rate("new rooms", burst=30, every=60)
 NEW_ROOMS_FROM_ADDRESS = Rate("new rooms from one address", burst=300, every=10)
@@ -136,8 +136,9 @@ async def update_settings(context: Context, fields: UpdateSettings) -> None:
     Opening a room that someone was removed from also turns `approval` on, unless you give it, or they
     were removed with `guard` false.
     """
-    connection, room, change = context.connection, context.room, fields.settings
+    connection, room = context.connection, context.room
     current = await store.load_join_context(connection, room, context.actor.user)
+    change = keeping_voice(context.actor, current.settings, fields.settings)
     check_change(context.actor, current.settings, change)
     # Whoever was removed knows the room's address, which becomes a way in.
     opens = change.join_policy == "open" and current.settings.join_policy != "open"

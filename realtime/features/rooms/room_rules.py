@@ -15,11 +15,13 @@ from realtime.engine.decoding import Fields, require_line
 from realtime.errors import Refusal
 from realtime.features.rooms.member_rules import (
     SPEECH,
+    VOICE,
     Member,
     Outcome,
     lowest,
     require_below,
     require_grantable,
+    require_grantable_by_role,
     with_mute,
 )
 
@@ -85,7 +87,7 @@ class SettingsChange(Fields, frozen=True):
     def __post_init__(self) -> None:
         if self.name is not UNSET:
             require_line("name", self.name)
-        if self.role_permissions and self.role_permissions.get(Role.OWNER, EVERYTHING) != EVERYTHING:
+        if self.role_permissions and self.role_permissions.get(Role.OWNER, EVERYTHING) | VOICE != EVERYTHING:
             raise Refusal("role.owner_is_fixed")
 
     @property
@@ -102,7 +104,20 @@ def every_list(stored: RolePermissions) -> dict[Role, list[Permission]]:
 def lists_to_store(settings: Settings, change: SettingsChange) -> RolePermissions:
     """Only the lists that differ from the defaults, so that the other roles follow later releases."""
     lists = {role: settings.permissions_of(role) for role in Role} | (change.role_permissions or {})
+    del lists[Role.OWNER]
     return {role.value: sorted(own) for role, own in lists.items() if own != DEFAULTS[role]}
+
+
+def keeping_voice(actor: Rights, settings: Settings, change: SettingsChange) -> SettingsChange:
+    """Older programs send lists without `voice.talk`. It stays where they cannot have meant to end it."""
+    if change.role_permissions is UNSET:
+        return change
+    is_voiceless_bot = actor.bot and Permission.VOICE_TALK not in actor.permissions
+    lists = dict(change.role_permissions)
+    for role, given in change.role_permissions.items():
+        if role.rank >= actor.role.rank or (is_voiceless_bot and given >= SPEECH):
+            lists[role] = given | (settings.permissions_of(role) & VOICE)
+    return msgspec.structs.replace(change, role_permissions=lists)
 
 
 def changed(settings: Settings, change: SettingsChange) -> Settings:
@@ -121,11 +136,11 @@ def check_change(actor: Rights, settings: Settings, change: SettingsChange) -> N
     for role, permissions in (change.role_permissions or {}).items():
         if permissions != settings.permissions_of(role) and role.rank >= actor.role.rank:
             raise Refusal("role.cannot_change", role=role)
-        require_grantable(actor, permissions - settings.permissions_of(role))
+        require_grantable_by_role(actor, permissions - settings.permissions_of(role))
     if change.newcomer_role is not UNSET and change.newcomer_role != settings.newcomer_role:
         role = Role(change.newcomer_role)
         require_below(actor, role)
-        require_grantable(
+        require_grantable_by_role(
             actor, settings.permissions_of(role) - settings.permissions_of(settings.newcomer_role)
         )
     if _wait_to_write(changed(settings, change)) < _wait_to_write(settings):
@@ -180,6 +195,8 @@ class Invite:
     approval: bool
     revoked: bool
     label: str
+    maker_name: str | None = None
+    """Their name in the room, while they are in it."""
 
     @property
     def is_for_anyone(self) -> bool:
