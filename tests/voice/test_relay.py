@@ -1,6 +1,7 @@
 """The real coturn, on loopback. It is asked for permissions, and never to send anything."""
 
 import asyncio
+import os
 import shutil
 import socket
 import stat
@@ -15,7 +16,7 @@ from click import ClickException
 from realtime.cli.relay_check import diagnose_relay
 from realtime.config import Config, parse_turn_address, parse_turn_secret, parse_turn_url
 from realtime.features.voice.relay import CREDENTIAL_SECONDS, ice_servers
-from realtime.runtime.embedded import coturn
+from realtime.runtime.embedded import coturn, programs
 from realtime.runtime.embedded.programs import find_coturn
 from tests.embedded.helpers import eventually, have_ended
 from tests.support.mutation import both_ways
@@ -23,6 +24,7 @@ from tests.support.nodes import NodeProcess
 from tests.support.servers import free_port
 from tests.voice.turn import RELAY_HOST, TurnClient
 
+SCRIPT = Path(__file__).parents[2] / "deploy/coturn.sh"
 # From the ranges kept for documentation.
 OWN, SOMEONE = "203.0.113.7", "198.51.100.9"
 PRIVATE = ["10.0.0.1", "10.255.255.254", "172.16.0.1", "172.31.255.254", "192.168.1.1"]
@@ -58,6 +60,50 @@ def test_behind_a_router_it_relays_to_the_public_and_to_itself_only(tmp_path, br
         assert {*PRIVATE} <= {*peers}
     else:
         assert peers == [SOMEONE, OWN]
+
+
+def test_it_keeps_its_guards_if_it_cannot_read_its_settings(tmp_path, monkeypatch):
+    # Only the secret, and what keeps it from writing files.
+    rest = "realm=matinee\nno-cli\nno-tls\nno-dtls\nlog-file=stdout\npidfile=\nuserdb=:memory:\n"
+    rest += f"external-ip={OWN}\n"
+    monkeypatch.setattr(coturn, "_settings", lambda it, _: f"{rest}static-auth-secret={it.turn_secret}\n")
+    with embedded(tmp_path) as config:
+        assert allowed(config.turn_port, credentials(config), [SOMEONE, *PRIVATE]) == [SOMEONE]
+        with TurnClient(config.turn_port, credentials(config)) as client:
+            assert client.allocate(socket.IPPROTO_TCP) == 442
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    """A `turnserver` that only leaves a file named `ran`."""
+    (path := tmp_path / "turnserver").write_text(f"#!/bin/sh\n: > {tmp_path}/ran\n")
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
+    return path
+
+
+def test_looking_for_coturn_runs_none(stand_in, monkeypatch):
+    monkeypatch.setattr(programs, "find_or_fetch", lambda _title, _name, find, _sources: find())
+    monkeypatch.setattr(programs, "_downloaded", lambda *_: [])
+    monkeypatch.setattr(subprocess, "Popen", None)
+    for version, found in [("", False), ("Coturn-4.5.2", False), ("Coturn-4.10.0", True)]:
+        stand_in.write_text(version)
+        assert find_coturn() == (programs.Program(stand_in) if found else None)
+
+
+def test_composes_relay_starts_only_with_its_settings_and_a_public_address(stand_in, tmp_path):
+    script = shutil.copy(SCRIPT, tmp_path)
+
+    def starts(address):
+        variables = os.environ | {"TURN_ADDRESS": address, "TURN_PASSWORD": "a", "TMPDIR": str(tmp_path)}
+        run = subprocess.run(["sh", script], env=variables, capture_output=True, text=True, check=False)
+        assert (tmp_path / "ran").exists() != ("must be a public IPv4 address" in run.stderr)
+        return run.returncode == 0
+
+    assert not starts(OWN)
+    shutil.copy(coturn.SETTINGS, tmp_path)
+    assert not any(map(starts, [*PRIVATE, *NEVER, "::1", "localhost", "012.0.0.1"]))
+    assert starts(OWN)
 
 
 def test_it_takes_only_fresh_credentials_and_only_so_many_and_relays_no_tcp(tmp_path):
@@ -114,7 +160,7 @@ async def test_one_option_starts_one_relay_for_all_workers_which_ends_with_them(
 
 def test_composes_relay_has_the_same_limits_and_doctor_reaches_it(tmp_path):
     program, port = find_coturn(), free_port()
-    script = shutil.copy(Path(__file__).parents[2] / "deploy/coturn.sh", tmp_path)
+    script = shutil.copy(SCRIPT, tmp_path)
     shutil.copy(coturn.SETTINGS, tmp_path)
     variables = program.environment | {
         "TURN_ADDRESS": OWN,
@@ -141,6 +187,7 @@ def test_the_public_address_comes_from_the_settings_and_is_never_a_private_one()
 
     assert facts() == (None, "127.0.0.1", "warning")
     assert facts(public_url=f"https://{OWN}/watch") == (OWN, "0.0.0.0", "ok")
+    assert facts(turn_address="168.63.129.16")[0] is None
     assert facts(turn_address="192.168.1.5", turn_host="192.168.1.5") == (None, "192.168.1.5", "warning")
     [server] = ice_servers(Config(turn_port=3478, turn_secret="s"), "https://[2001:db8::1]:8443/a", "ann", 0)
     assert (server.urls[0], server.username) == ("stun:[2001:db8::1]:3478", f"{CREDENTIAL_SECONDS}:ann")

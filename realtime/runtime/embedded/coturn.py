@@ -52,6 +52,12 @@ def _settings(config: Config, address: str | None) -> str:
     return "\n".join([SETTINGS.read_text("utf-8"), *lines, ""])
 
 
+def _guards() -> list[str]:
+    """coturn carries on if it cannot read its file, but stops at an argument that it does not know."""
+    pattern = r"^(?:use-auth-secret|no-tcp-relay|denied-peer-ip=.+)$"
+    return [f"--{line}" for line in re.findall(pattern, SETTINGS.read_text("utf-8"), re.MULTILINE)]
+
+
 def _listeners(config: Config) -> list[str]:
     if config.turn_listens_on in _EVERY_ADDRESS:
         return []
@@ -76,9 +82,8 @@ def _start(program: Program, config: Config, settings: str) -> ServerProcess:
     with open(folder / file, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as output:
         os.fchown(output.fileno(), account.uid, -1)
         output.write(settings)
-    # coturn carries on if it cannot read its file. With these here, it then relays for nobody.
     hosts = _listeners(config)
-    arguments = ["-c", file, "--use-auth-secret", f"--listening-port={config.turn_port}"]
+    arguments = ["-c", file, *_guards(), f"--listening-port={config.turn_port}"]
     arguments += [f"--{kind}-ip={host}" for host in hosts for kind in ("listening", "relay")]
     server = ServerProcess(
         program,

@@ -111,18 +111,23 @@ def find_redis() -> Program:
 
 
 def find_coturn() -> Program:
-    def is_recent(program: Program) -> bool:
-        match = re.search(rb"(?m)^(\d+)\.(\d+)\.", program.version_text())
-        return match is not None and (int(match[1]), int(match[2])) >= MIN_COTURN
-
     def find() -> Program | None:
         installed = [Program(Path(found).absolute())] if (found := shutil.which("turnserver")) else []
         downloaded = _downloaded("coturn", "bin/turnserver", "usr/bin/turnserver")
-        return next(filter(is_recent, [*installed, *downloaded]), None)
+        return next(filter(_is_recent_coturn, [*installed, *downloaded]), None)
 
     version = ".".join(map(str, MIN_COTURN))
     sources = _sources(f"coturn >={version}", "coturn")
     return find_or_fetch(f"coturn {version} or newer", "coturn", find, sources)
+
+
+def _is_recent_coturn(program: Program) -> bool:
+    """It is read, never run: one that ignored `--version` would start as a relay that is open to anyone."""
+    try:
+        match = re.search(rb"Coturn-(\d+)\.(\d+)\.", program.path.read_bytes())
+    except OSError:
+        return False
+    return match is not None and (int(match[1]), int(match[2])) >= MIN_COTURN
 
 
 def find_caddy() -> Program:
