@@ -2,22 +2,26 @@
 
 import asyncio
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from playwright.async_api import expect
 
 from realtime.engine.messages import MAX_SIGNAL_BYTES
+from realtime.features.voice.rules import MAX_SEATS
 from realtime.runtime.embedded.coturn import SETTINGS
 from realtime.runtime.embedded.programs import find_coturn
 from tests.browser.calls import caller, energies, hears, holds, join, routes
 from tests.browser.viewer import LAN_HOST, until
 from tests.support.nodes import NodeProcess
 from tests.support.servers import free_port
+from tests.voice.seats import pass_time
 from tests.voice.turn import RELAY_HOST
 
 pytestmark = pytest.mark.full_chromium  # The headless shell has no microphone.
 
 OPEN = "connections.filter((it) => it.signalingState !== 'closed')"
+MICROPHONES_OFF = "microphones.every((it) => it.readyState === 'ended')"
 FILM_VOLUME = "document.querySelector('video').volume"
 
 
@@ -94,13 +98,16 @@ async def test_a_direct_call_with_its_controls_and_a_page_that_ignores_its_mute(
     await bob.peek("skipped += 41_000")
     await bob.sees("The call is paused")
     assert await energies(bob) == {}
+    await expect(row).to_contain_text("Paused")
     for each in (bob, cat):
         await each.peek("deaf = false; skipped += 10_000")
         await each.page.evaluate("socket.close()")
     await cat.sees("you may no longer talk")
-    assert await cat.peek("microphones[0].readyState") == "ended"
+    assert await cat.peek(MICROPHONES_OFF)
     await all_hear(ann, bob)
     await holds(bob, f"{OPEN}.length === 1")
+    await ann.command("member.mute", user=cat.user, muted=False)
+    await expect(cat.page.get_by_text("you may no longer talk")).to_be_hidden()
 
 
 @pytest.fixture
@@ -109,28 +116,26 @@ def own_coturn():
     program, port = find_coturn(), free_port()
     command = [program.path, "-c", SETTINGS, f"--listening-ip={RELAY_HOST}", f"--listening-port={port}"]
     command += ["--relay-ip=127.0.0.1", "--allow-loopback-peers", "--allowed-peer-ip=127.0.0.1"]
-    command += ["--static-auth-secret=shared"]
+    command += ["--use-auth-secret", "--static-auth-secret=shared"]
     with subprocess.Popen(command, env=program.environment, stdout=subprocess.DEVNULL) as process:
-        yield ["--turn-url", f"turn:{RELAY_HOST}:{port}", "--turn-secret", "shared"]
+        yield f"turn:{RELAY_HOST}:{port}"
         process.kill()
 
 
-async def test_a_relayed_call_goes_on_through_a_restart(database_url, redis, own_coturn, visit):
-    with (
-        NodeProcess(database_url, redis.url, *own_coturn) as a,
-        NodeProcess(database_url, redis.url, *own_coturn) as b,
-    ):
-        for node in (a, b):
-            await asyncio.to_thread(node.wait_until_ready)
+async def test_a_relayed_call_goes_on_through_a_restart(database_url, redis, start_node, own_coturn, visit):
+    with NodeProcess(database_url, redis.url, "--turn-url", own_coturn, "--turn-secret", "shared") as b:
+        a = await start_node(turn_url=(own_coturn,), turn_secret="shared")
+        await asyncio.to_thread(b.wait_until_ready)
         ann, bob, cat = people = await three(visit, [a, b, b])
         for each in people:
             await each.peek("policy = 'relay'")
-            await join(each)
+        await asyncio.gather(*map(join, people))
         await all_hear(*people)
         assert [await routes(each) for each in people] == [{"relay"}] * 3
         seats, made = await ann.read("voice"), [await each.peek("connections.length") for each in people]
 
         await asyncio.to_thread(b.kill)
+        await pass_time(database_url, -3600)  # However slowly it starts again, the seats last.
         await all_hear(*people)
         for each in people:
             each.sent.clear()
@@ -148,9 +153,10 @@ async def test_a_relayed_call_goes_on_through_a_restart(database_url, redis, own
 
         await ann.command("member.kick", user=cat.user)
         await all_hear(ann, bob)
+        await holds(cat, MICROPHONES_OFF)
 
 
-async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(cluster, visit):
+async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(api, cluster, visit):
     ann = await caller(visit, cluster.a, viewport={"width": 360, "height": 640})
     bob = await caller(visit, cluster.b, permissions=[])
     await ann.open_room(name="Ann")
@@ -162,8 +168,8 @@ async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(c
     film = await ann.page.locator(".player").bounding_box()
     await bob.page.context.grant_permissions(["microphone"])
     await bob.peek("policy = 'relay'")
-    await asyncio.gather(join(ann), join(bob))
-    await holds(ann, "connections.length")
+    await asyncio.gather(ann.button("Join voice").dblclick(), join(bob))
+    await holds(ann, "connections.length && microphones.length === 1 && microphones[0].enabled")
     await ann.peek("skipped += 16_000")
     await ann.sees("This server has no relay")
     assert await ann.page.locator(".player").bounding_box() == film
@@ -184,6 +190,13 @@ async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(c
     await until(lambda: ann.read("voice"), lambda call: len(call["seats"]) == 1)
     await ann.peek("microphones[0].dispatchEvent(new Event('ended'))")
     await ann.sees("Your microphone stopped working")
+
+    room = SimpleNamespace(id=ann.room, code=ann.invite)
+    for _ in range(MAX_SEATS):
+        await (await api.member(cluster.a, room)).command(room, "voice.join")
+    await ann.button("Join voice").click()
+    await ann.sees("The call is full")
+    assert [await each.peek(MICROPHONES_OFF) for each in (ann, bob)] == [True, True]
 
     await ann.peek("navigator.mediaDevices.getUserMedia = () => Promise.reject({name: 'NotFoundError'})")
     await ann.button("Join voice").click()

@@ -1,18 +1,21 @@
 // Who is in the call and who is speaking: as faces in the strip, and as a list with a volume for each.
+
 import { SlidersHorizontal, Users } from "lucide-preact";
+import { t } from "../language/text.ts";
 import type { VoiceSeat } from "../net/protocol.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 import { Check } from "../ui/Field.tsx";
+import { formatNumber } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { type ActiveCall, isMicOpen, pushToTalk, volumeOf, volumes } from "./state.ts";
 
 const STATES = {
-  connecting: "Connecting…",
-  failed: "Cannot connect",
-  paused: "Paused",
-  muted: "Microphone off",
-  speaking: "Speaking",
-  connected: "Listening",
+  connecting: t("Connecting…"),
+  failed: t("Cannot connect"),
+  paused: t("call::Paused"),
+  muted: t("Microphone off"),
+  speaking: t("Speaking"),
+  connected: t("Listening"),
 };
 
 function stateOf(seat: VoiceSeat, call: ActiveCall): keyof typeof STATES {
@@ -24,7 +27,7 @@ function stateOf(seat: VoiceSeat, call: ActiveCall): keyof typeof STATES {
   if (peer?.status.value !== "connected") return peer?.status.value ?? "connecting";
   // A page could say that it is muted and send sound all the same.
   if (peer.speaking.value) return "speaking";
-  return peer.muted.value ? "muted" : "connected";
+  return peer.silence.value ?? "connected";
 }
 
 export function Faces({ seats, call }: { seats: VoiceSeat[]; call: ActiveCall }) {
@@ -49,8 +52,8 @@ interface Props {
 export function CallPeople({ seats, call, onOpen }: Props) {
   return (
     <span class="voice-people" onClickCapture={onOpen}>
-      <Popover label="Who is in the call" icon={call ? SlidersHorizontal : Users}>
-        {seats?.length === 0 && <p class="voice-person muted">Nobody is in the call.</p>}
+      <Popover label={t("Who is in the call")} icon={call ? SlidersHorizontal : Users}>
+        {seats?.length === 0 && <p class="voice-person muted">{t("Nobody is in the call.")}</p>}
         <ul>
           {seats?.map((seat) => (
             <Person key={seat.id} seat={seat} call={call} />
@@ -59,15 +62,15 @@ export function CallPeople({ seats, call, onOpen }: Props) {
         {call && (
           <div class="voice-options">
             <Check
-              label="Push to talk"
+              label={t("Push to talk")}
               checked={pushToTalk.value}
               onChange={(on) => (pushToTalk.value = on)}
             />
-            <p class="voice-hint">Hold V, or the microphone button, while you speak.</p>
+            <p class="voice-hint">{t("Hold V, or the microphone button, while you speak.")}</p>
           </div>
         )}
       </Popover>
-      {!call && !!seats?.length && <span class="voice-count">{seats.length}</span>}
+      {!call && !!seats?.length && <span class="voice-count">{formatNumber(seats.length)}</span>}
     </span>
   );
 }
@@ -89,8 +92,9 @@ function Person({ seat, call }: { seat: VoiceSeat; call: ActiveCall | undefined 
         <input
           type="range"
           class="slider"
-          aria-label={`Volume of ${user.name}`}
-          aria-valuetext={`${Math.round(volume * 100)}%`}
+          dir="ltr"
+          aria-label={t("Volume of {name}", { name: user.name })}
+          aria-valuetext={formatNumber(volume, { style: "percent" })}
           min={0}
           max={1}
           step={0.05}

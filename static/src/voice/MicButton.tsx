@@ -1,5 +1,6 @@
 import { Mic, MicOff } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { micMuted, pushed, pushToTalk } from "./state.ts";
 
@@ -9,7 +10,7 @@ export function MicButton() {
   if (pushToTalk.value) return <PushButton />;
   return (
     <IconButton
-      label={micMuted.value ? "Turn microphone on" : "Turn microphone off"}
+      label={micMuted.value ? t("Turn microphone on") : t("Turn microphone off")}
       icon={micMuted.value ? MicOff : Mic}
       tone={micMuted.value ? "danger" : "plain"}
       onClick={() => (micMuted.value = !micMuted.value)}
@@ -50,7 +51,7 @@ function PushButton() {
   return (
     <IconButton
       class="voice-push"
-      label="Hold to talk (V)"
+      label={t("Hold to talk (V)")}
       icon={pushed.value ? Mic : MicOff}
       tone={pushed.value ? "primary" : "plain"}
       aria-pressed={pushed.value}

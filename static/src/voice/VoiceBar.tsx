@@ -1,7 +1,9 @@
 // The strip above the side panel's tabs. It takes its space from the panel, never from the film.
+
 import { useSignal } from "@preact/signals";
 import { Headphones, PhoneOff, X } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { messageOf } from "../net/errors.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -39,7 +41,7 @@ export function VoiceBar() {
     try {
       const { joinCall } = await import("./call.ts").catch(() => {
         throw new Error(
-          "The call could not be loaded. Check your connection, and reload the page.",
+          t("The call could not be loaded. Check your connection, and reload the page."),
         );
       });
       call.value = await joinCall(room, ended, lifetime.signal);
@@ -52,6 +54,10 @@ export function VoiceBar() {
   };
 
   const mayTalk = room.can("voice.talk");
+  // A note that they may not talk must not outlast a timeout.
+  useEffect(() => {
+    if (mayTalk) problem.value = undefined;
+  }, [mayTalk]);
   if (!mayTalk && !problem.value) return null;
   const isSmall =
     room.can("members.read") &&
@@ -60,7 +66,7 @@ export function VoiceBar() {
   const active = call.value;
   const trouble = active && troubleOf(active);
   return (
-    <section class="voice" aria-label="Voice call" data-player-keys>
+    <section class="voice" aria-label={t("Voice call")} data-player-keys>
       {mayTalk && (
         <div class="voice-bar">
           {/* One button in one place, so that the keyboard's focus survives joining and leaving. */}
@@ -68,13 +74,13 @@ export function VoiceBar() {
             class={active ? "button-icon" : "voice-join"}
             tone={active ? "danger" : "plain"}
             icon={active ? PhoneOff : Headphones}
-            aria-label={active && "Leave voice"}
-            title={active && "Leave voice"}
+            aria-label={active && t("Leave voice")}
+            title={active && t("Leave voice")}
             aria-describedby={active ? undefined : "voice-privacy"}
             aria-busy={joining.value}
             onClick={active ? () => active.leave() : join}
           >
-            {!active && "Join voice"}
+            {!active && t("Join voice")}
           </Button>
           {active ? (
             <>
@@ -84,8 +90,8 @@ export function VoiceBar() {
           ) : (
             <p id="voice-privacy" class="voice-hint grow">
               {joining.value
-                ? "Starting the microphone…"
-                : "Others in the call can see your IP address."}
+                ? t("Starting the microphone…")
+                : t("Others in the call can see your IP address.")}
             </p>
           )}
           {(active || (seats ? seats.length > 0 : !isSmall)) && (
@@ -108,19 +114,21 @@ export function VoiceBar() {
 function troubleOf(call: ActiveCall): string | undefined {
   const statuses = [...call.peers.value.values()].map((peer) => peer.status.value);
   if (statuses.length && statuses.every((status) => status === "paused")) {
-    return "The call is paused until the server can be reached again.";
+    return t("The call is paused until the server can be reached again.");
   }
   if (!statuses.includes("failed")) return;
   return call.hasRelay.value
-    ? "Someone cannot be reached, even through the relay. A firewall or VPN may be in the way."
-    : "Someone cannot be reached. This server has no relay, which calls between networks need. Ask whoever runs it to add one.";
+    ? t("Someone cannot be reached, even through the relay. A firewall or VPN may be in the way.")
+    : t(
+        "Someone cannot be reached. This server has no relay, which calls between networks need. Ask whoever runs it to add one.",
+      );
 }
 
 function Note({ text, onDismiss }: { text: string; onDismiss(): void }) {
   return (
     <div class="voice-note row">
       <p class="grow">{text}</p>
-      <IconButton label="Dismiss" icon={X} onClick={onDismiss} />
+      <IconButton label={t("Dismiss")} icon={X} onClick={onDismiss} />
     </div>
   );
 }

@@ -3,7 +3,9 @@
 // A page that has lost the server cannot see the roster change. It goes on for as long as its seat
 // would last, so that a restart interrupts nobody, and then pauses every link. Meanwhile it pauses
 // any seat that another page says is gone.
+
 import { batch, effect, signal, untracked } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { ApiError } from "../net/errors.ts";
 import { apiUrl } from "../net/http.ts";
 import type { SeatHeld, VoiceCall } from "../net/protocol.ts";
@@ -22,10 +24,10 @@ const STAY_RETRY_MS = 1_000;
 const SEAT_LASTS_MS = 40_000;
 const GONE_KEPT = 8;
 
-const NOT_ALLOWED = "You are out of the call, because you may no longer talk in this room.";
-const MOVED = "You joined the call somewhere else, so it has ended here.";
-const DROPPED = "You were out of reach for too long, and have left the call.";
-const NO_MICROPHONE = "Your microphone stopped working, so you have left the call.";
+const NOT_ALLOWED = t("You are out of the call, because you may no longer talk in this room.");
+const MOVED = t("You joined the call somewhere else, so it has ended here.");
+const DROPPED = t("You were out of reach for too long, and have left the call.");
+const NO_MICROPHONE = t("Your microphone stopped working, so you have left the call.");
 
 /** `onEnded` gets the reason, unless the person left. Throws an error whose message is for them. */
 export async function joinCall(
@@ -141,11 +143,12 @@ class Call implements ActiveCall, LinkOwner {
     const now = performance.now();
     if (now >= this.#stayAt && !this.#staying) void this.#stay(now);
     const links = [...this.peers.value.values()];
+    const isCutOff = now - this.#confirmedAt > SEAT_LASTS_MS;
     for (const link of links) {
-      link.paused ||= now - this.#confirmedAt > SEAT_LASTS_MS;
+      link.paused ||= isCutOff;
       link.tick(now);
     }
-    this.speaking.value = this.#detector.isSpeaking(now) && isMicOpen();
+    this.speaking.value = this.#detector.isSpeaking(now) && isMicOpen() && !isCutOff;
     ducking.value = nextDucking(
       ducking.value,
       links.some((link) => link.isHeard),

@@ -28,7 +28,7 @@ let attempts = 0;
 export class Link implements Peer {
   readonly status = signal<Peer["status"]["value"]>("connecting");
   readonly speaking = signal(false);
-  readonly muted = signal(false);
+  readonly silence = signal<Peer["silence"]["value"]>(undefined);
   /** No sound passes until the server confirms this seat. */
   paused = false;
   readonly #owner: LinkOwner;
@@ -76,7 +76,8 @@ export class Link implements Peer {
       this.#owner.signal(this.#seat.id, setup);
     }
     this.#connection?.sendSound(this.paused ? null : this.#owner.microphone);
-    this.#connection?.sendNote(JSON.stringify({ muted: !isMicOpen(), gone: this.#owner.gone }));
+    const note = { muted: !isMicOpen(), paused: this.paused, gone: this.#owner.gone };
+    this.#connection?.sendNote(JSON.stringify(note));
     const volume = volumeOf(this.#seat.user.id);
     this.#audio.volume = volume;
     this.#audio.muted = this.paused || volume === 0;
@@ -119,8 +120,9 @@ export class Link implements Peer {
   /** The other page may say anything. It is heard once about each seat, and the server decides. */
   #read(text: string): void {
     try {
-      const { muted, gone } = JSON.parse(text);
-      this.muted.value = muted === true;
+      const { muted, paused, gone } = JSON.parse(text);
+      if (paused) this.silence.value = "paused";
+      else this.silence.value = muted ? "muted" : undefined;
       for (const seat of gone) {
         if (this.#reportedGone.has(seat) || this.#reportedGone.size > 1_000) continue;
         this.#reportedGone.add(String(seat).slice(0, 64));

@@ -1,20 +1,26 @@
+import { t } from "../language/text.ts";
+
 const PROBLEMS: Record<string, string> = {
-  NotAllowedError:
+  NotAllowedError: t(
     "The microphone is blocked. Allow it for this site, beside the address bar or in your device’s settings, and join again.",
-  NotFoundError: "No microphone was found. Connect one, and join again.",
-  NotReadableError:
+  ),
+  NotFoundError: t("No microphone was found. Connect one, and join again."),
+  NotReadableError: t(
     "The microphone could not be started. Close any other program that is using it, and join again.",
+  ),
 };
 
 /** Throws an error whose message is for the person. */
 export async function openMicrophone(): Promise<MediaStreamTrack> {
   if (!isSecureContext) {
     throw new Error(
-      "Browsers allow a microphone only on HTTPS pages, and this one is plain HTTP. Ask whoever runs this server to turn on HTTPS.",
+      t(
+        "Browsers allow a microphone only on HTTPS pages, and this one is plain HTTP. Ask whoever runs this server to turn on HTTPS.",
+      ),
     );
   }
   if (!navigator.mediaDevices || !("RTCPeerConnection" in window)) {
-    throw new Error("This browser cannot make voice calls, or has WebRTC turned off.");
+    throw new Error(t("This browser cannot make voice calls, or has WebRTC turned off."));
   }
   try {
     const audio = { echoCancellation: true, noiseSuppression: true, autoGainControl: true };

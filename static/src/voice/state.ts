@@ -7,7 +7,8 @@ export interface Peer {
   /** "paused": the server cannot confirm that they may still talk, so no sound passes either way. */
   readonly status: ReadonlySignal<"connecting" | "connected" | "failed" | "paused">;
   readonly speaking: ReadonlySignal<boolean>;
-  readonly muted: ReadonlySignal<boolean>;
+  /** Why their page says that it sends no sound, if it does. */
+  readonly silence: ReadonlySignal<"muted" | "paused" | undefined>;
 }
 
 export interface ActiveCall {
