@@ -107,5 +107,8 @@ class Services:
         return Authorized(rights, place.version, readings)
 
 
+PUBLIC_NAME = Hook[Callable[[Services, str], Awaitable[str | None]]]()
+"""With what may be a room's id. It returns the room's name if that is shown to the whole world."""
+
 CAME_OR_WENT = Hook[Callable[[Services, str, str, bool], None]]()
 """With a room, a user and whether they came, at their first and last connection to it on this node."""

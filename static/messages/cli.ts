@@ -6,6 +6,10 @@ import { type Catalog, faultOfTranslation, faultsOfCatalog } from "./rules.ts";
 const USAGE = "Usage: npm run messages -- check | missing LANGUAGE | merge LANGUAGE [FILE]";
 /** The folders in which every text is marked. */
 const CONVERTED = [
+  "chat",
+  "club",
+  "desktop",
+  "device",
   "language",
   "library",
   "net",
@@ -16,6 +20,7 @@ const CONVERTED = [
   "subtitles",
   "ui",
   "uploads",
+  "voice",
 ];
 
 const [command, language, file] = process.argv.slice(2);

@@ -72,7 +72,7 @@ async def test_a_title_from_after_the_room_was_closed_is_not_shown(api, start_no
         assert found
         return found
 
-    find = swap(monkeypatch, listings._find_showing, close_first)
+    find = swap(monkeypatch, listings.find_showing, close_first)
     monkeypatch.setattr(listings, "LISTING_AGE", 3600)
     for _ in range(3):  # Callers share one load.
         assert await listed(api.anonymous(node)) == [("Film night", 0, None)]

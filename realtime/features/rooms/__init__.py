@@ -3,7 +3,7 @@
 from realtime.access.domains import ACCESS, MEMBERSHIP, PERMISSION, SETTINGS, USER_SECURITY
 from realtime.engine.feature import Feature
 from realtime.engine.jobs import Job
-from realtime.engine.services import CAME_OR_WENT, on_outside_change
+from realtime.engine.services import CAME_OR_WENT, PUBLIC_NAME, on_outside_change
 from realtime.features.accounts.lifecycle import ALL_LOGINS_ENDED, GUEST_MERGED, USER_DELETED, USER_RENAMED
 from realtime.features.rooms import (
     bots,
@@ -84,6 +84,7 @@ FEATURE = Feature(
     timers=[store.end_mutes, newcomers.next_step],
     listeners=[
         CAME_OR_WENT.listener(presence.note_change),
+        PUBLIC_NAME.listener(listings.public_name),
         USER_RENAMED.listener(naming.rename),
         ALL_LOGINS_ENDED.listener(removal.dismiss_all_bots),
         USER_DELETED.listener(removal.leave_rooms),

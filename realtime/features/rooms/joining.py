@@ -1,5 +1,6 @@
 """Getting into a room: what it takes, joining, and withdrawing a request to join."""
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,8 @@ from realtime.errors import Refusal
 from realtime.features.accounts.guessing import check_guess, guesses_at_room
 from realtime.features.accounts.sessions import unbanned_login
 from realtime.features.rooms.arrivals import Entrant, let_in
+from realtime.features.rooms.invitation import SharedShowing, disclosure, read_showing
+from realtime.features.rooms.listings import Showing
 from realtime.features.rooms.member_rules import Member, Outcome, after_leaving, true_outcome
 from realtime.features.rooms.room_rules import JoinContext, arrival, refusal_to_join, usable_invite
 from realtime.features.rooms.seats import make_space
@@ -92,6 +95,10 @@ class JoinPreview(msgspec.Struct, frozen=True):
     """The room keeps attendance. Show this before joining."""
     starts_at: int | None = None
     """A scheduled start that is still to come, in Unix milliseconds."""
+    invited_by: str | None = None
+    """Who made the invite, by their name in the room. For an outsider whose invite works."""
+    showing: Showing | None = None
+    """What was on up to 5 seconds ago. For an outsider whose invite needs no password or approval."""
 
 
 @Batched
@@ -112,7 +119,18 @@ async def _look_with_invite(
     return context, code
 
 
-async def preview(services: Services, caller: Caller, room: str, asked: DoorRequest) -> JoinPreview:
+def _as_stranger(context: JoinContext) -> JoinContext:
+    """For a token that proves nothing. It does not get back the use that its user made of the invite."""
+    invite = context.invite
+    if invite and invite.id == context.member.invite:
+        invite = replace(invite, used=invite.used + 1)
+    return replace(context, member=Member(""), kept_out=False, invite=invite)
+
+
+async def preview(
+    services: Services, caller: Caller, room: str, asked: DoorRequest, shared: SharedShowing | None = None
+) -> JoinPreview:
+    began = time.monotonic()
     database, user = services.coordinator.database, caller.token.user if caller.token else ""
     context, _ = await _look_with_invite(services, caller, room, asked)
     login = await unbanned_login(services, caller)  # Content first, rights second.
@@ -124,7 +142,7 @@ async def preview(services: Services, caller: Caller, room: str, asked: DoorRequ
             else no_such_room()
         )
     if not known:
-        context = replace(context, member=Member(""), kept_out=False)
+        context = _as_stranger(context)
     status, refusal = context.member.status, refusal_to_join(context, services.coordinator.now())
     outcome = true_outcome(status, context.member.outcome)
     if refusal and status is Status.NONE:
@@ -135,6 +153,12 @@ async def preview(services: Services, caller: Caller, room: str, asked: DoorRequ
     name = "" if context.kept_out else context.settings.name
     shareable = context.invite is not None and context.invite.is_for_anyone
     settings, now = context.settings, services.coordinator.now()
+    inviter, tells_showing = disclosure(context, now)
+    tells_showing = tells_showing and (known or services.config.guests)
+    if tells_showing and shared is None:
+        shared = await read_showing(services, room)
+        if shared.is_newer_than(began):  # Content first, rights second.
+            return await preview(services, caller, room, asked, shared)
     to_come = not context.kept_out and (settings.starts_at or 0) > now * 1000
     for stands in services.listeners(START_STANDS):
         to_come = to_come and await stands(services, caller, room)
@@ -148,6 +172,8 @@ async def preview(services: Services, caller: Caller, room: str, asked: DoorRequ
         outcome=outcome,
         attendance=settings.attendance,
         starts_at=settings.starts_at if to_come else None,
+        invited_by=inviter,
+        showing=shared.showing if shared and tells_showing else None,
     )
 
 

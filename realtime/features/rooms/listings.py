@@ -91,7 +91,7 @@ class ListedRooms(msgspec.Struct, frozen=True):
     items: list[ListedRoom]
 
 
-async def _find_showing(
+async def find_showing(
     services: Services, source: Connection | Database, rooms: list[str]
 ) -> dict[str, Showing]:
     found: dict[str, Showing] = {}
@@ -113,7 +113,7 @@ async def my_rooms(call: Call) -> MyRooms:
     database = call.services.coordinator.database
     async with Budget(call.services, call.caller).turn("listings"):
         inside = [room for [room] in await database.fetch(_MEMBER_OF, call.user)]
-        showing = await _find_showing(call.services, database, inside)
+        showing = await find_showing(call.services, database, inside)
         rows = await database.fetch(_MINE, call.user)  # Content first, rights second.
     rooms = [_my_room(row, showing.get(row["id"])) for row in rows if row["status"] != "left"]
     away = [AwayRoom(row["id"], row["name"]) for row in rows if row["status"] == "left"]
@@ -129,10 +129,21 @@ class _LoadListed:
     async def __call__(self, connection: Connection) -> list[ListedRoom]:
         rooms = [ListedRoom(*row) for row in await connection.fetch(_LISTED)]
         unguarded = [room.id for room in rooms if not (room.password or room.approval)]
-        showing = await _find_showing(self.services, connection, unguarded)
+        showing = await find_showing(self.services, connection, unguarded)
         # A host may have closed the room meanwhile, and then put on something private.
         still_open = {room for [room] in await connection.fetch(_OPEN_TO_ALL, list(showing))}
         return [replace(room, showing=showing[room.id]) if room.id in still_open else room for room in rooms]
+
+
+async def _read_listed(services: Services) -> list[ListedRoom]:
+    listed = await services.coordinator.read_eventual(_LoadListed(services), max_age=LISTING_AGE)
+    return listed.possibly_stale
+
+
+async def public_name(services: Services, room: str) -> str | None:
+    """As the front page shows it to a stranger. The id reaches no query, so timing tells nothing either."""
+    listed = await _read_listed(services) if services.config.guests else []
+    return next((each.name for each in listed if each.id == room), None)
 
 
 @endpoint("GET", "/api/rooms", needs=Who.ANYONE)
@@ -141,8 +152,7 @@ async def listed_rooms(call: Call) -> ListedRooms:
 
     It needs no sign-in, unless the server takes no guests. Rooms that removed the caller are left out.
     """
-    coordinator, load = call.services.coordinator, _LoadListed(call.services)
-    listed = (await coordinator.read_eventual(load, max_age=LISTING_AGE)).possibly_stale
+    coordinator, listed = call.services.coordinator, await _read_listed(call.services)
     login = await find_login(call.services, call.caller)  # Content first, rights second.
     if login is None:
         if call.services.config.guests:

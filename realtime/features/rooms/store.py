@@ -49,7 +49,13 @@ LEFT JOIN LATERAL (
            mute_reason, muted_until, unguarded,
            permission_version, membership_version, maker, invites.id AS offered, uses, used,
            extract(epoch FROM expires_at)::float8 AS expires_at, invites.approval AS invite_approval,
-           invites.revoked AS invite_revoked, label, (SELECT name FROM users WHERE id = person) AS own_name
+           invites.revoked AS invite_revoked, label, (SELECT name FROM users WHERE id = person) AS own_name,
+           CASE WHEN invites.id IS NOT NULL AND status IS DISTINCT FROM 'member' THEN (
+               SELECT named.name FROM room_names AS named
+               WHERE named.room_id = room AND named.user_id = invites.created_by AND (
+                   SELECT status FROM members WHERE room_id = room AND user_id = invites.created_by
+               ) = 'member'
+           ) END AS invite_maker
     FROM rooms JOIN room_access ON room_access.room_id = rooms.id
     LEFT JOIN members ON members.room_id = rooms.id AND user_id = person
     LEFT JOIN invites ON invites.room_id = rooms.id AND code = given
@@ -128,6 +134,7 @@ def _invite(row: Record) -> Invite | None:
         row["invite_approval"],
         row["invite_revoked"],
         row["label"],
+        row["invite_maker"],
     )
 
 

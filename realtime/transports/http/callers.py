@@ -86,7 +86,7 @@ def _address(request: web.Request, config: Config) -> str:
     return client_address(request.remote or "", forwarded_for, config.trusted_proxies)
 
 
-def _base_url(request: web.Request, config: Config) -> str:
+def base_url(request: web.Request, config: Config) -> str:
     if public_url := config.public_url:
         return public_url.rstrip("/")
     # Behind a proxy that ends TLS, the browser knows the scheme best.
@@ -121,7 +121,7 @@ def identify(request: web.Request) -> Caller:
     # It need not be authenticated first, since only the token's holder can name its bucket.
     if token:
         limits.spend_here(services, REQUESTS, token.login)
-    return Caller(token, _base_url(request, services.config), _address(request, services.config))
+    return Caller(token, base_url(request, services.config), _address(request, services.config))
 
 
 def set_cookie(
@@ -136,7 +136,7 @@ def set_cookie(
             token.text if token else "",
             max_age=_COOKIE_SECONDS if token else 0,
             path=path_prefix(config) or "/",
-            secure=_base_url(request, config).startswith("https:"),
+            secure=base_url(request, config).startswith("https:"),
             httponly=True,
             samesite="Lax",
         )

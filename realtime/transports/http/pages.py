@@ -15,12 +15,14 @@ from realtime.config import Config
 from realtime.errors import Refusal
 from realtime.network import http_url, network_hosts
 from realtime.transports.http.callers import ENGINE, is_from_this_machine, path_prefix
+from realtime.transports.http.cards import with_card
 
 CLIENT = Path(__file__).with_name("client")
 _ASSET_NAME = re.compile(r"[\w-][\w.-]{0,120}", re.ASCII)
 _ASSET_TYPES = mimetypes.MimeTypes()  # Python's own table, whatever the system's says.
 _ASSET_TYPES.add_type("text/javascript", ".js")
 _ASSET_TYPES.add_type("font/woff2", ".woff2")
+_REFUSED_CODING = re.compile(r";q=0(?:\.0*)?$")
 _ASSET_CHUNK_BYTES = 2**16
 """A client that does not read holds one or two."""
 # Media may come from anywhere, and streaming players fetch it with scripts. Code comes only from the server,
@@ -30,6 +32,7 @@ _CONTENT_SECURITY_POLICY = {
     "script-src": "'self' https://www.youtube.com",
     "style-src": "'self'",
     "img-src": "'self' data:",
+    "manifest-src": "'self'",
     "media-src": "http: https: blob: data:",  # hls.js starts a subtitle track from a data: address.
     "connect-src": "'self' http: https: blob:",
     "worker-src": "'self' blob:",
@@ -87,13 +90,19 @@ async def handle_page(request: web.Request) -> web.Response:
     page = page.replace('<base href="./"', f'<base href="{html.escape(base)}"', 1)
     for name, value in _site_facts(request, config).items():
         page = page.replace("</head>", f'<meta name="{name}" content="{html.escape(value)}"></head>', 1)
+    page = await with_card(request, page)
     return web.Response(text=page, content_type="text/html", headers=_PAGE_HEADERS)
 
 
+def _accepted_codings(request: web.Request) -> set[str]:
+    offers = request.headers.get(hdrs.ACCEPT_ENCODING, "").lower().replace(" ", "").split(",")
+    return {offer.partition(";")[0] for offer in offers if not _REFUSED_CODING.search(offer)}
+
+
 async def handle_asset(request: web.Request) -> web.StreamResponse:
-    """The build leaves NAME.gz in place of each asset, and NAME.br beside some. `FileResponse` chooses."""
+    """The build leaves NAME.gz in place of each asset, and NAME.br beside some."""
     name = request.match_info["name"]
-    path, packed = CLIENT / "assets" / name, CLIENT / "assets" / f"{name}.gz"
+    packed = CLIENT / "assets" / f"{name}.gz"
     if not _ASSET_NAME.fullmatch(name):
         raise web.HTTPNotFound
     try:
@@ -102,8 +111,12 @@ async def handle_asset(request: web.Request) -> web.StreamResponse:
         raise web.HTTPNotFound from None
     headers = _ASSET_HEADERS | (_ASS_WORKER_HEADERS if name.startswith(_ASS_WORKER) else {})
     headers[hdrs.CONTENT_TYPE] = _ASSET_TYPES.guess_type(name)[0] or "application/octet-stream"
-    if "gzip" in request.headers.get(hdrs.ACCEPT_ENCODING, "").lower():
-        return web.FileResponse(path, _ASSET_CHUNK_BYTES, headers=headers)
+    # Left to choose, `FileResponse` would ignore a refusal, and miss files that an installer has linked.
+    accepted = _accepted_codings(request)
+    for coding, file in (("br", packed.with_suffix(".br")), ("gzip", packed)):
+        if coding in accepted and file.exists():
+            headers[hdrs.CONTENT_ENCODING] = coding
+            return web.FileResponse(file, _ASSET_CHUNK_BYTES, headers=headers)
     content = memoryview(await asyncio.to_thread(_unpack, packed))
 
     async def chunks() -> AsyncIterator[memoryview]:

@@ -1,7 +1,9 @@
 // What members are told about attendance and a scheduled start: before joining, and in the room.
+
 import { CalendarClock, CalendarX, ClipboardList, type LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { rich, t } from "../language/text.ts";
 import type { Start } from "../net/protocol.ts";
 import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { type JoinPreview, useRoom } from "../room/store.ts";
@@ -10,13 +12,17 @@ import { putAside } from "./Countdown.tsx";
 import { CalendarLink, PROBLEMS, useStart } from "./start.tsx";
 import { formatLeft, formatMoment } from "./time.ts";
 
-const KEPT = "Attendance is kept.";
-const MEANING = "Hosts can see when you are here and for how long.";
+const KEPT = t("Attendance is kept.");
+const MEANING = t("Hosts can see when you are here and for how long.");
 
 export function JoinNotes({ room }: { room: JoinPreview }) {
   return (
     <>
-      {room.starts_at && <Note icon={CalendarClock}>Starts on {formatMoment(room.starts_at)}</Note>}
+      {room.starts_at && (
+        <Note icon={CalendarClock}>
+          {t("Starts on {date}", { date: formatMoment(room.starts_at) })}
+        </Note>
+      )}
       {room.attendance && <AttendanceNote />}
     </>
   );
@@ -56,11 +62,11 @@ function StartNote({ start }: { start: Start }) {
   return (
     <Note icon={CalendarClock}>
       <span title={formatMoment(start.at)}>
-        <bdi>{start.title}</bdi> starts in {left}.
+        {rich("<bdi>{title}</bdi> starts in {duration}.", { title: start.title, duration: left })}
       </span>{" "}
       {!(playback?.playing || playback?.wait) && (
         <button type="button" onClick={() => (putAside.value = undefined)}>
-          Show countdown
+          {t("Show countdown")}
         </button>
       )}{" "}
       <CalendarLink inline />
@@ -68,7 +74,7 @@ function StartNote({ start }: { start: Start }) {
   );
 }
 
-function Note({ icon: Icon, children }: { icon: LucideIcon; children: ComponentChildren }) {
+export function Note({ icon: Icon, children }: { icon: LucideIcon; children: ComponentChildren }) {
   return (
     <div class="club-note row small muted">
       <Icon size={16} aria-hidden="true" />

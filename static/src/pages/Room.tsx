@@ -14,6 +14,8 @@ import { Countdown } from "../club/Countdown.tsx";
 import { ClubNotes } from "../club/notes.tsx";
 import { PollNotice } from "../club/PollCard.tsx";
 import { DESKTOP_TITLE, DesktopDialog } from "../desktop/DesktopDialog.tsx";
+import { Device } from "../device/Device.tsx";
+import { PictureInPicture } from "../device/PictureInPicture.tsx";
 import { InviteButton } from "../invites/sharing.tsx";
 import { takesDesktopPlayers } from "../net/site.ts";
 import { JoinRequests, LeaveButton } from "../people/membership.tsx";
@@ -41,7 +43,13 @@ import { Sidebar, type Tab } from "./Sidebar.tsx";
 const PLAYER_SLOTS: PlayerSlots = {
   FirstVideo: AddChoices,
   PlaybackControls: PreviousAndNext,
-  ViewerControls: SubtitleMenu,
+  ViewerControls: () => (
+    <>
+      <SubtitleMenu />
+      <PictureInPicture />
+    </>
+  ),
+  Device,
   Notices: () => (
     <>
       <PollNotice />

@@ -14,6 +14,7 @@ import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { Loading, Notice, Page } from "../ui/Page.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
+import { Invitation } from "./Invitation.tsx";
 
 interface JoinFormProps {
   room: JoinPreview;
@@ -51,6 +52,7 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
         ) : (
           <h1>Ask a host to let you {room.outcome === "turned_down" ? "in" : "back in"}</h1>
         )}
+        <Invitation room={room} />
         <JoinNotes room={room} />
         {room.outcome === "away" && (
           <p class="muted">
@@ -103,8 +105,7 @@ export function NameField({ name }: { name: Signal<string> }) {
       </p>
     );
   }
-  // A former guest goes through the dialog, which asks about their rooms.
-  if (session.value?.sso?.only && !session.value.sso.guest) return <SignOnButton />;
+  if (session.value?.sso?.only) return <SignOnButton />;
   if (session.value?.may.be_guest === false) {
     return (
       <Button class="sign-on" tone="primary" onClick={show("sign-in")}>

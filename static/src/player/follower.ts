@@ -6,6 +6,7 @@ import { api } from "../net/http.ts";
 import type { Item, Playback } from "../net/protocol.ts";
 import { Backoff } from "../net/retry.ts";
 import type { RoomStore } from "../room/store.ts";
+import { isOutOfSight } from "./sight.ts";
 import { sourceKind } from "./sources/kind.ts";
 import { localCopyFor } from "./sources/local.ts";
 import { openSource } from "./sources/open.ts";
@@ -135,6 +136,7 @@ export class Follower {
         },
         failed: (problem) => signal.aborted || this.#failed(problem, signal),
         blocked: () => signal.aborted || this.#blocked(),
+        interrupted: () => this.#interrupted(),
       }).then((source) => {
         opened = source;
         const failed = player.problem.value && !isPassing(player.problem.value);
@@ -168,6 +170,12 @@ export class Follower {
   #blocked(): void {
     const { autoplay } = this.#player;
     autoplay.value = autoplay.value === "allowed" && !muted.value ? "muted" : "blocked";
+  }
+
+  /** The picture goes on with the room, but not aloud over a call or from the loudspeaker. */
+  #interrupted(): void {
+    const { autoplay } = this.#player;
+    if (autoplay.value === "allowed" && !muted.value) autoplay.value = "muted";
   }
 
   #tick(): void {
@@ -210,7 +218,7 @@ export class Follower {
     // The server's own films, and YouTube once it has loaded, explain their waits themselves.
     const watched = kind === "youtube" ? !status : kind && kind !== "film" && kind !== "local";
     this.#hasPlayed ||= Boolean(status && !status.paused);
-    const deferred = document.hidden && !this.#hasPlayed && !status;
+    const deferred = isOutOfSight() && !this.#hasPlayed && !status;
     const waiting = (watched || deferred) && (status?.busy ?? true) && autoplay.value !== "blocked";
     const mark =
       status && status.bufferedUntil > status.position

@@ -39,7 +39,6 @@ function isForPlayer({ target, key }: KeyboardEvent): boolean {
   return !key.startsWith("Arrow") || !target.matches("input:not(.seek)");
 }
 
-/** Keyboard shortcuts, and the play and pause keys of keyboards, headsets and lock screens. */
 export function useShortcuts({ gestures, toggleSound, toggleFullscreen }: Actions): void {
   useEffect(() => {
     const keys: Record<string, () => void> = {
@@ -61,18 +60,11 @@ export function useShortcuts({ gestures, toggleSound, toggleFullscreen }: Action
       // A held key would flood the room with commands.
       if (!event.repeat) action?.();
     };
-    const session: MediaSession | undefined = navigator.mediaSession;
     const listening = new AbortController();
     const { signal } = listening;
     document.addEventListener("pointerdown", notePress, { signal, capture: true });
     document.addEventListener("keydown", noteTab, { signal, capture: true });
     document.addEventListener("keydown", onKeyDown, { signal });
-    session?.setActionHandler("play", () => gestures.play());
-    session?.setActionHandler("pause", () => gestures.pause());
-    return () => {
-      listening.abort();
-      session?.setActionHandler("play", null);
-      session?.setActionHandler("pause", null);
-    };
+    return () => listening.abort();
   }, [gestures, toggleSound, toggleFullscreen]);
 }

@@ -28,15 +28,21 @@ const REWIND_BEYOND = 0.5;
 export class ElementSource implements Source {
   readonly #video: HTMLVideoElement;
   readonly #blocked: () => void;
+  readonly #interrupted: () => void;
   readonly liveWindow: () => LiveWindow | undefined;
   #starting = false;
+  /** It was last seen playing, and nothing here has paused or reloaded it since. */
+  #running = false;
   #muted = false;
   #opened = false;
   /** The targets of the seeks that were started since one last finished. */
   readonly #sought = new Set<number>();
   #forwardTo: number | undefined;
 
-  constructor({ video, blocked }: SourceContext, liveWindow?: () => LiveWindow | undefined) {
+  constructor(context: SourceContext, liveWindow?: () => LiveWindow | undefined) {
+    const { video, blocked, interrupted, signal } = context;
+    video.addEventListener("emptied", () => (this.#running = false), { signal });
+    this.#interrupted = interrupted;
     this.#video = video;
     this.#blocked = blocked;
     this.liveWindow = liveWindow ?? (() => undefined);
@@ -48,6 +54,8 @@ export class ElementSource implements Source {
       usesGStreamer() && !this.#opened ? video.HAVE_CURRENT_DATA : video.HAVE_METADATA;
     this.#opened = video.readyState >= opensAt;
     if (!this.#opened) return undefined;
+    if (this.#running && wasInterrupted(video)) this.#interrupted();
+    this.#running = !video.paused;
     this.#fastForward();
     const { currentTime: position, duration, paused } = video;
     const bufferedUntil = endOfRange(video.buffered, position);
@@ -89,9 +97,11 @@ export class ElementSource implements Source {
       .finally(() => {
         this.#starting = false;
       });
+    this.#running = !this.#video.paused;
   }
 
   pause(): void {
+    this.#running = false;
     if (this.#forwardTo === undefined) this.#video.pause();
   }
 
@@ -147,6 +157,7 @@ export class ElementSource implements Source {
   #stopFastForward(): void {
     if (this.#forwardTo === undefined) return;
     this.#forwardTo = undefined;
+    this.#running = false;
     this.#video.pause();
     this.#video.muted = this.#muted;
   }
@@ -160,6 +171,12 @@ export class ElementSource implements Source {
 /** Safari, every browser on iOS, and WebKitGTK. */
 function isWebKit(): boolean {
   return navigator.vendor.startsWith("Apple");
+}
+
+/** Chromium also pauses a hidden video that has no sound, which interrupts nothing. */
+function wasInterrupted(video: HTMLVideoElement): boolean {
+  const soundless = "webkitAudioDecodedByteCount" in video && !video.webkitAudioDecodedByteCount;
+  return video.paused && !video.ended && !video.error && !video.muted && !soundless;
 }
 
 function isFirefox(video: HTMLVideoElement): boolean {

@@ -60,4 +60,6 @@ export interface SourceContext extends Stage {
   failed(problem: Problem): void;
   /** The browser refused to play without a click. */
   blocked(): void;
+  /** The system paused the sound, as for a phone call or unplugged headphones. */
+  interrupted(): void;
 }

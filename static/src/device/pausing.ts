@@ -1,0 +1,23 @@
+// Whether the system's "pause" is meant for the room. If not, it only turns this device's sound off.
+
+/** A headset that disconnects may send two at once. */
+const MIN_GAP_MS = 400;
+export const MAX_GAP_MS = 10_000;
+
+export interface Pause {
+  allowed: boolean;
+  /** Unplugging headphones may have sent it, and others would be paused too. */
+  doubtful: boolean;
+  msSinceLast: number;
+}
+
+export function pausesRoom({ allowed, doubtful, msSinceLast }: Pause): boolean {
+  return allowed && (!doubtful || (msSinceLast >= MIN_GAP_MS && msSinceLast <= MAX_GAP_MS));
+}
+
+/** There, unplugged headphones reach the page exactly as the lock screen's button does. */
+export function unpluggingSendsPause(): boolean {
+  const { userAgent, maxTouchPoints } = navigator;
+  // Asked for a desktop site, as on tablets by default, Android calls itself Linux.
+  return /Android/.test(userAgent) || (/Linux/.test(userAgent) && maxTouchPoints > 1);
+}

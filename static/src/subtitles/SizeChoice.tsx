@@ -1,0 +1,28 @@
+import { Minus, Plus } from "lucide-preact";
+import { locale } from "../language/current.ts";
+import { t } from "../language/text.ts";
+import { IconButton } from "../ui/Button.tsx";
+import { SIZES, size } from "./preferences.ts";
+
+const percent = new Intl.NumberFormat(locale, { style: "percent" });
+
+export function SizeChoice() {
+  const smaller = SIZES.findLast((each) => each < size.value) ?? size.value;
+  const larger = SIZES.find((each) => each > size.value) ?? size.value;
+  return (
+    <div class="row subtitle-offset">
+      <span class="grow small">{t("subtitles::Size")}</span>
+      <IconButton
+        label={t("Make subtitles smaller")}
+        icon={Minus}
+        onClick={() => (size.value = smaller)}
+      />
+      <output class="subtitle-size">{percent.format(size.value)}</output>
+      <IconButton
+        label={t("Make subtitles larger")}
+        icon={Plus}
+        onClick={() => (size.value = larger)}
+      />
+    </div>
+  );
+}
