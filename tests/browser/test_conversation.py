@@ -79,7 +79,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     await expect(box(guest.page)).to_have_value("||Really|| 🍿")
     await keys.press("Enter")
     await expect(host.page).to_have_title("(1) Film club · Matinee")
-    assert await host.peek(NOTIFIED) == [["דן mentioned you", "[spoiler] 🍿", False]]
+    assert await host.peek(NOTIFIED) == [["\u2068דן\u2069 mentioned you", "[spoiler] 🍿", False]]
     await expect(row(host, "🍿")).to_have_attribute("data-for-me", "true")
     await expect(row(guest, "🍿").locator(".quote")).to_contain_text("He [spoiler]")
     assert not re.search("dies|Really", await guest.page.content())
@@ -99,7 +99,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     await host.tab("Chat")
     await expect(host.page).to_have_title("Film club · Matinee")
     await expect(row(host, "Hi @Ann Lee <b>hello</b>").locator(".mention")).to_have_text("@Ann Lee")
-    assert await host.peek(NOTIFIED) == [["דן mentioned you", "[spoiler] 🍿", True]]
+    assert await host.peek(NOTIFIED) == [["\u2068דן\u2069 mentioned you", "[spoiler] 🍿", True]]
 
     # A reload brings no notice of old mentions, and no note of an arrival.
     await host.peek("hide(true)")
@@ -113,7 +113,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     await expect(host.page).to_have_title("(1) Film club · Matinee")
     await guest.command("chat.delete", message=sent["id"])
     await expect(host.page).to_have_title("Film club · Matinee")
-    assert await host.peek(NOTIFIED) == [["דן mentioned you", "Again", True]]
+    assert await host.peek(NOTIFIED) == [["\u2068דן\u2069 mentioned you", "Again", True]]
     await expect(history(guest).locator(".chat-arrival")).to_have_count(0)
 
     async def shown_typing():

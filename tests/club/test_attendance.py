@@ -178,6 +178,10 @@ async def test_a_period_lists_each_person_once_under_the_name_that_they_have_now
     rows = {name: rest for name, _, *rest in csv.reader(io.StringIO(text[1:]))}
     assert rows.keys() == {"Name", "Zoë", "'[deleted-user]", "'=1+1"}
     assert rows["Zoë"] == ["2030-01-01 23:30:00", "2030-01-02 00:30:00", "50", "2"]
+    text = await page(host, room, "attendance/csv", headings="姓名|Id|Llegada|Salida|=1+1|Visitas")
+    assert text.startswith("""\ufeff"姓名","Id","Llegada (UTC)","Salida (UTC)","'=1+1","Visitas"\r\n""")
+    with refused("invalid", "headings"):
+        await page(host, room, "attendance/csv", headings="Nombre|Id")
     for zone in ("Mars/Olympus", "../etc", "Europe", ""):
         with refused("invalid", "no time zone"):
             await page(host, room, "attendance/csv", zone=zone)

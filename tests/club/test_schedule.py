@@ -144,8 +144,10 @@ async def test_the_calendar_file_follows_the_start_and_keeps_text_as_text(api, c
     assert first["dtstart"] == datetime.fromtimestamp(at / 1000, UTC)
     assert first["url"] == f"{cluster.a.url}/r/{scene.room.id}"
 
+    await scene.do("playlist.rename", media=scene.b, title="[local-file]")
     await scene.do("schedule.set", media=scene.b, at=in_hours(2))
     moved = await event()
+    assert moved["summary"] == "Film night"
     await scene.do("schedule.cancel")
     cancelled = await event()
     assert [(each["uid"], each["sequence"], each["status"]) for each in (first, moved, cancelled)] == [

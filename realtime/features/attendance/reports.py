@@ -59,6 +59,9 @@ class AttendanceQuery(Period, frozen=True):
 
 class ExportQuery(Period, frozen=True):
     zone: Annotated[str, msgspec.Meta(max_length=64)] = "UTC"
+    headings: Annotated[str, msgspec.Meta(max_length=400, pattern=r"^[^|]+(\|[^|]+){5}$")] = (
+        "Name|Id|First seen|Last seen|Minutes|Visits"
+    )
 
 
 class Attendee(msgspec.Struct, frozen=True):
@@ -101,10 +104,14 @@ def _zone(name: str) -> tzinfo:
 
 @endpoint("GET", "/api/rooms/{room}/attendance/csv", needs=Permission.MEMBERS_MANAGE)
 async def export_attendance(call: Call, query: ExportQuery) -> Document:
-    """The same, whole, for a spreadsheet. `zone`, such as `Europe/Paris`, is that of its times."""
+    """The same, whole, for a spreadsheet. `zone`, such as `Europe/Paris`, is that of its times.
+
+    `headings` names the six columns in the reader's language, with a vertical bar between them.
+    """
     zone = _zone(query.zone)
+    who, which, came, went, *figures = map(as_text, query.headings.split("|"))
     # The name comes first: only there do its quotes hold in a program that splits at semicolons.
-    sheet = Sheet("Name", "Id", f"First seen ({zone})", f"Last seen ({zone})", "Minutes", "Visits")
+    sheet = Sheet(who, which, f"{came} ({zone})", f"{went} ({zone})", *figures)
     async with call.budget().turn("listings"):
         async for user, name, first, last, seconds, visits, _ in in_slices(await _attended(call, query)):
             times = (f"{datetime.fromtimestamp(at // 1000, zone):%Y-%m-%d %H:%M:%S}" for at in (first, last))

@@ -11,6 +11,7 @@ from realtime.errors import Refusal
 from realtime.features.rooms.store import SETTINGS_VIEW
 from realtime.features.schedule.store import StoredStart, find_problem, find_start
 from realtime.features.watching.store import find_item
+from realtime.markers import LIBRARY_FILM, LOCAL_FILE, VIDEO
 
 USUAL_SECONDS = 2 * 3600
 """The event's length where the server does not know the item's."""
@@ -36,7 +37,8 @@ def write_calendar(
     event.add("dtstamp", datetime.now(UTC))
     event.add("dtstart", _utc(start.at))
     event.add("dtend", _utc(start.at) + timedelta(seconds=max(60, round(seconds or USUAL_SECONDS))))
-    event.add("summary", _Text(f"{room_name}: {start.title}" if start.title else room_name))
+    titled = start.title and start.title not in (LOCAL_FILE, LIBRARY_FILM, VIDEO)
+    event.add("summary", _Text(f"{room_name}: {start.title}" if titled else room_name))
     event.add("url", url)
     event.add("location", _Text(url))  # Many calendars show no URL.
     event.add("status", "CANCELLED" if off else "CONFIRMED")

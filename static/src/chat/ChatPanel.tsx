@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { ArrowDown, MessageSquare } from "lucide-preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage, ChatNote, Person } from "../net/protocol.ts";
 import { PersonActions } from "../people/PersonActions.tsx";
 import { usePlayer } from "../player/state.ts";
@@ -109,7 +110,7 @@ export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlaye
         ref={log}
         class="panel-list chat-log"
         role="log"
-        aria-label="Chat history"
+        aria-label={t("Chat history")}
         aria-live={following && !flooding ? "polite" : "off"}
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
         tabIndex={0}
@@ -118,13 +119,13 @@ export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlaye
       >
         {feed.more.value && (
           <Button tone="quiet" class="chat-earlier" onClick={earlier.onSubmit}>
-            {earlier.busy ? "Loading…" : "Show earlier messages"}
+            {earlier.busy ? t("Loading…") : t("Show earlier messages")}
           </Button>
         )}
         <FormError message={earlier.error} />
         {entries.length + unsent.length === 0 && (
-          <Empty icon={MessageSquare} title="No messages yet">
-            What you write here reaches everyone in the room.
+          <Empty icon={MessageSquare} title={t("No messages yet")}>
+            {t("What you write here reaches everyone in the room.")}
           </Empty>
         )}
         {(flooding && !readingBack ? rows.slice(-FLOOD_ROWS) : rows).map(draw)}
@@ -138,7 +139,7 @@ export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlaye
       </div>
       <div class="chat-latest" hidden={following}>
         <Button icon={ArrowDown} onClick={follow}>
-          Latest messages
+          {t("Latest messages")}
         </Button>
       </div>
       <div class="chat-foot">
@@ -167,21 +168,24 @@ function ConfirmDeletion(props: { events: Deletable[]; onClose(): void; onDone()
     for (const { id } of events) await room.command("chat.delete", { message: id });
     props.onDone();
   };
-  const single = latest.kind === "message" ? "Delete this message?" : "Delete this note?";
+  const single = latest.kind === "message" ? t("Delete this message?") : t("Delete this note?");
+  const several = t("{count, plural, one {Delete this note?} other {Delete these # notes?}}", {
+    count: events.length,
+  });
   return (
     <Confirm
-      title={events.length > 1 ? `Delete these ${events.length} notes?` : single}
-      action="Delete"
+      title={events.length > 1 ? several : single}
+      action={t("Delete")}
       onConfirm={() => remove().catch(toastError)}
       onClose={props.onClose}
     >
       {events.length > 1
-        ? "They disappear for everyone, and cannot be brought back."
-        : "It disappears for everyone, and cannot be brought back."}
-      <span class="chat-quote" dir="auto">
+        ? t("They disappear for everyone, and cannot be brought back.")
+        : t("It disappears for everyone, and cannot be brought back.")}
+      <span class="chat-quote" dir={latest.kind === "message" ? "auto" : undefined}>
         {latest.kind === "message"
           ? withoutSpoilers(latest.text)
-          : `${authorName(room, latest.user)} ${describeNote(latest)}`}
+          : describeNote(latest, <bdi>{authorName(room, latest.user)}</bdi>)}
       </span>
     </Confirm>
   );

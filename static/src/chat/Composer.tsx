@@ -1,10 +1,10 @@
 import { useSignal } from "@preact/signals";
 import { EyeOff, SendHorizontal, X } from "lucide-preact";
 import type { RefObject } from "preact";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
 import { EmojiPicker } from "./EmojiPicker.tsx";
 import { useChatFeed } from "./feed.ts";
 import { isComposing, isSendKey } from "./keyboard.ts";
@@ -96,12 +96,24 @@ function Form({ box, onSend }: ComposerProps) {
   return (
     <form class="panel-bar composer" onSubmit={submit}>
       {suggestions.list}
-      {excess > 0 && <FormError message={`This is ${count(excess, "character")} too long.`} />}
+      {excess > 0 && (
+        <FormError
+          message={t(
+            "{excess, plural, one {This is # character too long.} other {This is # characters too long.}}",
+            { excess },
+          )}
+        />
+      )}
       <FormError message={refusal.value} />
       {reply.value && (
         <div class="composer-reply row">
           <Quote key={`${reply.value.id} ${feed.resets.value}`} reference={reply.value} />
-          <IconButton label="Cancel reply" icon={X} onMouseDown={keepFocus} onClick={cancelReply} />
+          <IconButton
+            label={t("Cancel reply")}
+            icon={X}
+            onMouseDown={keepFocus}
+            onClick={cancelReply}
+          />
         </div>
       )}
       <div class="row composer-row">
@@ -110,10 +122,11 @@ function Form({ box, onSend }: ComposerProps) {
             ref={box}
             class="input"
             rows={1}
-            aria-label="Message"
-            placeholder="Say something"
+            aria-label={t("Message")}
+            placeholder={t("Say something")}
             autocomplete="off"
-            dir="auto"
+            // While it is empty, some browsers take "auto" for left to right.
+            dir={draft.value ? "auto" : undefined}
             value={draft.value}
             {...suggestions.attributes}
             onInput={(event) => {
@@ -130,7 +143,7 @@ function Form({ box, onSend }: ComposerProps) {
         </div>
         <IconButton
           class="composer-tool"
-          label="Mark as spoiler"
+          label={t("Mark as spoiler")}
           icon={EyeOff}
           onMouseDown={keepFocus}
           onClick={() => write(toggleSpoiler(selected()))}
@@ -139,7 +152,7 @@ function Form({ box, onSend }: ComposerProps) {
         <IconButton
           type="submit"
           tone="plain"
-          label="Send"
+          label={t("Send")}
           icon={SendHorizontal}
           onMouseDown={keepFocus}
         />

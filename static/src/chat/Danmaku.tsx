@@ -1,7 +1,9 @@
 // Messages that scroll across the picture, for a viewer who turns them on.
+
 import { useSignalEffect } from "@preact/signals";
 import { MessagesSquare } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { beginsRightToLeft } from "../subtitles/cues.ts";
@@ -29,7 +31,7 @@ export function DanmakuSwitch() {
   return (
     <IconButton
       class="chat-switch"
-      label="Show chat across the picture"
+      label={t("Show chat across the picture")}
       icon={MessagesSquare}
       aria-pressed={danmaku.value}
       onClick={() => (danmaku.value = !danmaku.value)}

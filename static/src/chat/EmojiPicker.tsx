@@ -13,6 +13,7 @@ import {
   Trophy,
 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { Loading } from "../ui/Page.tsx";
@@ -25,16 +26,16 @@ import { hasScreenKeyboard, stepAlongRow } from "./keyboard.ts";
 const RECENT = -1;
 /** By their numbers in Emojibase. */
 const GROUPS: [group: number, label: string, icon: LucideIcon][] = [
-  [RECENT, "Recently used", History],
-  [0, "Faces and feelings", Smile],
-  [1, "People", Hand],
-  [3, "Animals and nature", PawPrint],
-  [4, "Food and drink", Apple],
-  [5, "Travel and places", Plane],
-  [6, "Activities", Trophy],
-  [7, "Objects", Lightbulb],
-  [8, "Symbols", Hash],
-  [9, "Flags", Flag],
+  [RECENT, t("Recently used"), History],
+  [0, t("Faces and feelings"), Smile],
+  [1, t("emoji::People"), Hand],
+  [3, t("Animals and nature"), PawPrint],
+  [4, t("Food and drink"), Apple],
+  [5, t("Travel and places"), Plane],
+  [6, t("Activities"), Trophy],
+  [7, t("Objects"), Lightbulb],
+  [8, t("Symbols"), Hash],
+  [9, t("Flags"), Flag],
 ];
 const COLUMNS = 7;
 const MAX_RECENT = 3 * COLUMNS;
@@ -59,7 +60,7 @@ export function EmojiPicker({ onPick }: PickerProps) {
     onPick(emoji);
   };
   return (
-    <Popover label="Emoji" icon={Smile} class="composer-tool">
+    <Popover label={t("Emoji")} icon={Smile} class="composer-tool">
       <div ref={frame} class="emoji-picker">
         {open.value && <Choices onPick={pick} />}
       </div>
@@ -80,7 +81,9 @@ function Choices({ onPick }: PickerProps) {
   const searching = search.value.trim() !== "";
   const found = searching ? searchEmoji(all ?? [], search.value).slice(0, MAX_FOUND) : undefined;
   const shown = found ?? inGroup(all ?? [], group.value);
-  const heading = searching ? "Found" : GROUPS.find(([each]) => each === group.value)?.[1];
+  const heading = searching
+    ? t("emoji::Found")
+    : GROUPS.find(([each]) => each === group.value)?.[1];
   const buttons = () => [...(grid.current?.querySelectorAll("button") ?? [])];
 
   const onFieldKey = (event: KeyboardEvent) => {
@@ -103,8 +106,8 @@ function Choices({ onPick }: PickerProps) {
         ref={field}
         class="input"
         type="search"
-        aria-label="Search emoji"
-        placeholder="Search"
+        aria-label={t("Search emoji")}
+        placeholder={t("Search")}
         maxLength={40}
         value={search.value}
         onInput={(event) => (search.value = event.currentTarget.value)}
@@ -124,9 +127,9 @@ function Choices({ onPick }: PickerProps) {
           />
         ))}
       </div>
-      {!all && !error && <Loading label="Loading…" />}
-      <FormError message={error && "The emoji did not load. Reload the page to try again."} />
-      {all && shown.length === 0 && <p class="muted small">No emoji has that name.</p>}
+      {!all && !error && <Loading label={t("Loading…")} />}
+      <FormError message={error && t("The emoji did not load. Reload the page to try again.")} />
+      {all && shown.length === 0 && <p class="muted small">{t("No emoji has that name.")}</p>}
       <fieldset
         key={`${group.value} ${search.value}`}
         ref={grid}

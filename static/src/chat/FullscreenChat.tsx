@@ -1,7 +1,9 @@
 // The chat while the player fills the screen.
+
 import { useSignal } from "@preact/signals";
 import { MessageSquare, X } from "lucide-preact";
 import { useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
 import { hueOf } from "../ui/Avatar.tsx";
@@ -35,7 +37,7 @@ function Corner() {
         <DanmakuSwitch />
         {mayRead && (
           <IconButton
-            label={open.value ? "Hide chat" : "Show chat"}
+            label={open.value ? t("Hide chat") : t("Show chat")}
             icon={open.value ? X : MessageSquare}
             onClick={toggle}
           />
@@ -50,7 +52,7 @@ function OpenChat() {
   const panel = useRef<HTMLElement>(null);
   useTyping(panel);
   return (
-    <section ref={panel} class="screen-chat" aria-label="Chat">
+    <section ref={panel} class="screen-chat" aria-label={t("Chat")}>
       <ChatPanel visible overPlayer />
     </section>
   );
@@ -64,13 +66,14 @@ function RecentMessages() {
   const seen = useRef(feed.resume?.after ?? 0).current;
   const rows = rowsOf(entries.filter(({ seq }) => seq > seen)).slice(-MAX_RECENT);
   return (
-    <div class="passing" role="log" aria-label="New messages">
+    <div class="passing" role="log" aria-label={t("New messages")}>
       {rows.map((row) => {
         if (row.kind !== "message" && row.kind !== "notes") return null;
         const event = row.kind === "message" ? row.message : row.notes.at(-1);
         if (!event) return null;
         const forMe = event.kind === "message" && isForMe(room, event);
         const scrolls = event.kind === "message" && danmaku.value && !forMe;
+        const name = <bdi class="passing-name">{authorName(room, event.user)}</bdi>;
         return (
           <p
             key={`${row.seq} ${event.at}`}
@@ -78,11 +81,12 @@ function RecentMessages() {
             data-for-me={forMe || undefined}
             style={{ "--hue": hueOf(event.user) }}
           >
-            <bdi class="passing-name">{authorName(room, event.user)}</bdi>{" "}
             {event.kind === "message" ? (
-              <bdi>{withoutSpoilers(event.text)}</bdi>
+              <>
+                {name} <bdi>{withoutSpoilers(event.text)}</bdi>
+              </>
             ) : (
-              <span class="muted">{describeNote(event)}</span>
+              <span class="muted">{describeNote(event, name)}</span>
             )}
           </p>
         );

@@ -1,7 +1,9 @@
 // Tells a member who is looking elsewhere that they were mentioned.
+
 import { useSignalEffect } from "@preact/signals";
 import { Bell, BellOff } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
@@ -28,13 +30,13 @@ export function NotificationSwitch() {
     if (!turningOn) return;
     wanted.value = (await Notification.requestPermission()) === "granted";
     if (wanted.value)
-      toast("You will be notified of mentions while this tab is in the background.");
-    else toast("Your browser does not allow notifications from this site.", "error");
+      toast(t("You will be notified of mentions while this tab is in the background."));
+    else toast(t("Your browser does not allow notifications from this site."), "error");
   };
   return (
     <IconButton
       class="chat-switch"
-      label="Notify me of mentions"
+      label={t("Notify me of mentions")}
       icon={isOn() ? Bell : BellOff}
       aria-pressed={isOn()}
       onClick={toggle}
@@ -68,7 +70,7 @@ export function MentionAlerts() {
 function notify(room: RoomStore, { id, user, text }: ChatMessage): Notification | undefined {
   try {
     // With one tag, several tabs on the room show it once.
-    const notification = new Notification(`${user.name} mentioned you`, {
+    const notification = new Notification(t("{name} mentioned you", { name: user.name }), {
       body: withoutSpoilers(text).slice(0, MAX_CHARACTERS).toWellFormed(),
       tag: `${room.id}.${id}`,
     });

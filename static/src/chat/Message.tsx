@@ -2,6 +2,8 @@ import { useSignal } from "@preact/signals";
 import { type LucideIcon, Pin, Reply, Trash2, UserCog } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import { isOwn } from "../accounts/session.ts";
+import { locale } from "../language/current.ts";
+import { t } from "../language/text.ts";
 import type { ChatMessage, ChatNote } from "../net/protocol.ts";
 import { RoleBadge } from "../people/RoleBadge.tsx";
 import { mayManage } from "../people/roles.tsx";
@@ -14,7 +16,7 @@ import { Quote } from "./Quote.tsx";
 import { withoutSpoilers } from "./spoilers.ts";
 import { isForMe } from "./unread.ts";
 
-const dayAndMonth = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
+const dayAndMonth = new Intl.DateTimeFormat(locale, { day: "numeric", month: "short" });
 
 /** What can be done from a message. It is one object for as long as the panel lasts. */
 export interface MessageActions {
@@ -46,20 +48,30 @@ export function offersFor(room: RoomStore, message: ChatMessage): Offer[] {
   const start = withoutSpoilers(message.text).slice(0, 40);
   const mine = isOwn(id, room.observe("me").value?.user);
   const offers: (Offer | false)[] = [
-    room.can("chat.send") && ["reply", Reply, "Reply", `Reply to ${name}: ${start}`],
-    room.can("chat.moderate") && ["pin", Pin, "Pin message", `Pin message from ${name}: ${start}`],
+    room.can("chat.send") && [
+      "reply",
+      Reply,
+      t("Reply"),
+      t("Reply to {name}: {start}", { name, start }),
+    ],
+    room.can("chat.moderate") && [
+      "pin",
+      Pin,
+      t("Pin message"),
+      t("Pin message from {name}: {start}", { name, start }),
+    ],
     !mine &&
       mayManage(room, message.role ?? "viewer") && [
         "manage",
         UserCog,
-        "Moderate this person",
-        `Moderate ${name}`,
+        t("Moderate this person"),
+        t("Moderate {name}", { name }),
       ],
     mayDelete(room, message) && [
       "remove",
       Trash2,
-      "Delete message",
-      `Delete message from ${name}: ${start}`,
+      t("Delete message"),
+      t("Delete message from {name}: {start}", { name, start }),
     ],
   ];
   return offers.filter((offer) => offer !== false);
@@ -92,7 +104,7 @@ function Drawn({ seq, message, continues, tabStop, actions }: MessageProps) {
       <div class="message-body">
         <p class={continues ? "visually-hidden" : "message-heading"}>
           <bdi>{user.name}</bdi> <RoleBadge role={role} bot={bot} /> <Time at={at} />
-          {forMe && <span class="visually-hidden"> (mentions you)</span>}
+          {forMe && <span class="visually-hidden"> {t("(mentions you)")}</span>}
         </p>
         {reply_to && <Quote reference={reply_to} onClick={() => actions.goTo(reply_to)} />}
         <MessageText text={text} message={message} />
@@ -121,10 +133,10 @@ function Drawn({ seq, message, continues, tabStop, actions }: MessageProps) {
 function Time({ at }: { at: number }) {
   const date = new Date(at);
   const today = date.toDateString() === new Date().toDateString();
+  const time = formatTimeOfDay(at);
   return (
     <time dateTime={date.toISOString()}>
-      {!today && `${dayAndMonth.format(at)}, `}
-      {formatTimeOfDay(at)}
+      {today ? time : t("{day}, {time}", { day: dayAndMonth.format(at), time })}
     </time>
   );
 }

@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { EyeOff } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage, Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { piecesOf } from "./links.ts";
@@ -33,7 +34,7 @@ export function MessageText({ text, message }: { text: string; message?: ChatMes
           aria-live="off"
           onClick={() => (open.value = !open.value)}
         >
-          {open.value ? "Show less" : "Show all"}
+          {open.value ? t("Show less") : t("Show all")}
         </button>
       )}
     </>
@@ -94,11 +95,11 @@ function Spoiler({ children }: { children: ComponentChildren }) {
       type="button"
       class="spoiler"
       dir="auto"
-      aria-label="Show spoiler"
+      aria-label={t("Show spoiler")}
       onClick={() => (revealed.value = true)}
     >
       <EyeOff size={13} aria-hidden="true" />
-      Spoiler
+      {t("Spoiler")}
     </button>
   );
 }

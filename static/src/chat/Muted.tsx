@@ -1,3 +1,4 @@
+import { t } from "../language/text.ts";
 import type { Me } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { formatDateTime, formatPosition } from "../ui/format.ts";
@@ -6,10 +7,10 @@ import { useCountdown } from "./useCountdown.ts";
 type Reason = NonNullable<Me["muted"]>["reason"];
 
 const REASONS: Record<Reason, string> = {
-  muted: "A host has muted you. You can read the chat, but not write in it.",
-  timeout: "A host has given you a timeout.",
-  newcomer_wait: "Newcomers wait a little before they write here.",
-  newcomer_approval: "Newcomers can write here once a host approves them.",
+  muted: t("A host has muted you. You can read the chat, but not write in it."),
+  timeout: t("A host has given you a timeout."),
+  newcomer_wait: t("Newcomers wait a little before they write here."),
+  newcomer_approval: t("Newcomers can write here once a host approves them."),
 };
 /** A longer wait is easier to read as a date. */
 const MAX_COUNTDOWN_SECONDS = 24 * 3600;
@@ -20,7 +21,7 @@ export function Muted() {
   return (
     <div class="panel-bar composer-muted muted small">
       <p role="status">
-        {muted ? REASONS[muted.reason] : "You can read the chat, but not write in it."}
+        {muted ? REASONS[muted.reason] : t("You can read the chat, but not write in it.")}
       </p>
       {muted?.until ? <Countdown until={muted.until} /> : null}
     </div>
@@ -29,10 +30,13 @@ export function Muted() {
 
 function Countdown({ until }: { until: number }) {
   const seconds = useCountdown(until);
-  if (seconds > MAX_COUNTDOWN_SECONDS) return <p>You can write from {formatDateTime(until)}.</p>;
+  if (seconds > MAX_COUNTDOWN_SECONDS)
+    return <p>{t("You can write from {date}.", { date: formatDateTime(until) })}</p>;
   return (
     <p role="timer">
-      {seconds ? `You can write in ${formatPosition(seconds)}.` : "You can write in a moment."}
+      {seconds
+        ? t("You can write in {duration}.", { duration: formatPosition(seconds) })
+        : t("You can write in a moment.")}
     </p>
   );
 }

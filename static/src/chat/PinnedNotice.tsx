@@ -1,5 +1,6 @@
 import { ChevronDown, ChevronUp, Pin, PinOff } from "lucide-preact";
 import { useMemo } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { remembered } from "../ui/remembered.ts";
@@ -13,12 +14,15 @@ const MAX_LENGTH = 500;
 /** An empty text unpins. Either may replace what someone took care over, so it can be undone. */
 export async function pin(room: RoomStore, text: string): Promise<void> {
   if ([...text].length > MAX_LENGTH) {
-    throw new Error(`Only a message of up to ${MAX_LENGTH} characters can be pinned.`);
+    throw new Error(
+      t("Only a message of up to {max} characters can be pinned.", { max: MAX_LENGTH }),
+    );
   }
   const before = room.observe("settings").value?.notice ?? "";
   await room.command("chat.pin", { text });
   const undo = () => room.command("chat.pin", { text: before });
-  if (text !== before) toastWithAction(text ? "Message pinned" : "Notice unpinned", "Undo", undo);
+  if (text !== before)
+    toastWithAction(text ? t("Message pinned") : t("Notice unpinned"), t("Undo"), undo);
 }
 
 export function PinnedNotice({ onGone }: { onGone(): void }) {
@@ -29,7 +33,7 @@ export function PinnedNotice({ onGone }: { onGone(): void }) {
   if (!notice) return null;
   const open = folded.value !== notice;
   return (
-    <section class="pinned" aria-label="Pinned notice" aria-live="polite">
+    <section class="pinned" aria-label={t("Pinned notice")} aria-live="polite">
       <Pin size={14} aria-hidden="true" />
       <div class="pinned-text grow">
         {open ? (
@@ -42,13 +46,13 @@ export function PinnedNotice({ onGone }: { onGone(): void }) {
       </div>
       {room.can("chat.moderate") && (
         <IconButton
-          label="Unpin"
+          label={t("Unpin")}
           icon={PinOff}
           onClick={() => pin(room, "").then(onGone, toastError)}
         />
       )}
       <IconButton
-        label={open ? "Collapse notice" : "Expand notice"}
+        label={open ? t("Collapse notice") : t("Expand notice")}
         icon={open ? ChevronUp : ChevronDown}
         aria-expanded={open}
         onClick={() => (folded.value = open ? notice : "")}

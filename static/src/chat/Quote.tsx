@@ -1,12 +1,13 @@
 import { Reply } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { type Reference, useOriginal } from "./history.ts";
 import { withoutSpoilers } from "./spoilers.ts";
 
 const MAX_CHARACTERS = 200;
 const MISSING = {
-  deleted: "The message was deleted",
-  gone: "The message is too old to show",
-  unknown: "An earlier message",
+  deleted: t("The message was deleted"),
+  gone: t("The message is too old to show"),
+  unknown: t("An earlier message"),
 };
 
 /** One line of the message that is answered. Give it the message's id as its key. */
@@ -15,7 +16,7 @@ export function Quote({ reference, onClick }: { reference: Reference; onClick?()
   const content = (
     <>
       <Reply size={13} aria-hidden="true" />
-      <span class="visually-hidden">In reply to: </span>
+      <span class="visually-hidden">{t("In reply to:")} </span>
       {typeof original === "string" ? (
         <i class="truncate">{MISSING[original]}</i>
       ) : (

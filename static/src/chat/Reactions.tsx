@@ -10,6 +10,7 @@ import {
   ThumbsUp,
 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { Reaction } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
 import { useRoom } from "../room/store.ts";
@@ -20,12 +21,12 @@ import { toastError } from "../ui/Toasts.tsx";
 type Name = Reaction["reaction"];
 
 const LOOKS: Record<Name, { label: string; icon: LucideIcon; hue: number }> = {
-  love: { label: "Love", icon: Heart, hue: 350 },
-  laugh: { label: "Laugh", icon: Laugh, hue: 48 },
-  wow: { label: "Wow", icon: Sparkles, hue: 280 },
-  sad: { label: "Sad", icon: Frown, hue: 210 },
-  like: { label: "Like", icon: ThumbsUp, hue: 145 },
-  fire: { label: "Fire", icon: Flame, hue: 22 },
+  love: { label: t("reaction::Love"), icon: Heart, hue: 350 },
+  laugh: { label: t("reaction::Laugh"), icon: Laugh, hue: 48 },
+  wow: { label: t("reaction::Wow"), icon: Sparkles, hue: 280 },
+  sad: { label: t("reaction::Sad"), icon: Frown, hue: 210 },
+  like: { label: t("reaction::Like"), icon: ThumbsUp, hue: 145 },
+  fire: { label: t("reaction::Fire"), icon: Flame, hue: 22 },
 };
 /** More would hide the picture. */
 const MAX_FLOATING = 20;
@@ -36,7 +37,7 @@ export function ReactionPicker() {
   if (!room.can("chat.send")) return null;
   const react = (reaction: Name) => room.send("chat.react", { reaction }).catch(toastError);
   return (
-    <Popover label="React" icon={SmilePlus}>
+    <Popover label={t("React")} icon={SmilePlus}>
       <div class="reaction-picker" data-repeatable>
         {Object.entries(LOOKS).map(([name, { label, icon, hue }]) => (
           <IconButton
@@ -76,7 +77,7 @@ export function FloatingReactions() {
             key={id}
             class="reaction"
             role="img"
-            aria-label={`${user.name}: ${label}`}
+            aria-label={t("{name}: {reaction}", { name: user.name, reaction: label })}
             style={{ "--hue": hue, "--lane": lane }}
           >
             <Icon />

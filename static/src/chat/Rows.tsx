@@ -1,6 +1,9 @@
 // The rows of the chat that are not messages.
+
 import { useSignal } from "@preact/signals";
 import { Clapperboard, FastForward, LogIn, Pause, Play, Trash2 } from "lucide-preact";
+import { locale } from "../language/current.ts";
+import { rich, t } from "../language/text.ts";
 import type { ChatNote } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
@@ -10,7 +13,7 @@ import { type Arrival, authorName, describeNote } from "./timeline.ts";
 import { arrivalName } from "./useArrivals.ts";
 
 const NOTE_ICONS = { play: Play, pause: Pause, seek: FastForward, select: Clapperboard };
-const list = new Intl.ListFormat("en");
+const list = new Intl.ListFormat(locale);
 
 interface NotesProps {
   notes: ChatNote[];
@@ -31,17 +34,16 @@ export function Notes({ notes, onDelete, tabStop }: NotesProps) {
       <div>
         {(open.value ? notes : notes.slice(-1)).map((note) => {
           const Icon = NOTE_ICONS[note.action];
+          const name = authorName(room, note.user);
           return (
             <p key={note.id} class="chat-note" title={formatTimeOfDay(note.at)}>
               <Icon size={13} aria-hidden="true" />
-              <span>
-                <bdi>{authorName(room, note.user)}</bdi> {describeNote(note)}
-              </span>
+              <span>{describeNote(note, <bdi>{name}</bdi>)}</span>
               {mayDelete(room, note) && (
                 <IconButton
                   class="message-action"
-                  label={`Delete notes about ${authorName(room, note.user)}`}
-                  title="Delete notes"
+                  label={t("Delete notes about {name}", { name })}
+                  title={t("Delete notes")}
                   icon={Trash2}
                   tabIndex={tabStop && note === notes.at(-1) ? 0 : -1}
                   onClick={() => onDelete(notes.filter(({ user }) => user.id === note.user.id))}
@@ -53,7 +55,7 @@ export function Notes({ notes, onDelete, tabStop }: NotesProps) {
       </div>
       {notes.length > 1 && (
         <button type="button" aria-expanded={open.value} aria-live="off" onClick={toggle}>
-          {open.value ? "Hide" : `${notes.length - 1} earlier`}
+          {open.value ? t("Hide") : t("notes::{count} earlier", { count: notes.length - 1 })}
         </button>
       )}
     </div>
@@ -65,7 +67,7 @@ export function Deleted({ count }: { count: number }) {
     <div class="chat-notes">
       <p class="chat-note">
         <Trash2 size={13} aria-hidden="true" />
-        <i>{count === 1 ? "Message deleted" : `${count} messages deleted`}</i>
+        <i>{t("{count, plural, one {Message deleted} other {# messages deleted}}", { count })}</i>
       </p>
     </div>
   );
@@ -82,7 +84,12 @@ export function Arrivals({ arrivals }: { arrivals: Arrival[] }) {
     <div class="chat-notes">
       <p class="chat-arrival" title={formatTimeOfDay(arrivals.at(-1)?.at ?? 0)}>
         <LogIn size={13} aria-hidden="true" />
-        <span>{who} arrived</span>
+        <span>
+          {rich("{count, plural, one {{names} arrived} other {{names} arrived}}", {
+            count: names.size,
+            names: who,
+          })}
+        </span>
       </p>
     </div>
   );

@@ -1,5 +1,6 @@
 import { computed, type ReadonlySignal, signal, useComputed } from "@preact/signals";
 import { useMemo } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { Gestures } from "../player/gestures.ts";
 import { usePlayer } from "../player/state.ts";
@@ -50,7 +51,8 @@ export function SeekLink(props: { text: string; seconds: number; message: ChatMe
     <button
       type="button"
       class="seek-link"
-      title={`Jump to ${text} for everyone`}
+      dir="ltr"
+      title={t("Jump to {position} for everyone", { position: text })}
       onClick={() => gestures.seek(seconds)}
     >
       {text}

@@ -1,7 +1,8 @@
 import { Timer } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
-import { count, formatPosition } from "../ui/format.ts";
+import { formatPosition } from "../ui/format.ts";
 import { TOO_SOON, useOutbox } from "./outbox.ts";
 import { useCountdown } from "./useCountdown.ts";
 import { useNewMessages } from "./useNewMessages.ts";
@@ -23,8 +24,18 @@ export function SlowMode() {
     <p class="slow-mode row" role="timer" data-waiting={seconds > 0}>
       <Timer size={14} aria-hidden="true" />
       {seconds
-        ? `Slow mode: send again in ${formatPosition(seconds)}.`
-        : `Slow mode: one message every ${slowMode % 60 ? count(slowMode, "second") : count(slowMode / 60, "minute")}.`}
+        ? t("Slow mode: send again in {duration}.", { duration: formatPosition(seconds) })
+        : describePace(slowMode)}
     </p>
   );
+}
+
+function describePace(seconds: number): string {
+  return seconds % 60
+    ? t("Slow mode: one message every {seconds, plural, one {# second} other {# seconds}}.", {
+        seconds,
+      })
+    : t("Slow mode: one message every {minutes, plural, one {# minute} other {# minutes}}.", {
+        minutes: seconds / 60,
+      });
 }

@@ -1,6 +1,8 @@
 // Who is typing. Only a small room is told.
+
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
+import { rich, t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { useChatFeed } from "./feed.ts";
@@ -52,15 +54,11 @@ export function Typists() {
   const [first, second, third] = typists.value.map(({ name }, key) => <bdi key={key}>{name}</bdi>);
   return (
     <p class="typists truncate grow">
-      {third ? (
-        "Several people are typing…"
-      ) : second ? (
-        <>
-          {first} and {second} are typing…
-        </>
-      ) : (
-        first && <>{first} is typing…</>
-      )}
+      {third
+        ? t("Several people are typing…")
+        : second
+          ? rich("{first} and {second} are typing…", { first, second })
+          : first && rich("{name} is typing…", { name: first })}
     </p>
   );
 }

@@ -1,4 +1,5 @@
 import { Clock, TriangleAlert } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { toastWithAction } from "../ui/Toasts.tsx";
@@ -19,7 +20,7 @@ export function UnsentRow({ message, onHandled }: UnsentProps) {
   const connected = room.connection.status.value === "open";
   const discard = () => {
     outbox.remove(id);
-    toastWithAction("Message discarded", "Undo", () => outbox.put(message));
+    toastWithAction(t("Message discarded"), t("Undo"), () => outbox.put(message));
   };
   const button = (label: string, action: () => void) => (
     <Button
@@ -40,17 +41,19 @@ export function UnsentRow({ message, onHandled }: UnsentProps) {
         </p>
         {error ? (
           <p class="unsent-status" role="alert">
-            Not sent. {error}
+            {t("Not sent. {reason}", { reason: error })}
           </p>
         ) : (
-          <p class="unsent-status">{connected ? "Sending…" : "Will be sent when you reconnect"}</p>
+          <p class="unsent-status">
+            {connected ? t("Sending…") : t("Will be sent when you reconnect")}
+          </p>
         )}
       </div>
       {error && (
         <div class="unsent-actions">
-          {button("Try again", () => outbox.retry(message))}
-          {room.can("chat.send") && button("Edit", () => outbox.edit(message))}
-          {button("Discard", discard)}
+          {button(t("Try again"), () => outbox.retry(message))}
+          {room.can("chat.send") && button(t("Edit"), () => outbox.edit(message))}
+          {button(t("Discard"), discard)}
         </div>
       )}
     </div>

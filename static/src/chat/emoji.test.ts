@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import data from "emojibase-data/en/data.json" with { type: "json" };
+import spanish from "emojibase-data/es/data.json" with { type: "json" };
+import chinese from "emojibase-data/zh/data.json" with { type: "json" };
 import { offered, searchEmoji } from "./emoji.ts";
 
 const all = offered(data);
@@ -12,6 +14,11 @@ test("the search finds names and tags, the closest first", () => {
   assert.equal(labels(":thumbs_up:")[0], "thumbs up");
   assert.ok(labels("lol").includes("face with tears of joy"));
   assert.deepEqual(labels("zzzzzz"), []);
+});
+
+test("Spanish is found without its accents, and Chinese within a word", () => {
+  assert.equal(searchEmoji(offered(spanish), "camara de cine")[0]?.emoji, "🎥");
+  assert.ok(searchEmoji(offered(chinese), "米花").some(({ emoji }) => emoji === "🍿"));
 });
 
 test("parts of emoji are not offered", () => {

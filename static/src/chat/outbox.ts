@@ -1,5 +1,7 @@
 // What a member has typed and the room does not have yet. It outlives the chat's panels and a reload.
+
 import { type Signal, signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import type { Commands, Person } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
@@ -34,7 +36,7 @@ const MAX_WAIT_MS = 3600_000;
 /** The writer must change the text, so it goes back into the box. */
 const TO_REWRITE = ["chat.blocked_word", "chat.blocked_link"];
 
-export const TOO_SOON = "Not sent yet. Send it when the countdown ends.";
+export const TOO_SOON = t("Not sent yet. Send it when the countdown ends.");
 
 class Outbox {
   readonly draft: Signal<string>;
@@ -141,7 +143,8 @@ class Outbox {
   }
 
   async #deliver(message: Unsent): Promise<void> {
-    if (Date.now() - message.at > MAX_WAIT_MS) throw new Error("It has waited for over an hour.");
+    if (Date.now() - message.at > MAX_WAIT_MS)
+      throw new Error(t("It has waited for over an hour."));
     await this.#room.command("chat.send", fieldsOf(message), message.id);
     this.noteSent(this.#room.clock.now());
   }

@@ -1,4 +1,5 @@
 // A spoiler is text between two pairs of bars: ||like this||.
+import { t } from "../language/text.ts";
 
 export interface Part {
   text: string;
@@ -25,7 +26,7 @@ export function partsOf(text: string): Part[] {
 /** For wherever a spoiler cannot be revealed. Not even its length shows. */
 export function withoutSpoilers(text: string): string {
   return partsOf(text)
-    .map((part) => (part.spoiler ? "[spoiler]" : part.text))
+    .map((part) => (part.spoiler ? t("[spoiler]") : part.text))
     .join("");
 }
 

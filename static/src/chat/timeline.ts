@@ -1,4 +1,7 @@
 // What the chat shows for a run of events.
+
+import type { ComponentChild, ComponentChildren } from "preact";
+import { rich, t } from "../language/text.ts";
 import type { ChatEntry, ChatMessage, ChatNote, Person } from "../net/protocol.ts";
 import type { RoomStore } from "../room/store.ts";
 import { formatPosition } from "../ui/format.ts";
@@ -56,21 +59,25 @@ export function withArrivals(rows: readonly Row[], arrivals: readonly Arrival[])
   return merged;
 }
 
-/** What follows the person's name. */
-export function describeNote({ action, position }: ChatNote): string {
-  const where = formatPosition(position);
-  return {
-    play: `played from ${where}`,
-    pause: `paused at ${where}`,
-    seek: `jumped to ${where}`,
-    select: "changed what is playing",
-  }[action];
+/** `name` is the author's, in an element that isolates it. */
+export function describeNote(note: ChatNote, name: ComponentChild): ComponentChildren {
+  const values = { name, position: formatPosition(note.position) };
+  switch (note.action) {
+    case "play":
+      return rich("{name} played from {position}", values);
+    case "pause":
+      return rich("{name} paused at {position}", values);
+    case "seek":
+      return rich("{name} jumped to {position}", values);
+    case "select":
+      return rich("{name} changed what is playing", values);
+  }
 }
 
 /** A note about someone who may not chat has no name. Those who manage people must still learn who. */
 export function authorName(room: RoomStore, { id, name }: Person): string {
-  if (name || !room.can("members.manage")) return name || "Someone";
+  if (name || !room.can("members.manage")) return name || t("Someone");
   const listed = room.can("members.read") ? room.observe("members").value?.items : undefined;
   // A large room lists only its first members. The search for people finds the rest by id.
-  return listed?.find((member) => member.id === id)?.name ?? `Someone (${id})`;
+  return listed?.find((member) => member.id === id)?.name ?? t("Someone ({id})", { id });
 }

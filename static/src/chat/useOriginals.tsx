@@ -1,7 +1,9 @@
 // Going from a reply to the message that it answers.
+
 import { useSignal } from "@preact/signals";
 import type { RefObject } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Dialog } from "../ui/Dialog.tsx";
@@ -22,8 +24,8 @@ export function useOriginals(log: RefObject<HTMLElement | null>, show: (row: HTM
 
   const goTo = async (reference: Reference) => {
     const message = await readOriginal(room, reference);
-    if (message === "deleted") return toast("That message was deleted.");
-    if (typeof message === "string") return toast("That message is too old to show.");
+    if (message === "deleted") return toast(t("That message was deleted."));
+    if (typeof message === "string") return toast(t("That message is too old to show."));
     for (let pages = 0; pages < MAX_PAGES && !feed.find(reference.seq); pages++) {
       await loadEarlier(room);
     }
@@ -40,7 +42,7 @@ export function useOriginals(log: RefObject<HTMLElement | null>, show: (row: HTM
 
   const message = apart.value;
   const dialog = message && !feed.deleted.value.has(message.id) && (
-    <Dialog title="Earlier message" onClose={() => (apart.value = undefined)}>
+    <Dialog title={t("Earlier message")} onClose={() => (apart.value = undefined)}>
       <div>
         <p class="message-heading">
           <bdi>{message.user.name}</bdi> <time>{formatDateTime(message.at)}</time>

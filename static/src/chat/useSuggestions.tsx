@@ -1,6 +1,8 @@
 // The list of people that opens over the box when "@" is typed.
+
 import { useSignal } from "@preact/signals";
 import { useEffect, useId } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
@@ -38,7 +40,7 @@ export function useSuggestions(search: string | undefined, onChoose: (person: Pe
     return true;
   };
   const list = active && (
-    <div id={id} class="suggestions" role="listbox" aria-label="People to mention">
+    <div id={id} class="suggestions" role="listbox" aria-label={t("People to mention")}>
       {people.map((person) => (
         <button
           key={person.id}

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { Download, RefreshCw } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { api, apiUrl } from "../net/http.ts";
 import type { Attendee } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
@@ -10,6 +11,15 @@ import { formatDateTime, formatPosition, formatTimeOfDay } from "../ui/format.ts
 import { toastError } from "../ui/Toasts.tsx";
 import { usePages } from "../ui/useRequest.ts";
 import { periodOf, toInput } from "./time.ts";
+
+const CSV_HEADINGS = [
+  t("Name"),
+  t("column::Id"),
+  t("First seen"),
+  t("Last seen"),
+  t("column::Minutes"),
+  t("column::Visits"),
+];
 
 export function AttendanceSection() {
   const room = useRoom();
@@ -25,66 +35,69 @@ export function AttendanceSection() {
         : api("GET /api/rooms/{room}/attendance", { room: room.id, query: { ...period, offset } }),
     [period.since, period.until, kept],
   );
-  const query = { ...period, zone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const query = { ...period, zone, headings: CSV_HEADINGS.join("|") };
   const oneDay = Boolean(firstDay.value) && firstDay.value === lastDay.value;
   const days = [...new Set([firstDay.value, lastDay.value])].filter(Boolean);
   return (
     <>
       <div>
         <Check
-          label="Keep attendance in this room"
+          label={t("Keep attendance in this room")}
           checked={kept}
           onChange={(keep) => room.command("attendance.keep", { keep }).catch(toastError)}
         />
         <p class="muted small">
-          Everyone is told, on the join page and in the room. Nothing is recorded while this is off.
+          {t(
+            "Everyone is told, on the join page and in the room. Nothing is recorded while this is off.",
+          )}
         </p>
       </div>
       <div class="field-pair">
-        <Field label="First day" type="date" value={firstDay} />
-        <Field label="Last day" type="date" value={lastDay} />
+        <Field label={t("First day")} type="date" value={firstDay} />
+        <Field label={t("Last day")} type="date" value={lastDay} />
       </div>
-      <FormError message={backwards ? "The last day is before the first." : error} />
+      <FormError message={backwards ? t("The last day is before the first.") : error} />
       <div class="row club-actions">
         {Boolean(items?.length) && (
           <a
             class="button button-primary"
             href={apiUrl("GET /api/rooms/{room}/attendance/csv", { room: room.id, query }).href}
-            download={`${["attendance", ...days].join("_")}.csv`}
+            download={`${[t("fileName::attendance"), ...days].join("_")}.csv`}
           >
             <Download size={17} aria-hidden="true" />
-            Download CSV
+            {t("Download CSV")}
           </a>
         )}
         <Button icon={RefreshCw} onClick={reload}>
-          Refresh
+          {t("Refresh")}
         </Button>
         <ConfirmButton
-          action="Erase all"
-          question="Erase all attendance?"
+          action={t("Erase all")}
+          question={t("Erase all attendance?")}
           onConfirm={() => room.command("attendance.erase", {}).then(reload)}
         >
-          All that this room has recorded is erased, whatever the day. This cannot be undone.
+          {t("All that this room has recorded is erased, whatever the day. This cannot be undone.")}
         </ConfirmButton>
       </div>
       {items?.length === 0 && !backwards && (
-        <p class="muted">Nobody was recorded in this period.</p>
+        <p class="muted">{t("Nobody was recorded in this period.")}</p>
       )}
       {items?.[0] && <Table items={items} format={oneDay ? formatTimeOfDay : formatDateTime} />}
-      {more && <Button onClick={more}>Show more</Button>}
+      {more && <Button onClick={more}>{t("Show more")}</Button>}
     </>
   );
 }
 
 function Table({ items, format }: { items: Attendee[]; format(unixMs: number): string }) {
   return (
-    <table class="attendance small" aria-label="Attendance">
+    <table class="attendance small" aria-label={t("Attendance")}>
       <thead>
         <tr>
-          <th scope="col">Name</th>
-          <th scope="col">First seen</th>
-          <th scope="col">Last seen</th>
-          <th scope="col">Time here</th>
+          <th scope="col">{t("Name")}</th>
+          <th scope="col">{t("First seen")}</th>
+          <th scope="col">{t("Last seen")}</th>
+          <th scope="col">{t("Time here")}</th>
         </tr>
       </thead>
       <tbody>

@@ -1,6 +1,8 @@
 // A host's tools for a class or a club.
+
 import { useSignal } from "@preact/signals";
 import { Presentation } from "lucide-preact";
+import { t } from "../language/text.ts";
 import type { Permission } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
@@ -9,12 +11,12 @@ import { AttendanceSection } from "./AttendanceSection.tsx";
 import { PollSection } from "./PollSection.tsx";
 import { ScheduleSection } from "./ScheduleSection.tsx";
 
-const TITLE = "Polls, schedule and attendance";
+const TITLE = t("Polls, schedule and attendance");
 
 const SECTIONS: (Section & { needs: Permission })[] = [
-  { label: "Poll", needs: "chat.moderate", Body: PollSection },
-  { label: "Schedule", needs: "playlist.manage", Body: ScheduleSection },
-  { label: "Attendance", needs: "members.manage", Body: AttendanceSection },
+  { label: t("Poll"), needs: "chat.moderate", Body: PollSection },
+  { label: t("noun::Schedule"), needs: "playlist.manage", Body: ScheduleSection },
+  { label: t("Attendance"), needs: "members.manage", Body: AttendanceSection },
 ];
 
 export function ClubButton() {

@@ -1,7 +1,9 @@
 // The countdown to a scheduled start, in place of the picture.
+
 import { signal, useSignal } from "@preact/signals";
 import { Volume2 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { Start } from "../net/protocol.ts";
 import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { useRoom } from "../room/store.ts";
@@ -38,21 +40,21 @@ function Screen({ start }: { start: Start }) {
   }, [imminent, poll?.id]);
   if (!imminent && (watching || putAside.value === start.at)) return null;
   return (
-    <section class="player-status countdown" aria-label="Scheduled start">
+    <section class="player-status countdown" aria-label={t("Scheduled start")}>
       <div class="player-status-message">
         <div role="status">
           <h2 dir="auto">{start.title}</h2>
-          <p class="muted">Starts on {formatMoment(start.at)}</p>
+          <p class="muted">{t("Starts on {date}", { date: formatMoment(start.at) })}</p>
         </div>
         <div class="countdown-left" role="timer">
-          {seconds ? formatLeft(seconds) : "Starting…"}
+          {seconds ? formatLeft(seconds) : t("Starting…")}
         </div>
         <div class="row player-status-actions">
           <SoundOffer />
           {!imminent && <CalendarLink />}
           {!imminent && (
             <Button tone="quiet" onClick={() => (putAside.value = start.at)}>
-              Hide countdown
+              {t("Hide countdown")}
             </Button>
           )}
         </div>
@@ -67,7 +69,7 @@ function SoundOffer() {
   if (clicked.value || navigator.userActivation?.hasBeenActive) return null;
   return (
     <Button tone="primary" icon={Volume2} onClick={() => (clicked.value = true)}>
-      Start with sound
+      {t("Start with sound")}
     </Button>
   );
 }

@@ -1,22 +1,27 @@
 // The poll over the picture, and so in full screen too.
+
 import { ChartBar, Check, ChevronUp } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
+import { locale } from "../language/current.ts";
+import { t } from "../language/text.ts";
 import type { Poll } from "../net/protocol.ts";
 import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ConfirmButton } from "../ui/Dialog.tsx";
+import { formatNumber } from "../ui/format.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { formatLeft } from "./time.ts";
 import { useOwnAnswer, usePoll } from "./usePoll.ts";
 
-export const WHO_SEES_VOTES =
-  "Everyone sees the totals. Nobody, not even a host, is shown who chose what.";
+export const WHO_SEES_VOTES = t(
+  "Everyone sees the totals. Nobody, not even a host, is shown who chose what.",
+);
 
 /** The poll and stage that this tab last folded away or unfolded. */
 const chosen = remembered("poll-shown", { stage: "", shown: true }, "sessionStorage");
-const percent = new Intl.NumberFormat(undefined, { style: "percent" });
+const percent = new Intl.NumberFormat(locale, { style: "percent" });
 
 function stageOf(poll: Poll): string {
   return `${poll.id} ${poll.open}`;
@@ -35,7 +40,7 @@ export function PollNotice() {
   return (
     <>
       <p class="visually-hidden" role="status">
-        {poll?.open && `New poll: ${poll.question}`}
+        {poll?.open && t("New poll: {question}", { question: poll.question })}
       </p>
       {poll && <Foldable key={poll.id} poll={poll} isNew={poll.id !== found.current} />}
     </>
@@ -60,12 +65,12 @@ function Foldable({ poll, isNew }: { poll: Poll; isNew: boolean }) {
   return (
     <div ref={box} class="poll-notice">
       {shown ? (
-        <section class="poll" aria-label="Poll">
+        <section class="poll" aria-label={t("Poll")}>
           <div class="poll-heading">
             <h2 class="grow" dir="auto">
               {poll.question}
             </h2>
-            <IconButton label="Hide the poll" icon={ChevronUp} onClick={toggle} />
+            <IconButton label={t("Hide the poll")} icon={ChevronUp} onClick={toggle} />
           </div>
           <Answers poll={poll} own={answer} onVote={vote} />
           <p class="muted poll-small">{WHO_SEES_VOTES}</p>
@@ -73,7 +78,7 @@ function Foldable({ poll, isNew }: { poll: Poll; isNew: boolean }) {
         </section>
       ) : (
         <Button class="poll-folded" icon={ChartBar} onClick={toggle}>
-          {poll.open ? "Show the poll" : "Show the poll's result"}
+          {poll.open ? t("Show the poll") : t("Show the poll's result")}
         </Button>
       )}
     </div>
@@ -104,12 +109,12 @@ export function Answers(props: {
               style={{ "--share": `${100 * share}%` }}
               disabled={!poll.open || !onVote}
               aria-pressed={own === place}
-              title={poll.open && own === place ? "Take back your vote" : undefined}
+              title={poll.open && own === place ? t("Take back your vote") : undefined}
               onClick={() => onVote?.(own === place ? null : place)}
             >
               {own === place && <Check size={16} aria-hidden="true" />}
               <bdi class="grow">{text}</bdi>
-              <span class="poll-figure">{votes}</span>
+              <span class="poll-figure">{formatNumber(votes, { useGrouping: false })}</span>
               <span class="poll-figure poll-share muted">{percent.format(share)}</span>
             </button>
           </li>
@@ -126,22 +131,22 @@ export function PollFooter({ poll }: { poll: Poll }) {
     <div class="poll-footer row">
       <p class="muted poll-small">
         {!poll.open ? (
-          "The poll has closed."
+          t("The poll has closed.")
         ) : poll.closes_at ? (
           <ClosesIn at={poll.closes_at} />
         ) : (
-          "You can change your vote until it closes."
+          t("You can change your vote until it closes.")
         )}
       </p>
       {room.can("chat.moderate") && (
         <div class="row">
-          {poll.open && <Button onClick={close}>Close voting</Button>}
+          {poll.open && <Button onClick={close}>{t("Close voting")}</Button>}
           <ConfirmButton
-            action="Remove poll"
-            question="Remove the poll?"
+            action={t("Remove poll")}
+            question={t("Remove the poll?")}
             onConfirm={() => room.command("poll.remove", { poll: poll.id })}
           >
-            The question and its votes are erased for everyone.
+            {t("The question and its votes are erased for everyone.")}
           </ConfirmButton>
         </div>
       )}
@@ -150,5 +155,6 @@ export function PollFooter({ poll }: { poll: Poll }) {
 }
 
 function ClosesIn({ at }: { at: number }) {
-  return <>You can change your vote for another {formatLeft(useSecondsUntil(at))}.</>;
+  const duration = formatLeft(useSecondsUntil(at));
+  return t("You can change your vote for another {duration}.", { duration });
 }

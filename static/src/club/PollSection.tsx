@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { Plus, X } from "lucide-preact";
 import { useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Field, FormError, Select } from "../ui/Field.tsx";
@@ -12,11 +13,11 @@ import { usePoll } from "./usePoll.ts";
 const [MIN_ANSWERS, MAX_ANSWERS] = [2, 10];
 /** A number is minutes from now. */
 const CLOSINGS: [string, string][] = [
-  ["hand", "When a host closes it"],
-  ["1", "After 1 minute"],
-  ["5", "After 5 minutes"],
-  ["60", "After 1 hour"],
-  ["time", "At a time that I choose"],
+  ["hand", t("When a host closes it")],
+  ["1", t("After 1 minute")],
+  ["5", t("After 5 minutes")],
+  ["60", t("After 1 hour")],
+  ["time", t("At a time that I choose")],
 ];
 
 export function PollSection({ onDone }: { onDone(): void }) {
@@ -63,14 +64,14 @@ function PollForm({ replaces, onDone }: { replaces: boolean; onDone(): void }) {
   };
   return (
     <form class="stack" onSubmit={onSubmit}>
-      <Field label="Question" value={question} maxLength={300} required />
+      <Field label={t("Question")} value={question} maxLength={300} required />
       <div ref={list} class="poll-inputs">
         {answers.value.map((text, place) => (
           <div key={place} class="row">
             <input
               class="input grow"
-              aria-label={`Answer ${place + 1}`}
-              placeholder={`Answer ${place + 1}`}
+              aria-label={t("Answer {number}", { number: place + 1 })}
+              placeholder={t("Answer {number}", { number: place + 1 })}
               maxLength={100}
               required={place < MIN_ANSWERS}
               value={text}
@@ -80,7 +81,7 @@ function PollForm({ replaces, onDone }: { replaces: boolean; onDone(): void }) {
             />
             {answers.value.length > MIN_ANSWERS && (
               <IconButton
-                label={`Remove answer ${place + 1}`}
+                label={t("Remove answer {number}", { number: place + 1 })}
                 icon={X}
                 onClick={() => change(answers.value.toSpliced(place, 1))}
               />
@@ -89,25 +90,25 @@ function PollForm({ replaces, onDone }: { replaces: boolean; onDone(): void }) {
         ))}
         {answers.value.length < MAX_ANSWERS && (
           <Button tone="quiet" icon={Plus} onClick={() => change([...answers.value, ""])}>
-            Add an answer
+            {t("Add an answer")}
           </Button>
         )}
       </div>
       <Select
-        label="Voting ends"
+        label={t("Voting ends")}
         value={closing.value}
         options={CLOSINGS}
         onChange={(value) => (closing.value = value)}
       />
       {closing.value === "time" && (
-        <Field label="Closing time" type="datetime-local" value={time} required />
+        <Field label={t("Closing time")} type="datetime-local" value={time} required />
       )}
       <p class="muted small">{WHO_SEES_VOTES}</p>
-      {replaces && <p class="muted small">This replaces the last poll and its result.</p>}
+      {replaces && <p class="muted small">{t("This replaces the last poll and its result.")}</p>}
       <FormError message={error} />
       <div class="dialog-actions">
         <Button type="submit" tone="primary" disabled={busy}>
-          Ask the room
+          {t("Ask the room")}
         </Button>
       </div>
     </form>

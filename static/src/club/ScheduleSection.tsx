@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { ListVideo } from "lucide-preact";
+import { rich, t } from "../language/text.ts";
 import type { Start } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -21,18 +22,17 @@ export function ScheduleSection({ onDone }: { onDone(): void }) {
       {start && (
         <>
           <p class="club-text">
-            {start.problem ? (
-              PROBLEMS[start.problem]
-            ) : (
-              <>
-                <bdi>{start.title}</bdi> starts on {formatMoment(start.at)}.
-              </>
-            )}
+            {start.problem
+              ? PROBLEMS[start.problem]
+              : rich("<bdi>{title}</bdi> starts on {date}.", {
+                  title: start.title,
+                  date: formatMoment(start.at),
+                })}
           </p>
           <div class="row club-actions">
             {!start.problem && <CalendarLink />}
             <Button tone="danger" onClick={cancel}>
-              Cancel the start
+              {t("Cancel the start")}
             </Button>
           </div>
         </>
@@ -56,8 +56,8 @@ function StartForm({ start, onDone }: { start: Start | undefined; onDone(): void
   });
   if (!media) {
     return (
-      <Empty icon={ListVideo} title="Nothing to schedule">
-        Add a video to the playlist first.
+      <Empty icon={ListVideo} title={t("Nothing to schedule")}>
+        {t("Add a video to the playlist first.")}
       </Empty>
     );
   }
@@ -65,26 +65,27 @@ function StartForm({ start, onDone }: { start: Start | undefined; onDone(): void
   return (
     <form class="stack" onSubmit={onSubmit}>
       <Select
-        label="Video"
+        label={t("Video")}
         value={media}
         options={items.map(({ id, title }) => [id, title] as const)}
         onChange={(id) => (wanted.value = id)}
       />
       <Field
-        label="Start time"
+        label={t("Start time")}
         type="datetime-local"
         value={time}
-        hint={`In your time zone, ${timeZone}. Everyone sees it in their own.`}
+        hint={t("In your time zone, {timeZone}. Everyone sees it in their own.", { timeZone })}
         required
       />
       <p class="muted small">
-        Everyone gets a countdown. The video then plays from its beginning, whatever was on, and
-        whether or not you are here.
+        {t(
+          "Everyone gets a countdown. The video then plays from its beginning, whatever was on, and whether or not you are here.",
+        )}
       </p>
       <FormError message={error} />
       <div class="dialog-actions">
         <Button type="submit" tone="primary" disabled={busy}>
-          {start ? "Change the start" : "Schedule the start"}
+          {start ? t("Change the start") : t("Schedule the start")}
         </Button>
       </div>
     </form>

@@ -1,13 +1,15 @@
 // What the countdown, the room's notes and the host's form share.
+
 import { CalendarPlus } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { apiUrl } from "../net/http.ts";
 import type { Start } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 
 export const PROBLEMS: Record<NonNullable<Start["problem"]>, string> = {
-  item_removed: "The scheduled start is off, because its video was removed.",
-  host_gone: "The scheduled start is off, because whoever set it is no longer a host.",
-  missed: "The scheduled start was missed, because the server was down.",
+  item_removed: t("The scheduled start is off, because its video was removed."),
+  host_gone: t("The scheduled start is off, because whoever set it is no longer a host."),
+  missed: t("The scheduled start was missed, because the server was down."),
 };
 
 /** It is observed only once the room has had one, since each observation costs every arrival. */
@@ -22,7 +24,7 @@ export function CalendarLink({ inline }: { inline?: boolean }) {
   return (
     <a class={inline ? "" : "button button-plain"} href={href} download="matinee.ics">
       {!inline && <CalendarPlus size={17} aria-hidden="true" />}
-      Add to calendar
+      {t("Add to calendar")}
     </a>
   );
 }

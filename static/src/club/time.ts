@@ -1,9 +1,10 @@
 // Times as a viewer reads and types them, in the device's own zone.
+import { locale } from "../language/current.ts";
 import { formatPosition } from "../ui/format.ts";
 
 const DAY_SECONDS = 24 * 3600;
 
-const moment = new Intl.DateTimeFormat(undefined, {
+const moment = new Intl.DateTimeFormat(locale, {
   weekday: "short",
   day: "numeric",
   month: "short",
@@ -11,7 +12,7 @@ const moment = new Intl.DateTimeFormat(undefined, {
   minute: "2-digit",
   timeZoneName: "short",
 });
-const days = new Intl.NumberFormat(undefined, { style: "unit", unit: "day", unitDisplay: "long" });
+const days = new Intl.NumberFormat(locale, { style: "unit", unit: "day", unitDisplay: "long" });
 
 /** Such as "Fri 8 Jan, 20:00 CET". */
 export function formatMoment(unixMs: number): string {

@@ -1,7 +1,9 @@
 // The steps for watching in a desktop player, through Syncplay, and the keys that it uses.
+
 import { useSignal } from "@preact/signals";
 import { Copy, KeyRound, Trash2 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { PlayerKey } from "../net/protocol.ts";
 import { publicUrl } from "../net/site.ts";
@@ -17,7 +19,35 @@ import { useFetched, useSubmit } from "../ui/useRequest.ts";
 import { revokeKey, useKeys } from "./keys.ts";
 import { commandLine, serverAddress, trustedDomains } from "./syncplay.ts";
 
-export const DESKTOP_TITLE = "Open in a desktop player";
+export const DESKTOP_TITLE = t("Open in a desktop player");
+
+const VALUES = {
+  address: {
+    label: t("Server address"),
+    action: t("Copy server address"),
+    copied: t("Server address copied"),
+  },
+  password: {
+    label: t("Server password"),
+    action: t("Copy server password"),
+    copied: t("Server password copied"),
+  },
+  room: {
+    label: t("Default room"),
+    action: t("Copy default room"),
+    copied: t("Default room copied"),
+  },
+  command: {
+    label: t("Command line"),
+    action: t("Copy command line"),
+    copied: t("Command line copied"),
+  },
+  domains: {
+    label: t("Trusted domains"),
+    action: t("Copy trusted domains"),
+    copied: t("Trusted domains copied"),
+  },
+};
 
 export function DesktopDialog({ onClose }: { onClose(): void }) {
   const room = useRoom();
@@ -30,11 +60,13 @@ export function DesktopDialog({ onClose }: { onClose(): void }) {
     <Dialog title={DESKTOP_TITLE} onClose={onClose}>
       {/* It takes the focus, or Tab would start after the steps, which load later. */}
       <p class="desktop-intro muted" tabIndex={-1}>
-        Watch with this room in mpv or VLC. You need that player and Syncplay on your computer.
+        {t(
+          "Watch with this room in mpv or VLC. You need that player and Syncplay on your computer.",
+        )}
       </p>
-      {loading && <Loading label="Loading…" />}
+      {loading && <Loading label={t("Loading…")} />}
       {!loading && <FormError message={error} />}
-      {error && <Button onClick={() => attempts.value++}>Try again</Button>}
+      {error && <Button onClick={() => attempts.value++}>{t("Try again")}</Button>}
       {reply && <Contents port={reply.port} listed={reply.items} />}
     </Dialog>
   );
@@ -46,8 +78,10 @@ function Contents({ port, listed }: { port: number | null; listed: PlayerKey[] }
     <>
       {port === null ? (
         <p>
-          Whoever runs this server has not turned desktop players on. The option for that is{" "}
-          <code class="desktop-option">--syncplay-port</code>.
+          {rich(
+            "Whoever runs this server has not turned desktop players on. The option for that is {option}.",
+            { option: <code class="desktop-option">--syncplay-port</code> },
+          )}
         </p>
       ) : (
         <Steps address={serverAddress(publicUrl(), port)} password={fresh?.key} make={make} />
@@ -65,31 +99,38 @@ function Steps(props: { address: string; password: string | undefined; make(): P
     <ol class="desktop-steps">
       <li>
         <p>
-          Make a personal key. It acts as you in this room: it can watch, control and chat as you
-          may, and can manage nothing. It ends when you leave the room or sign out.
+          {t(
+            "Make a personal key. It acts as you in this room: it can watch, control and chat as you may, and can manage nothing. It ends when you leave the room or sign out.",
+          )}
         </p>
         {password ? <KeyMade /> : <MakeKey make={props.make} />}
       </li>
       <li>
-        <p>Start Syncplay, and fill in:</p>
-        <Value label="Server address" text={address} />
-        <Value label="Server password" text={password} />
-        <Value label="Default room" text={room.id} />
-        <p>Or start it from a terminal:</p>
-        <Value label="Command line" text={password && commandLine(address, room.id, password)} />
+        <p>{t("Start Syncplay, and fill in:")}</p>
+        <Value of="address" text={address} />
+        <Value of="password" text={password} />
+        <Value of="room" text={room.id} />
+        <p>{t("Or start it from a terminal:")}</p>
+        <Value of="command" text={password && commandLine(address, room.id, password)} />
       </li>
       <li>
         <p>
-          So that this server's films open, add {domains.length > 1 ? "both lines" : "this"} under{" "}
-          <b>Advanced › Set trusted domains</b>. A link to another site needs that site there too.
+          {domains.length > 1
+            ? rich(
+                "So that this server's films open, add both lines under <b>Advanced › Set trusted domains</b>. A link to another site needs that site there too.",
+              )
+            : rich(
+                "So that this server's films open, add this under <b>Advanced › Set trusted domains</b>. A link to another site needs that site there too.",
+              )}
         </p>
-        <Value label="Trusted domains" text={domains.join("\n")} />
+        <Value of="domains" text={domains.join("\n")} />
       </li>
       <li>
-        When everyone plays their own copy, Syncplay finds yours by its name. Add its folder under{" "}
-        <b>File › Set media directories</b>.
+        {rich(
+          "When everyone plays their own copy, Syncplay finds yours by its name. Add its folder under <b>File › Set media directories</b>.",
+        )}
       </li>
-      <li>Mute or close this page, or you will hear everything twice.</li>
+      <li>{t("Mute or close this page, or you will hear everything twice.")}</li>
     </ol>
   );
 }
@@ -100,7 +141,7 @@ function MakeKey({ make }: { make(): Promise<void> }) {
   return (
     <>
       <Button tone="primary" icon={KeyRound} aria-busy={busy} onClick={onSubmit}>
-        {busy ? "Making a key…" : "Make a key"}
+        {busy ? t("Making a key…") : t("Make a key")}
       </Button>
       <FormError message={error} />
     </>
@@ -113,51 +154,51 @@ function KeyMade() {
   useLayoutEffect(() => note.current?.focus(), []);
   return (
     <p ref={note} class="desktop-made" tabIndex={-1}>
-      Your key is the server password below. Copy it now: it is not shown again.
+      {t("Your key is the server password below. Copy it now: it is not shown again.")}
     </p>
   );
 }
 
 /** With no `text`, it waits for a key. */
-function Value({ label, text }: { label: string; text: string | undefined }) {
+function Value({ of, text }: { of: keyof typeof VALUES; text: string | undefined }) {
+  const { label, action, copied } = VALUES[of];
   const shown = useRef<HTMLElement>(null);
   const copy = async () => {
-    if (await copyText(text ?? "")) return toast(`${label} copied`);
+    if (await copyText(text ?? "")) return toast(copied);
     if (shown.current) getSelection()?.selectAllChildren(shown.current);
-    toast("The browser refused to copy. The text is selected, so copy it yourself.", "error");
+    toast(t("The browser refused to copy. The text is selected, so copy it yourself."), "error");
   };
   return (
     <div class="desktop-value row">
       <dl class="grow">
         <dt class="muted small">{label}</dt>
         <dd>
-          {text ? <code ref={shown}>{text}</code> : <i class="muted small">Make a key first</i>}
+          {text ? (
+            <code ref={shown}>{text}</code>
+          ) : (
+            <i class="muted small">{t("Make a key first")}</i>
+          )}
         </dd>
       </dl>
-      <IconButton
-        label={`Copy ${label.toLowerCase()}`}
-        icon={Copy}
-        disabled={!text}
-        onClick={copy}
-      />
+      <IconButton label={action} icon={Copy} disabled={!text} onClick={copy} />
     </div>
   );
 }
 
 function KeyList({ items, fresh }: { items: PlayerKey[]; fresh: string | undefined }) {
-  const revoke = (id: string) => revokeKey(id).then(() => toast("Key revoked"), toastError);
+  const revoke = (id: string) => revokeKey(id).then(() => toast(t("Key revoked")), toastError);
   return (
     <section class="desktop-keys ruled">
-      <h3>Your keys for this room</h3>
-      <ul aria-label="Your keys">
+      <h3>{t("Your keys for this room")}</h3>
+      <ul aria-label={t("Your keys")}>
         {items.map(({ id, created_at }) => (
           <li key={id} class="row">
             <p class="grow">
-              Made {formatDateTime(created_at)}
-              {id === fresh && <span class="muted small"> · shown above</span>}
+              {t("key::Made {date}", { date: formatDateTime(created_at) })}
+              {id === fresh && <span class="muted small"> · {t("key::shown above")}</span>}
             </p>
             <IconButton
-              label={`Revoke the key made ${formatDateTime(created_at)}`}
+              label={t("Revoke the key made {date}", { date: formatDateTime(created_at) })}
               icon={Trash2}
               onClick={() => revoke(id)}
             />
