@@ -9,7 +9,7 @@ from realtime.features.chat.history import anonymize
 from tests.support.nodes import sql
 from tests.support.waiting import until
 
-MIGRATION = Path(realtime.__file__).parent / "migrations/0027_language.sql"
+MIGRATION = Path(realtime.__file__).parent / "migrations/0028_language.sql"
 
 
 async def test_made_up_names_and_titles_become_markers(api, start_node, database_url):
