@@ -334,7 +334,8 @@ class Config:
             )
         if not is_loopback(self.host):
             raise ClickException(
-                "With --domain, others come in by HTTPS alone: leave --host out, or use --https-host."
+                "With --domain, others come in by HTTPS alone: leave --host out, or set it or MATINEE_HOST "
+                "to 127.0.0.1. --https-host says where HTTPS listens."
             )
         if not all(network.is_loopback for network in self.trusted_proxies):
             raise ClickException(

@@ -1,6 +1,7 @@
 """Real PostgreSQL, Redis and server nodes. The stores last for the whole run."""
 
 import gc
+import os
 from contextlib import ExitStack, closing
 from functools import cache
 
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from consistency import migrate
 from realtime.app import FEATURES, MIGRATIONS, running
+from realtime.cli.serve import serve
 from realtime.config import Config
 from tests.browser.shared_chromium import shared_chromium
 from tests.browser.shared_playwright import SharedPlaywright
@@ -26,7 +28,14 @@ settings.load_profile("untimed")
 gc.set_threshold(20_000, 10, 10)  # As in a node's own process.
 
 
+def forget_server_settings():
+    """Every node would inherit them. With a host's MATINEE_DOMAIN, each would ask a real authority."""
+    for option in serve.params:
+        os.environ.pop(option.envvar or "", None)
+
+
 def pytest_configure(config):
+    forget_server_settings()
     config.addinivalue_line("markers", "full_chromium: needs what the headless shell lacks, as a microphone")
 
 

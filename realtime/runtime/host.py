@@ -65,6 +65,11 @@ def address_to_open(host: str, port: int) -> str:
     return http_url("localhost" if host in _REACHED_AS_LOCALHOST else host, port)
 
 
+def is_container() -> bool:
+    """By the files that Docker and Podman leave."""
+    return any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv")))
+
+
 @contextmanager
 def reserved_port(host: str) -> Iterator[int]:
     """Choose a free port, and keep it from other programs with a socket that never listens."""

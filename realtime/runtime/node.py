@@ -18,7 +18,7 @@ from realtime.features.admin.first_run import new_link_secret
 from realtime.network import http_url, network_hosts
 from realtime.runtime.embedded.caddy import FIRST_CHECK_SECONDS, has_certificate
 from realtime.runtime.embedded.caddy_settings import Site
-from realtime.runtime.host import address_to_open
+from realtime.runtime.host import address_to_open, is_container
 from realtime.runtime.process import StopSignals, explain_store_errors
 
 log = structlog.get_logger(__name__)
@@ -28,8 +28,9 @@ Serve = Callable[[AsyncExitStack], Coroutine[None, None, None]]
 
 def run_node(config: Config, signals: StopSignals, ready: Callable[[Node], Awaitable[None]]) -> None:
     async def serve(stack: AsyncExitStack) -> None:
-        await ready(await stack.enter_async_context(running(config)))
+        node = await stack.enter_async_context(running(config))
         _collect_garbage_rarely()
+        await ready(node)  # It may wait long for a certificate.
         await asyncio.Event().wait()
 
     run_until_signal(serve, signals)
@@ -43,15 +44,17 @@ def _collect_garbage_rarely() -> None:
 
 
 async def announce(config: Config, port: int) -> None:
-    if config.domain:
-        await _wait_for_certificate(Site.of(config))
-    secret = await _setup_secret(config)
     local = address_to_open(config.host, port)
+    if config.domain:
+        await _wait_for_certificate(Site.of(config), local)
+    secret = await _setup_secret(config)
     where = f"{config.public_url} (listening on {local})" if config.public_url else local
     click.echo(f"Matinee is ready. Open {where}")
     others = [url for host in network_hosts(config.host) if (url := http_url(host, port)) != local]
     if others and not config.public_url:
         click.echo(f"Others on your network can open {' or '.join(others)}")
+        if is_container():
+            click.echo("If this container has a network of its own, they need its host's address instead.")
     if config.syncplay_port:
         click.echo(f"Desktop players connect to port {config.syncplay_port}, with a key from a room's page.")
     if config.turn_port:
@@ -61,11 +64,11 @@ async def announce(config: Config, port: int) -> None:
         click.echo(f"  {config.public_url or local}/#setup={secret}")
 
 
-async def _wait_for_certificate(site: Site) -> None:
+async def _wait_for_certificate(site: Site, local: str) -> None:
     if not await asyncio.to_thread(has_certificate, site):
         click.echo(
             f"Waiting for a certificate for {site.name}. After a failure, Matinee asks again by itself, "
-            "or at once if you restart it."
+            f"or at once if you restart it. Meanwhile this computer can open {local}"
         )
         while not await asyncio.to_thread(has_certificate, site):  # noqa: ASYNC110
             await asyncio.sleep(FIRST_CHECK_SECONDS)

@@ -90,6 +90,7 @@ async def test_a_server_with_workers_from_a_missing_record_to_a_restart(
         assert "no certificate yet" in await early.ending()
         assert not early.of("TLS")
         assert "is ready" not in node.log
+        assert f"Meanwhile this computer can open http://localhost:{node.port}" in node.log
 
         authority.point(name, "127.0.0.1")
         caddy_of(node).terminate()  # Its successor asks at once.
@@ -111,11 +112,15 @@ async def test_a_server_with_workers_from_a_missing_record_to_a_restart(
 
         async with api.http.post(f"{site.url}/api/guests", json={"name": "Zoë"}) as reply:
             assert reply.cookies["matinee"]["secure"]
+            assert "Strict-Transport-Security" not in reply.headers, "port 443 is not this server's"
+        async with api.http.get(f"{site.url}/metrics") as reply:
+            assert reply.status == 404
         plain = f"http://127.0.0.1:{authority.http_port}/r/a?b=c"
         async with api.http.get(plain, allow_redirects=False) as reply:
             assert (reply.status, reply.headers["Location"]) == (308, f"{site.url}/r/a?b=c")
         assert listeners(caddy_of(node)) == {("127.0.0.1", port), ("127.0.0.1", authority.http_port)}
         assert stat.S_IMODE((node.data_dir / "caddy").stat().st_mode) == 0o700
+        assert stat.S_IMODE((node.data_dir / "caddy.log").stat().st_mode) == 0o600
         assert caddy_of(node).environ()["HOME"] == str(node.data_dir / "caddy")
         assert "trust store installation disabled" in (node.data_dir / "caddy.log").read_text()
 
@@ -190,6 +195,7 @@ async def test_nothing_is_held_back_either_way_and_no_visitor_chooses_their_addr
         sent = {"Range": "bytes=0-8", "X-Forwarded-For": "192.0.2.9", "Content-Length": str(5 + 5 * 2**20)}
         async with api.http.put(f"https://{NAME}:{config.https_port}", data=upload(), headers=sent) as reply:
             assert (reply.status, await reply.content.readexactly(5)) == (206, b"first")
+            assert reply.headers["Strict-Transport-Security"] == "max-age=2592000"
             may_finish.set()
             assert await reply.read() == b"last"
     (seen,) = requests
@@ -200,16 +206,45 @@ async def test_nothing_is_held_back_either_way_and_no_visitor_chooses_their_addr
     ]
 
 
+async def test_a_crowd_reuses_the_connections_to_the_node(api, authority, tmp_path):
+    together, ports = asyncio.Barrier(20), set()
+
+    async def node_of_crowd(request):
+        ports.add(request.transport.get_extra_info("peername")[1])
+        await together.wait()
+        return web.Response(text="film")
+
+    async def fetch():
+        async with api.http.get(f"https://{NAME}:{config.https_port}") as reply:
+            assert await reply.text() == "film"
+
+    authority.point(NAME, "127.0.0.1")
+    async with RawTestServer(node_of_crowd) as node, proxy(authority, tmp_path, port=node.port) as config:
+        await until(lambda: has_certificate(Site.of(config)))
+        for _ in range(3):
+            await asyncio.gather(*(fetch() for _ in range(together.parties)))
+    assert len(ports) < 2 * together.parties
+
+
 @both_ways
-async def test_a_failed_request_leaves_no_secret_in_the_log(broken, api, authority, tmp_path, monkeypatch):
+async def test_visitors_neither_fill_the_log_nor_leave_secrets(broken, api, authority, tmp_path, monkeypatch):
+    monkeypatch.setattr(caddy_settings, "MAX_LOG_MEGABYTES", 1)
     if broken:
         usual = swap(monkeypatch, caddy_settings.caddy_settings, lambda it: usual(it) | {"logging": {}})
     authority.point(NAME, "127.0.0.1")
-    async with proxy(authority, tmp_path) as config:
+    async with proxy(authority, tmp_path, f"{NAME}:8443") as config:
         await until(lambda: has_certificate(Site.of(config)))
-        async with api.http.get(f"https://{NAME}:{config.https_port}/link/hunter2") as reply:
-            assert reply.status == 502
-    assert ("hunter2" in Site.of(config).log.read_text()) == broken
+        proof = f"http://127.0.0.1:{config.http_port}/.well-known/acme-challenge/none"
+        for _ in range(100):
+            async with api.http.get(proof, headers={"Host": "a" * 12_000}, allow_redirects=False) as reply:
+                assert reply.status == 308
+        for path in ("link/hunter2", "api/sso/callback?code=hunter2"):
+            async with api.http.get(f"https://{NAME}:{config.https_port}/{path}") as reply:
+                assert reply.status == 502
+    log = Site.of(config).log
+    assert ("hunter2" in log.read_text()) == broken
+    assert (log.stat().st_size > 2**20) == broken
+    assert stat.S_IMODE(log.stat().st_mode) == 0o600
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """What `serve` makes of `--domain` and its companions, and which addresses it gives out."""
 
+import os
 import re
 import socket
+import ssl
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,12 +15,14 @@ from click.testing import CliRunner
 from realtime.cli.serve import serve
 from realtime.config import Config, parse_domain, parse_trusted_proxies
 from realtime.network import choose_hosts, network_hosts
-from realtime.runtime.embedded.caddy import check_site
+from realtime.runtime.embedded.caddy import check_site, has_certificate
 from realtime.runtime.embedded.caddy_advice import explain_start
 from realtime.runtime.embedded.caddy_settings import Site, caddy_settings
+from realtime.runtime.host import is_container
 from realtime.runtime.node import announce
 from realtime.transports.http.callers import is_from_this_machine
 from tests.cli.test_settings import configured
+from tests.conftest import forget_server_settings
 from tests.support.mutation import both_ways, swap
 from tests.support.servers import free_port
 
@@ -64,7 +68,7 @@ def test_a_domain_sets_the_rest_and_opens_only_syncplay():
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ("--domain a.org --host 0.0.0.0", "leave --host out"),
+        ("--domain a.org --host 0.0.0.0", "leave --host out, or set it or MATINEE_HOST to 127.0.0.1"),
         ("--domain a.org --public-url http://a.org", "leave --public-url out"),
         ("--domain a.org --public-url https://a.org.example", "leave --public-url out"),
         ("--domain a.org --trusted-proxies 10.0.0.1", "leave --trusted-proxies out"),
@@ -93,6 +97,21 @@ def test_a_port_that_cannot_be_had_gets_advice():
         "listening on :443: listen tcp :443: bind: permission denied",
     )
     assert re.search("may not listen on port 443: use the systemd unit.*=80`", explain_start(site, error))
+
+
+def test_waiting_for_a_certificate_does_not_read_the_systems_roots(monkeypatch):
+    """That takes 25 ms, several times a second, for as long as none comes."""
+    monkeypatch.setattr(ssl.SSLContext, "load_default_certs", lambda *_: pytest.fail("They were read"))
+    assert not has_certificate(Site.of(Config(domain="a.test", https_port=free_port())))
+
+
+def test_no_test_inherits_a_hosts_own_settings(monkeypatch):
+    variables = {option.envvar for option in serve.params if option.envvar}
+    assert "MATINEE_DOMAIN" in variables
+    assert not variables & set(os.environ)
+    monkeypatch.setattr(os, "environ", dict.fromkeys([*variables, "MATINEE_CACHE_DIR"], "given"))
+    forget_server_settings()
+    assert list(os.environ) == ["MATINEE_CACHE_DIR"]
 
 
 def test_caddy_is_told_of_the_chosen_authority_alone():
@@ -124,9 +143,12 @@ def test_the_likeliest_address_comes_first():
 async def test_the_address_for_others_is_printed(host, shown, database_url, capsys, monkeypatch):
     interfaces = [("eth0", "192.0.2.7"), ("eth0", "2001:db8::7")]
     choose = swap(monkeypatch, choose_hosts, lambda _, versions: choose(interfaces, versions))
+    swap(monkeypatch, is_container, lambda: host != "::")
     await announce(Config(host=host, database_url=database_url), 8080)
-    printed = re.findall("Others on your network can open (.*)", capsys.readouterr().out)
-    assert printed == ([f"http://{shown}:8080"] if shown else [])
+    printed = capsys.readouterr().out
+    addresses = re.findall("Others on your network can open (.*)", printed)
+    assert addresses == ([f"http://{shown}:8080"] if shown else [])
+    assert ("its host's address instead" in printed) == (host == "0.0.0.0")
 
 
 @both_ways

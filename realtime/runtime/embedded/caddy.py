@@ -4,6 +4,7 @@ It runs as Matinee's own user, whose right to ports 80 and 443 it needs, and who
 """
 
 import json
+import os
 import signal
 import socket
 import ssl
@@ -58,7 +59,7 @@ def has_certificate(site: Site) -> bool:
     """Whether Caddy now shows one that has not expired. Whom it is signed by is for browsers to judge."""
     from cryptography import x509  # Not at the top, where every command would wait for it.
 
-    context = ssl.create_default_context()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # The default one would read every root, each time.
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     host = "127.0.0.1" if site.host in ("", "0.0.0.0", "::") else site.host
     with (
@@ -80,8 +81,9 @@ class _Log:
 
     def new_lines(self) -> list[bytes]:
         with suppress(OSError), self._path.open("rb") as file:
-            if (inode := self._path.stat().st_ino) != self._file:  # A full log is set aside at a restart.
-                self._file, self._offset = inode, 0
+            now = os.fstat(file.fileno())
+            if now.st_ino != self._file or now.st_size < self._offset:  # A full log is set aside.
+                self._file, self._offset = now.st_ino, 0
             file.seek(self._offset)
             whole, end, _ = file.read().rpartition(b"\n")
             self._offset += len(whole + end)

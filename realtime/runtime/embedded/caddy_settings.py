@@ -11,6 +11,9 @@ from realtime.network import http_url
 
 DEFAULT_AUTHORITY = "https://acme-v02.api.letsencrypt.org/directory"
 RENEWAL_CHECK_SECONDS = 60.0
+MAX_LOG_MEGABYTES = 5
+"""Anyone can add to the log, by asking for a proof that was never ordered."""
+_HTTPS_ONLY_SECONDS = 30 * 86400
 # Even without an access log, these would quote failed requests, and some addresses hold a secret.
 _QUOTING_REQUESTS = ["http.log", "http.handlers", "http.stdlib"]
 
@@ -94,7 +97,7 @@ def _issuer(site: Site, root: Path | None) -> dict[str, Any]:
 
 def caddy_settings(config: Config) -> dict[str, Any]:
     site = Site.of(config)
-    proxy = {
+    proxy: dict[str, Any] = {
         "handler": "reverse_proxy",
         "upstreams": [{"dial": _address(config.host, config.port)}],
         # Not -1, with which a request would go on after its visitor has left.
@@ -103,18 +106,34 @@ def caddy_settings(config: Config) -> dict[str, Any]:
             "protocol": "http",
             "compression": False,
             "dial_timeout": "30s",
-            "keep_alive": {"idle_timeout": "60s"},  # Before the node closes it.
+            "keep_alive": {
+                "idle_timeout": "60s",  # Before the node closes it.
+                "max_idle_conns_per_host": 512,  # Otherwise 2, and a crowd would use up the ports.
+            },
         },
     }
+    if site.public_port == 443:  # Browsers apply it to every port, and 443 may be someone else's.
+        strict = {"Strict-Transport-Security": [f"max-age={_HTTPS_ONLY_SECONDS}"]}
+        proxy["headers"] = {"response": {"set": strict}}
     redirect = {
         "handler": "static_response",
         "status_code": 308,
         "headers": {"Location": [f"https://{config.domain}{{http.request.uri}}"]},
     }
     policy = {"issuers": [_issuer(site, config.acme_root)]}
+    log = {
+        "exclude": _QUOTING_REQUESTS,
+        "encoder": {"format": "json"},
+        "writer": {
+            "output": "file",
+            "filename": str(site.log),
+            "roll_size_mb": MAX_LOG_MEGABYTES,
+            "roll_keep": 1,
+        },
+    }
     return {
         "admin": {"disabled": True, "config": {"persist": False}},
-        "logging": {"logs": {"default": {"exclude": _QUOTING_REQUESTS, "encoder": {"format": "json"}}}},
+        "logging": {"logs": {"default": log}},
         "storage": {"module": "file_system", "root": str(site.folder)},
         "apps": {
             "http": {
