@@ -4,33 +4,14 @@ import { languages, readCatalog, readProject, writeCatalog } from "./project.ts"
 import { type Catalog, faultOfTranslation, faultsOfCatalog } from "./rules.ts";
 
 const USAGE = "Usage: npm run messages -- check | missing LANGUAGE | merge LANGUAGE [FILE]";
-/** The folders in which every text is marked. */
-const CONVERTED = [
-  "chat",
-  "club",
-  "desktop",
-  "device",
-  "language",
-  "library",
-  "net",
-  "player",
-  "playlist",
-  "readiness",
-  "room",
-  "subtitles",
-  "ui",
-  "uploads",
-  "voice",
-];
 
 const [command, language, file] = process.argv.slice(2);
 const { files, faults, unmarked } = readProject();
 
 function check(): string[] {
-  const folders = [...CONVERTED, ...process.argv.slice(3)];
   return [
     ...faults,
-    ...unmarked.filter((fault) => folders.includes(fault.split(/[/:]/)[0] ?? "")),
+    ...unmarked,
     ...languages().flatMap((each) => faultsOfCatalog(each, readCatalog(each), files.keys())),
   ];
 }

@@ -1,3 +1,4 @@
+import { t } from "./language/text.ts";
 import "./styles.css";
 import { render } from "preact";
 import { AccountCorner, AccountDialogs } from "./accounts/AccountMenu.tsx";
@@ -15,7 +16,7 @@ function App() {
   if (finishing.value) {
     return (
       <Page>
-        <Loading label="Signing you in…" />
+        <Loading label={t("Signing you in…")} />
       </Page>
     );
   }

@@ -155,3 +155,15 @@ async def test_names_are_whole_on_a_phone(cluster, visit, api):
     for section, label in (("Invites", "Invites"), ("Removed", "Removed people"), ("Bots", "Bots")):
         await host.button(section).click()
         await check(label)
+
+
+async def test_a_phones_header_stays_on_one_row_while_someone_waits(cluster, visit, api):
+    host = await visit(cluster.a, viewport={"width": 360, "height": 740}, has_touch=True)
+    await host.open_room()
+    header = host.page.locator(".room-header")
+    await expect(host.button("Room settings")).to_be_visible()
+    before = await header.bounding_box()
+    await host.command("newcomers.configure", approval=True)
+    await api.member(cluster.b, room_of(host), "Newcomer")
+    await expect(host.button("1 waiting")).to_be_visible()
+    assert await header.bounding_box() == before

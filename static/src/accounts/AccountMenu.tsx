@@ -12,10 +12,12 @@ import {
   UserPlus,
 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { retry } from "../net/retry.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
+import { LanguagePicker } from "../ui/LanguagePicker.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 import { Administration } from "./Administration.tsx";
 import { close, openDialog, show } from "./dialogs.tsx";
@@ -35,10 +37,10 @@ export function AccountButton({ extras = [] }: { extras?: Entry[] }) {
     openDialog.value = "menu";
   };
   if (user.value === undefined) return null;
-  if (user.value) return <IconButton label="Account" icon={CircleUser} onClick={open} />;
+  if (user.value) return <IconButton label={t("Account")} icon={CircleUser} onClick={open} />;
   return (
     <Button tone="quiet" icon={LogIn} onClick={show("sign-in")}>
-      Sign in
+      {t("Sign in")}
     </Button>
   );
 }
@@ -63,21 +65,21 @@ function signOut(): void {
 function Menu() {
   if (!session.value?.user) return null;
   const { user: me, account, may } = session.value;
-  const rename: Entry = ["Change name", Pencil, show("rename")];
+  const rename: Entry = [t("Change name"), Pencil, show("rename")];
   const entries: (Entry | false)[] = account
     ? [
-        account.admin && ["Administration", ShieldCheck, show("administration")],
+        account.admin && [t("Administration"), ShieldCheck, show("administration")],
         rename,
-        !account.sso && ["Change password", KeyRound, show("password")],
-        ["Sign out", LogOut, signOut],
-        ["Sign out everywhere", MonitorOff, show("sign-out-everywhere")],
-        ["Delete account", Trash2, show("delete")],
+        !account.sso && [t("Change password"), KeyRound, show("password")],
+        [t("Sign out"), LogOut, signOut],
+        [t("Sign out everywhere"), MonitorOff, show("sign-out-everywhere")],
+        [t("Delete account"), Trash2, show("delete")],
       ]
     : [
-        may.sign_up && ["Create an account", UserPlus, show("sign-up")],
-        ["Sign in", LogIn, show("sign-in")],
+        may.sign_up && [t("Create an account"), UserPlus, show("sign-up")],
+        [t("Sign in"), LogIn, show("sign-in")],
         rename,
-        ["Sign out", LogOut, show("delete")],
+        [t("Sign out"), LogOut, show("delete")],
       ];
   for (const [label, icon, act] of pageEntries.value.toReversed()) {
     const leaveFor = () => {
@@ -87,7 +89,7 @@ function Menu() {
     entries.unshift([label, icon, leaveFor]);
   }
   return (
-    <Dialog title="Account" onClose={close}>
+    <Dialog title={t("Account")} onClose={close}>
       <div class="row">
         <Avatar user={me} />
         <div class="grow">
@@ -95,7 +97,7 @@ function Menu() {
             <bdi>{me.name}</bdi>
           </p>
           <p class="muted small truncate">
-            <bdi>{account?.username ?? "A guest: only this browser knows you"}</bdi>
+            <bdi>{account?.username ?? t("A guest: only this browser knows you")}</bdi>
           </p>
         </div>
       </div>
@@ -108,6 +110,7 @@ function Menu() {
             </Button>
           ))}
       </div>
+      <LanguagePicker />
     </Dialog>
   );
 }

@@ -1,13 +1,16 @@
 // The administrator's dialog: the server's users and rooms, and the log of what was done to them.
+
 import { useSignal } from "@preact/signals";
 import { Ban, KeyRound, Library, Trash2, Undo2, UserPlus } from "lucide-preact";
 import { type ComponentChildren, Fragment } from "preact";
+import type { Values } from "../language/message.ts";
+import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { OperatorLogEntry, Person, RoomRecord, UserRecord } from "../net/protocol.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
-import { formatDateTime } from "../ui/format.ts";
+import { formatDate, formatDateTime, shortLists } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useFetched, usePages } from "../ui/useRequest.ts";
 import { close, FormDialog, NewPassword } from "./dialogs.tsx";
@@ -17,7 +20,10 @@ import { session } from "./session.ts";
 function UserName({ user }: { user: Person }) {
   return (
     <>
-      <bdi>{user.name}</bdi> <span class="muted small">#{user.id.slice(0, 6)}</span>
+      <bdi>{user.name}</bdi>{" "}
+      <span class="muted small" dir="ltr">
+        #{user.id.slice(0, 6)}
+      </span>
     </>
   );
 }
@@ -45,9 +51,12 @@ function Row(props: {
   );
 }
 
-function day({ seen_at }: { seen_at: number }): string {
-  return new Date(seen_at).toLocaleDateString(undefined, { dateStyle: "medium" });
-}
+const KINDS = {
+  administrator: t("administrator"),
+  account: t("account"),
+  guest: t("kind::guest"),
+  bot: t("kind::bot"),
+};
 
 export function Administration() {
   const search = useSignal("");
@@ -81,18 +90,18 @@ export function Administration() {
         key={user.id}
         name={<UserName user={user} />}
         facts={[
-          user.banned && "banned",
-          kind,
-          user.sso && "single sign-on",
-          user.library && "library",
+          user.banned && t("person::banned"),
+          KINDS[kind],
+          user.sso && t("single sign-on"),
+          user.library && t("library"),
           user.username,
-          day(user),
-          user.rooms.length > 0 && `in ${user.rooms.join(", ")}`,
+          formatDate(user.seen_at),
+          user.rooms.length > 0 && t("in {rooms}", { rooms: shortLists.format(user.rooms) }),
         ]}
       >
         {!user.admin && kind !== "bot" && (
           <IconButton
-            label="May use the library"
+            label={t("May use the library")}
             icon={Library}
             tone={user.library ? "primary" : "quiet"}
             aria-pressed={user.library}
@@ -100,10 +109,12 @@ export function Administration() {
           />
         )}
         {kind === "account" && !user.sso && takesPasswords && (
-          <IconButton label="Reset password" icon={KeyRound} onClick={reset} />
+          <IconButton label={t("Reset password")} icon={KeyRound} onClick={reset} />
         )}
-        {!user.admin && user.banned && <IconButton label="Unban" icon={Undo2} onClick={unban} />}
-        {!user.admin && !user.banned && <IconButton label="Ban" icon={Ban} onClick={ban} />}
+        {!user.admin && user.banned && (
+          <IconButton label={t("Unban")} icon={Undo2} onClick={unban} />
+        )}
+        {!user.admin && !user.banned && <IconButton label={t("Ban")} icon={Ban} onClick={ban} />}
       </Row>
     );
   };
@@ -112,13 +123,13 @@ export function Administration() {
       key={room.id}
       name={<bdi>{room.name}</bdi>}
       facts={[
-        `${room.members} in it`,
+        t("{count, number} in it", { count: room.members }),
         room.owner && <UserName key={room.id} user={room.owner} />,
-        day(room),
+        formatDate(room.seen_at),
       ]}
     >
       <IconButton
-        label="Close room"
+        label={t("Close room")}
         icon={Trash2}
         onClick={open(<CloseRoom room={room} onClose={back} />)}
       />
@@ -127,24 +138,24 @@ export function Administration() {
 
   if (form.value) return <>{form.value}</>;
   return (
-    <Dialog title="Administration" onClose={close}>
-      <Field label="Search" value={search} placeholder="A name, a username or an id" />
+    <Dialog title={t("Administration")} onClose={close}>
+      <Field label={t("Search")} value={search} placeholder={t("A name, a username or an id")} />
       <FormError message={users.error ?? rooms.error} />
-      <h3>Users</h3>
-      <ul class="admin-list" aria-label="Users">
+      <h3>{t("Users")}</h3>
+      <ul class="admin-list" data-empty={t("None found")} aria-label={t("Users")}>
         {users.reply?.items.map(userRow)}
       </ul>
       {takesPasswords && (
         <Button icon={UserPlus} onClick={open(<NewAccount onClose={back} />)}>
-          New account
+          {t("New account")}
         </Button>
       )}
-      <h3>Rooms</h3>
-      <ul class="admin-list" aria-label="Rooms">
+      <h3>{t("Rooms")}</h3>
+      <ul class="admin-list" data-empty={t("None found")} aria-label={t("Rooms")}>
         {rooms.reply?.items.map(roomRow)}
       </ul>
-      <p class="muted small">The 50 most recently active of each. Search to find others.</p>
-      <h3>History</h3>
+      <p class="muted small">{t("The 50 most recently active of each. Search to find others.")}</p>
+      <h3>{t("History")}</h3>
       <OperatorLog revision={changes.value} />
     </Dialog>
   );
@@ -163,14 +174,14 @@ function NewAccount({ onClose }: FormProps) {
     });
   return (
     <FormDialog
-      title="An account for someone else"
-      action="Create account"
+      title={t("An account for someone else")}
+      action={t("Create account")}
       submit={submit}
-      done="The account is ready."
+      done={t("The account is ready.")}
       onClose={onClose}
     >
-      <Field label="Username" value={username} autocomplete="off" required />
-      <NewPassword label="Password" value={password} />
+      <Field label={t("Username")} value={username} autocomplete="off" required />
+      <NewPassword label={t("Password")} value={password} />
     </FormDialog>
   );
 }
@@ -179,21 +190,23 @@ function ResetPassword({ user, onClose }: FormProps & { user: UserRecord }) {
   const password = useSignal("");
   return (
     <FormDialog
-      title="Reset a password"
-      action="Reset password"
+      title={t("Reset a password")}
+      action={t("Reset password")}
       submit={() =>
         api("PUT /api/admin/users/{user}/password", {
           user: user.id,
           body: { new_password: password.value },
         })
       }
-      done="The password is reset."
+      done={t("The password is reset.")}
       onClose={onClose}
     >
       <p class="muted">
-        This signs <bdi>{user.username}</bdi> out everywhere, and removes their bots.
+        {rich("This signs <bdi>{name}</bdi> out everywhere, and removes their bots.", {
+          name: user.username,
+        })}
       </p>
-      <NewPassword label="New password" value={password} />
+      <NewPassword label={t("New password")} value={password} />
     </FormDialog>
   );
 }
@@ -201,16 +214,18 @@ function ResetPassword({ user, onClose }: FormProps & { user: UserRecord }) {
 function BanUser({ user, onClose }: FormProps & { user: UserRecord }) {
   return (
     <FormDialog
-      title="Ban from this server?"
-      action="Ban"
+      title={t("Ban from this server?")}
+      action={t("Ban")}
       danger
       submit={() => api("PUT /api/admin/users/{user}/ban", { user: user.id })}
-      done="They are banned."
+      done={t("They are banned.")}
       onClose={onClose}
     >
       <p class="muted">
-        <UserName user={user} /> is cut off at once and removed from other people's rooms. Rooms
-        that they own stay until you close them.
+        {rich(
+          "{user} is cut off at once and removed from other people's rooms. Rooms that they own stay until you close them.",
+          { user: <UserName user={user} /> },
+        )}
       </p>
     </FormDialog>
   );
@@ -219,35 +234,40 @@ function BanUser({ user, onClose }: FormProps & { user: UserRecord }) {
 function CloseRoom({ room, onClose }: FormProps & { room: RoomRecord }) {
   return (
     <FormDialog
-      title="Close this room?"
-      action="Close room"
+      title={t("Close this room?")}
+      action={t("Close room")}
       danger
       submit={() => api("DELETE /api/admin/rooms/{room}", { room: room.id })}
-      done="The room is deleted."
+      done={t("The room is deleted.")}
       onClose={onClose}
     >
       <p class="muted">
-        <bdi>{room.name}</bdi> is deleted for everyone, with its playlist and chat.
+        {rich("<bdi>{name}</bdi> is deleted for everyone, with its playlist and chat.", {
+          name: room.name,
+        })}
       </p>
     </FormDialog>
   );
 }
 
-const ACTIONS: Record<OperatorLogEntry["action"], string> = {
-  "create-account": "created the account",
-  "create-admin": "created the administrator",
-  "reset-password": "reset the password of",
-  promote: "promoted",
-  demote: "demoted",
-  "first-admin": "used the setup link to become administrator",
-  "group-promote": "became administrator by the provider's group",
-  "group-demote": "left the provider's group of administrators",
-  "allow-library": "gave the library to",
-  "deny-library": "took the library from",
-  ban: "banned",
-  unban: "unbanned",
-  "close-room": "closed a room",
-  "hand-over": "handed a room to",
+const ACTIONS: Record<OperatorLogEntry["action"], (names: Values) => ComponentChildren> = {
+  "create-account": (names) => rich("{actor} <did>created the account</did> {target}", names),
+  "create-admin": (names) => rich("{actor} <did>created the administrator</did> {target}", names),
+  "reset-password": (names) => rich("{actor} <did>reset the password of</did> {target}", names),
+  promote: (names) => rich("{actor} <did>promoted</did> {target}", names),
+  demote: (names) => rich("{actor} <did>demoted</did> {target}", names),
+  "first-admin": (names) =>
+    rich("{actor} <did>used the setup link to become administrator</did>", names),
+  "group-promote": (names) =>
+    rich("{actor} <did>became administrator by the provider's group</did>", names),
+  "group-demote": (names) =>
+    rich("{actor} <did>left the provider's group of administrators</did>", names),
+  "allow-library": (names) => rich("{actor} <did>gave the library to</did> {target}", names),
+  "deny-library": (names) => rich("{actor} <did>took the library from</did> {target}", names),
+  ban: (names) => rich("{actor} <did>banned</did> {target}", names),
+  unban: (names) => rich("{actor} <did>unbanned</did> {target}", names),
+  "close-room": (names) => rich("{actor} <did>closed a room</did>", names),
+  "hand-over": (names) => rich("{actor} <did>handed a room to</did> {target}", names),
 };
 
 /** What administrators and the command line did. It is read again when `revision` changes. */
@@ -258,22 +278,25 @@ function OperatorLog({ revision }: { revision: unknown }) {
   );
   return (
     <>
-      <ol class="admin-list" aria-label="History">
+      <ol class="admin-list" data-empty={t("None found")} aria-label={t("History")}>
         {items?.map(({ seq, at, actor, action, user, room }) => (
           <li key={seq}>
             <p>
-              {actor ? <bdi>{actor.name}</bdi> : <i>The command line</i>}{" "}
-              <span class="muted">{ACTIONS[action]}</span> {user && <UserName user={user} />}
+              {ACTIONS[action]({
+                actor: actor ? <bdi>{actor.name}</bdi> : <i>{t("The command line")}</i>,
+                did: (words) => <span class="muted">{words}</span>,
+                target: user && <UserName user={user} />,
+              })}
             </p>
             <p class="muted small">
               {formatDateTime(at)}
-              {room && ` · room ${room}`}
+              {room && ` · ${t("room {id}", { id: room })}`}
             </p>
           </li>
         ))}
       </ol>
       <FormError message={error} />
-      {more && <Button onClick={more}>Show more</Button>}
+      {more && <Button onClick={more}>{t("Show more")}</Button>}
     </>
   );
 }

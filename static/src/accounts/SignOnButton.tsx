@@ -1,5 +1,7 @@
 // The button that leads to the sign-on provider, and what is said if the trip fails.
+
 import { LogIn } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
@@ -23,7 +25,7 @@ export function SignOnButton({ label, tone = "primary", ...purpose }: Props) {
   return (
     <>
       <Button class="sign-on" tone={tone} icon={LogIn} aria-busy={busy} onClick={onSubmit}>
-        <bdi>{label ?? (session.value?.sso?.label || "Use single sign-on")}</bdi>
+        <bdi>{label ?? (session.value?.sso?.label || t("Use single sign-on"))}</bdi>
       </Button>
       <FormError message={error} />
     </>
@@ -33,11 +35,11 @@ export function SignOnButton({ label, tone = "primary", ...purpose }: Props) {
 export function SignOnFailed() {
   if (!failure.value) return null;
   const { message, confirm } = failure.value;
-  const title = confirm ? "The confirmation did not work" : "The sign-in did not work";
+  const title = confirm ? t("The confirmation did not work") : t("The sign-in did not work");
   return (
     <Dialog title={title} onClose={close}>
       <FormError message={message} />
-      <SignOnButton label="Try again" confirm={confirm} />
+      <SignOnButton label={t("Try again")} confirm={confirm} />
     </Dialog>
   );
 }

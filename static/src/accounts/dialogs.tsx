@@ -1,6 +1,8 @@
 // What the account dialogs share: which one is open, their frame and their fields.
+
 import { type Signal, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
+import { t } from "../language/text.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Check, Field, FormError } from "../ui/Field.tsx";
@@ -57,7 +59,7 @@ export function FormDialog(props: FormDialogProps) {
         {props.children}
         <FormError message={error} />
         <div class="dialog-actions">
-          {props.aside ?? <Button onClick={props.onClose}>Cancel</Button>}
+          {props.aside ?? <Button onClick={props.onClose}>{t("Cancel")}</Button>}
           <Button type="submit" tone={props.danger ? "danger" : "primary"} disabled={busy}>
             {props.action}
           </Button>
@@ -73,7 +75,7 @@ interface Bound<Value> {
 }
 
 export function Username({ value }: { value: Signal<string> }) {
-  return <Field label="Username" value={value} autocomplete="username" required />;
+  return <Field label={t("Username")} value={value} autocomplete="username" required />;
 }
 
 export function CurrentPassword(props: Bound<string>) {
@@ -81,7 +83,7 @@ export function CurrentPassword(props: Bound<string>) {
 }
 
 export function NewPassword(props: Bound<string>) {
-  const hint = "At least 8 characters.";
+  const hint = t("At least 8 characters.");
   return <Field {...props} type="password" autocomplete="new-password" hint={hint} required />;
 }
 

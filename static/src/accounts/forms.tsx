@@ -1,5 +1,7 @@
 // Signing in, up and out, and changing or deleting one's own account.
+
 import { useSignal } from "@preact/signals";
+import { rich, t } from "../language/text.ts";
 import type { ApiError } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import type { MyRoom } from "../net/protocol.ts";
@@ -36,16 +38,19 @@ export function SignIn() {
   const isGuest = sso?.guest || (user.value && !session.value?.account);
   const guestChoice = isGuest && (
     <>
-      <Checkbox label="Bring the rooms and messages that I have as a guest" value={bringRooms} />
+      <Checkbox
+        label={t("Bring the rooms and messages that I have as a guest")}
+        value={bringRooms}
+      />
       {!bringRooms.value && <RoomsLeftBehind />}
     </>
   );
   if (sso?.only) {
     return (
-      <Dialog title="Sign in" onClose={close}>
+      <Dialog title={t("Sign in")} onClose={close}>
         {sso.guest && (
           <p class="muted">
-            This browser was used by the guest <bdi>{sso.guest}</bdi>.
+            {rich("This browser was used by the guest <bdi>{name}</bdi>.", { name: sso.guest })}
           </p>
         )}
         {guestChoice}
@@ -55,15 +60,15 @@ export function SignIn() {
   }
   const signUp = session.value?.may.sign_up ? (
     <Button tone="quiet" onClick={show("sign-up")}>
-      Create an account
+      {t("Create an account")}
     </Button>
   ) : undefined;
   return (
     <FormDialog
-      title="Sign in"
-      action="Sign in"
+      title={t("Sign in")}
+      action={t("Sign in")}
       submit={submit}
-      done="You are signed in."
+      done={t("You are signed in.")}
       onClose={close}
       aside={signUp}
     >
@@ -71,13 +76,13 @@ export function SignIn() {
         <>
           {guestChoice}
           <SignOnButton bringRooms={bringRooms.value} />
-          <p class="muted">Or sign in with a password for this server.</p>
+          <p class="muted">{t("Or sign in with a password for this server.")}</p>
         </>
       )}
       <Username value={username} />
-      <CurrentPassword label="Password" value={password} />
+      <CurrentPassword label={t("Password")} value={password} />
       {!sso && guestChoice}
-      <p class="muted small">If you forgot your password, ask whoever runs this server.</p>
+      <p class="muted small">{t("If you forgot your password, ask whoever runs this server.")}</p>
     </FormDialog>
   );
 }
@@ -104,8 +109,11 @@ function RoomsLeftBehind() {
   return (
     <div class="form-error stack" role="alert">
       <p>
-        A guest cannot sign in again, so you give up your place in those rooms for good.
-        {owned.length > 0 && " These are then left without an owner who can act:"}
+        {owned.length > 0
+          ? t(
+              "A guest cannot sign in again, so you give up your place in those rooms for good. These are then left without an owner who can act:",
+            )
+          : t("A guest cannot sign in again, so you give up your place in those rooms for good.")}
       </p>
       {owned.length > 0 && <RoomNames rooms={owned} />}
     </div>
@@ -124,19 +132,19 @@ export function SignUp() {
     });
   return (
     <FormDialog
-      title="Create an account"
-      action="Create account"
+      title={t("Create an account")}
+      action={t("Create account")}
       submit={submit}
-      done="Your account is ready."
+      done={t("Your account is ready.")}
       onClose={close}
     >
       <p class="muted">
         {user.value
-          ? "You keep your name and your rooms, and can reach them from any device."
-          : "With an account you can reach your rooms from any device."}
+          ? t("You keep your name and your rooms, and can reach them from any device.")
+          : t("With an account you can reach your rooms from any device.")}
       </p>
       <Username value={username} />
-      <NewPassword label="Password" value={password} />
+      <NewPassword label={t("Password")} value={password} />
     </FormDialog>
   );
 }
@@ -148,15 +156,16 @@ export function SignOutEverywhere() {
   };
   return (
     <FormDialog
-      title="Sign out everywhere?"
-      action="Sign out everywhere"
+      title={t("Sign out everywhere?")}
+      action={t("Sign out everywhere")}
       submit={submit}
-      done="You are signed out everywhere."
+      done={t("You are signed out everywhere.")}
       onClose={close}
     >
       <p class="muted">
-        Every browser and script that uses your account, this one too, is cut off. The bots that you
-        made are removed.
+        {t(
+          "Every browser and script that uses your account, this one too, is cut off. The bots that you made are removed.",
+        )}
       </p>
     </FormDialog>
   );
@@ -166,13 +175,13 @@ export function Rename() {
   const name = useSignal(user.value?.name ?? "");
   return (
     <FormDialog
-      title="Change your name"
-      action="Save"
+      title={t("Change your name")}
+      action={t("Save")}
       submit={() => changeSession("PATCH /api/users/me", { body: { name: name.value.trim() } })}
-      done="Your name is changed."
+      done={t("Your name is changed.")}
       onClose={close}
     >
-      <Field label="Your name" value={name} autocomplete="nickname" required />
+      <Field label={t("Your name")} value={name} autocomplete="nickname" required />
     </FormDialog>
   );
 }
@@ -184,17 +193,17 @@ export function ChangePassword() {
     api("PUT /api/users/me/password", { body: { password: old.value, new_password: fresh.value } });
   return (
     <FormDialog
-      title="Change your password"
-      action="Change password"
+      title={t("Change your password")}
+      action={t("Change password")}
       submit={submit}
-      done="Your password is changed."
+      done={t("Your password is changed.")}
       onClose={close}
     >
       <p class="muted">
-        This signs you out everywhere but here, and removes the bots that you made.
+        {t("This signs you out everywhere but here, and removes the bots that you made.")}
       </p>
-      <CurrentPassword label="Current password" value={old} />
-      <NewPassword label="New password" value={fresh} />
+      <CurrentPassword label={t("Current password")} value={old} />
+      <NewPassword label={t("New password")} value={fresh} />
     </FormDialog>
   );
 }
@@ -221,36 +230,42 @@ export function DeleteSelf() {
   };
   if (usesSso && !confirmed.value) {
     return (
-      <Dialog title="Delete your account?" onClose={close}>
+      <Dialog title={t("Delete your account?")} onClose={close}>
         <p class="muted">
-          First sign in again at your provider, to show that it is you. Nothing is deleted until you
-          come back and say so.
+          {t(
+            "First sign in again at your provider, to show that it is you. Nothing is deleted until you come back and say so.",
+          )}
         </p>
-        <SignOnButton label="Confirm that it is me" confirm />
+        <SignOnButton label={t("Confirm that it is me")} confirm />
       </Dialog>
     );
   }
   return (
     <FormDialog
-      title={isAccount ? "Delete your account?" : "Sign out for good?"}
-      action={isAccount ? "Delete account" : "Sign out for good"}
+      title={isAccount ? t("Delete your account?") : t("Sign out for good?")}
+      action={isAccount ? t("Delete account") : t("Sign out for good")}
       danger
       submit={submit}
-      done={isAccount ? "Your account is deleted." : "You are signed out."}
+      done={isAccount ? t("Your account is deleted.") : t("You are signed out.")}
       onClose={close}
     >
       <p class="muted">
-        {isAccount ? "This cannot be undone." : "A guest cannot sign in again."} You leave all your
-        rooms. Messages that you sent stay, without your name.
+        {isAccount
+          ? t(
+              "This cannot be undone. You leave all your rooms. Messages that you sent stay, without your name.",
+            )
+          : t(
+              "A guest cannot sign in again. You leave all your rooms. Messages that you sent stay, without your name.",
+            )}
       </p>
       {owned.length > 0 && (
         <>
-          <p>The rooms that you own are deleted:</p>
+          <p>{t("The rooms that you own are deleted:")}</p>
           <RoomNames rooms={owned} />
-          <Checkbox label="Even if other people are in them" value={sharedToo} />
+          <Checkbox label={t("Even if other people are in them")} value={sharedToo} />
         </>
       )}
-      {hasPassword && <CurrentPassword label="Password" value={password} />}
+      {hasPassword && <CurrentPassword label={t("Password")} value={password} />}
     </FormDialog>
   );
 }

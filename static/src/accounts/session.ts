@@ -1,5 +1,7 @@
 // Who this browser is signed in as, kept the same in all its tabs.
+
 import { computed, signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { ApiError } from "../net/errors.ts";
 import { api, type Call, type Endpoint } from "../net/http.ts";
 import type { Session } from "../net/protocol.ts";
@@ -77,7 +79,7 @@ export async function ensureSignedIn(name: string): Promise<void> {
   const wasSignedIn = Boolean(user.value);
   if ((await loadSession()).user) return;
   // The form has not asked for a name, and they may want their account back.
-  if (wasSignedIn) throw new Error("You were signed out. Sign in again, or go on as a guest.");
+  if (wasSignedIn) throw new Error(t("You were signed out. Sign in again, or go on as a guest."));
   await api("POST /api/guests", { body: { name: name.trim() } });
   await loadSession();
 }

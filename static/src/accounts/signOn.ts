@@ -1,5 +1,7 @@
 // The trip to the sign-on provider and back. The room, its invite and any setup link stay in this tab.
+
 import { effect, signal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { remembered } from "../ui/remembered.ts";
@@ -62,7 +64,7 @@ async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }:
   } else {
     await changeSession("POST /api/sso/sessions", { body: { ...body, bring_rooms: bringRooms } });
     askAfresh().value = false;
-    toast("You are signed in.");
+    toast(t("You are signed in."));
   }
 }
 

@@ -1,6 +1,8 @@
 import { useSignal } from "@preact/signals";
 import { Copy, QrCode, Trash2 } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { direction } from "../language/current.ts";
+import { t } from "../language/text.ts";
 import type { InviteItem } from "../net/protocol.ts";
 import { useDraft } from "../people/drafts.tsx";
 import { inviteName } from "../people/effects.tsx";
@@ -23,7 +25,7 @@ export function InvitesSection() {
     <>
       <ReachNote />
       <NewInviteForm onMade={copy} />
-      <ul class="ruled" aria-label="Invites">
+      <ul class="ruled" aria-label={t("Invites")}>
         {[...invites].reverse().map((invite) => (
           <InviteRow key={invite.id} invite={invite} copy={copy} show={show} />
         ))}
@@ -56,19 +58,19 @@ function NewInviteForm({ onMade }: { onMade: CopyCode }) {
     <form class="stack" onSubmit={onSubmit}>
       <div class="field-pair">
         <Field
-          label="Who it is for"
+          label={t("Who it is for")}
           value={draft.text("label")}
-          placeholder="Anyone"
+          placeholder={t("Anyone")}
           maxLength={120}
         />
         <Field
-          label="How many people"
+          label={t("How many people")}
           type="number"
           value={draft.text("uses")}
-          placeholder="No limit"
+          placeholder={t("No limit")}
         />
         <Select
-          label="Expires"
+          label={t("Expires")}
           value={lifetime}
           options={LIFETIMES}
           onChange={(lifetime) => draft.change({ lifetime })}
@@ -77,12 +79,12 @@ function NewInviteForm({ onMade }: { onMade: CopyCode }) {
       <FormError message={error} />
       <div class="row spread">
         <Check
-          label="Needs approval"
+          label={t("Needs approval")}
           checked={approval}
           onChange={(approval) => draft.change({ approval })}
         />
         <Button type="submit" tone="primary" disabled={busy}>
-          Make and copy link
+          {t("Make and copy link")}
         </Button>
       </div>
     </form>
@@ -90,7 +92,7 @@ function NewInviteForm({ onMade }: { onMade: CopyCode }) {
 }
 
 /** Nothing is pushed when an invite expires, so this watches the clock. */
-function useWhyUnusable(invite: InviteItem): string | undefined {
+function useWhyUnusable(invite: InviteItem) {
   const { clock } = useRoom();
   const why = whyUnusable(invite, clock.now());
   const latest = useSignal(why);
@@ -100,7 +102,14 @@ function useWhyUnusable(invite: InviteItem): string | undefined {
     return () => clearInterval(timer);
   }, [invite]);
   // Reading `latest` redraws the row when it changes.
-  return latest.value === "Expired" ? latest.value : why;
+  return latest.value === "expired" ? latest.value : why;
+}
+
+const UNUSABLE = { expired: t("invite::Expired"), used_up: t("invite::Used up") };
+
+/** A code may hold only digits and dashes, which take their order from the text around them. */
+function leftToRight(code: string): string {
+  return direction === "rtl" ? `\u200e${code}` : code;
 }
 
 function InviteRow(props: { invite: InviteItem; copy: CopyCode; show(code: string): void }) {
@@ -109,11 +118,13 @@ function InviteRow(props: { invite: InviteItem; copy: CopyCode; show(code: strin
   const { id, uses, used, expires_at } = invite;
   const unusable = useWhyUnusable(invite);
   const name = inviteName(invite);
-  const flag = unusable ?? (invite.approval && "Needs approval");
+  const flag = unusable ? UNUSABLE[unusable] : invite.approval && t("Needs approval");
   const facts = [
-    uses === null ? `used by ${used}` : `used by ${used} of ${uses}`,
-    !unusable && expires_at !== null && `until ${formatDateTime(expires_at)}`,
-    `code ${invite.code.slice(0, 4)}…`,
+    uses === null
+      ? t("used by {used, number}", { used })
+      : t("used by {used, number} of {uses, number}", { used, uses }),
+    !unusable && expires_at !== null && t("until {time}", { time: formatDateTime(expires_at) }),
+    t("code {start}…", { start: leftToRight(invite.code.slice(0, 4)) }),
   ];
   const setApproval = (approval: boolean) =>
     room.command("invite.approval", { invite: id, approval }).catch(toastError);
@@ -129,25 +140,25 @@ function InviteRow(props: { invite: InviteItem; copy: CopyCode; show(code: strin
         </p>
       </div>
       <div class="row person-actions">
-        {unusable !== "Expired" && (
+        {unusable !== "expired" && (
           <Button tone="quiet" onClick={() => setApproval(!invite.approval)}>
-            {invite.approval ? "Drop approval" : "Require approval"}
+            {invite.approval ? t("Drop approval") : t("Require approval")}
           </Button>
         )}
         <IconButton
-          label={`Copy ${name}`}
+          label={t("Copy {name}", { name })}
           icon={Copy}
           disabled={!!unusable}
           onClick={() => copy(invite.code)}
         />
         <IconButton
-          label={`Share ${name}`}
+          label={t("Share {name}", { name })}
           icon={QrCode}
           disabled={!!unusable}
           onClick={() => show(invite.code)}
         />
         <IconButton
-          label={`Revoke ${name}`}
+          label={t("Revoke {name}", { name })}
           icon={Trash2}
           onClick={() => room.command("invite.revoke", { invite: id }).catch(toastError)}
         />

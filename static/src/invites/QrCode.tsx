@@ -1,3 +1,4 @@
+import { t } from "../language/text.ts";
 import { FormError } from "../ui/Field.tsx";
 import { useFetched } from "../ui/useRequest.ts";
 
@@ -9,7 +10,8 @@ export function QrCode({ link }: { link: string }) {
     async () => (await import("uqr")).encode(link, { ecc: "M", border: BORDER }),
     [link],
   );
-  if (error) return <FormError message="The QR code did not load. Reload the page to try again." />;
+  if (error)
+    return <FormError message={t("The QR code did not load. Reload the page to try again.")} />;
   if (!reply) return <div class="invite-qr" />;
   const { size, data } = reply;
   const squares = data.flatMap((row, y) =>
@@ -19,7 +21,7 @@ export function QrCode({ link }: { link: string }) {
     <svg
       class="invite-qr"
       role="img"
-      aria-label="QR code of the invite link"
+      aria-label={t("QR code of the invite link")}
       viewBox={`0 0 ${size} ${size}`}
     >
       <path fill="#fff" d={`M0 0h${size}v${size}H0z`} />

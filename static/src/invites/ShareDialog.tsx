@@ -1,5 +1,7 @@
 // An invite link, with the ways to pass it on and a word on who can open it.
+
 import { Copy, Share2 } from "lucide-preact";
+import { rich, t } from "../language/text.ts";
 import { sharedUrl } from "../net/site.ts";
 import { Button } from "../ui/Button.tsx";
 import { copyText } from "../ui/clipboard.ts";
@@ -12,34 +14,34 @@ import { reachOf } from "./reach.ts";
 /** Says whether that worked. */
 export async function copyInvite(link: string): Promise<boolean> {
   const copied = await copyText(link);
-  if (copied) toast("Invite link copied");
+  if (copied) toast(t("Invite link copied"));
   return copied;
 }
 
 export function ShareDialog({ link, onClose }: { link: string; onClose(): void }) {
   const copy = async () => {
     if (await copyInvite(link)) return;
-    toast("The browser refused to copy. Select the link, and copy it yourself.", "error");
+    toast(t("The browser refused to copy. Select the link, and copy it yourself."), "error");
   };
   const share = () =>
     navigator.share({ url: link }).catch(({ name }: Error) => {
       // The sheet was closed, or is open already.
       if (name === "AbortError" || name === "InvalidStateError") return;
-      toast("The browser refused to share. Copy the link instead.", "error");
+      toast(t("The browser refused to share. Copy the link instead."), "error");
     });
   return (
-    <Dialog title="Share this link" onClose={onClose}>
+    <Dialog title={t("Share this link")} onClose={onClose}>
       <ReachNote />
-      <Copyable label="Invite link" text={link} />
+      <Copyable label={t("Invite link")} text={link} />
       <div class="dialog-actions invite-actions">
         {"share" in navigator && (
           <Button icon={Share2} onClick={share}>
-            Share…
+            {t("Share…")}
           </Button>
         )}
         {/* With the focus, the field would scroll its address out of sight. */}
         <Button tone="primary" icon={Copy} autofocus onClick={copy}>
-          Copy link
+          {t("Copy link")}
         </Button>
       </div>
       <QrCode link={link} />
@@ -53,21 +55,24 @@ export function ReachNote() {
   if (reach === "network") {
     return (
       <p class="muted small">
-        Only people on the server's network can open its links. For friends elsewhere, whoever runs
-        it can follow “Inviting friends over the internet” in the manual.
+        {t(
+          "Only people on the server's network can open its links. For friends elsewhere, whoever runs it can follow “Inviting friends over the internet” in the manual.",
+        )}
       </p>
     );
   }
   return (
     <div class="invite-warning small" role="note">
-      <strong>Only this computer can open links to this address.</strong>
+      <strong>{t("Only this computer can open links to this address.")}</strong>
       <p>
-        For people on your network, start Matinee with <code>--host 0.0.0.0</code> and reload this
-        page, or open it by this computer's network address.
+        {rich(
+          "For people on your network, start Matinee with <code>--host 0.0.0.0</code> and reload this page, or open it by this computer's network address.",
+        )}
       </p>
       <p>
-        For friends elsewhere, start it with <code>--domain</code>, or follow “Inviting friends over
-        the internet” in the manual.
+        {rich(
+          "For friends elsewhere, start it with <code>--domain</code>, or follow “Inviting friends over the internet” in the manual.",
+        )}
       </p>
     </div>
   );

@@ -1,6 +1,8 @@
 // Choosing an invite link and copying it.
+
 import { useSignal } from "@preact/signals";
 import { Link } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
 import type { Commands, InviteItem } from "../net/protocol.ts";
@@ -38,8 +40,13 @@ export function InviteButton() {
   };
   return (
     <>
-      <Button icon={Link} aria-label="Copy invite link" onClick={() => invite().catch(toastError)}>
-        Invite
+      <Button
+        class="invite-button"
+        icon={Link}
+        aria-label={t("Copy invite link")}
+        onClick={() => invite().catch(toastError)}
+      >
+        {t("verb::Invite")}
       </Button>
       {dialog}
     </>
@@ -47,9 +54,9 @@ export function InviteButton() {
 }
 
 /** Why an invite no longer works, if it does not. */
-export function whyUnusable(invite: InviteItem, now: number): string | undefined {
-  if (invite.expires_at !== null && invite.expires_at <= now) return "Expired";
-  return invite.uses !== null && invite.used >= invite.uses ? "Used up" : undefined;
+export function whyUnusable(invite: InviteItem, now: number): "expired" | "used_up" | undefined {
+  if (invite.expires_at !== null && invite.expires_at <= now) return "expired";
+  return invite.uses !== null && invite.used >= invite.uses ? "used_up" : undefined;
 }
 
 function isForAnyone({ uses, expires_at, label }: InviteItem): boolean {
@@ -80,9 +87,9 @@ export function useSharing() {
 
 /** How long an invite or a bot lasts: seconds, or "" for ever. */
 export const LIFETIMES: [string, string][] = [
-  ["", "Never"],
-  ["3600", "In an hour"],
-  ["86400", "In a day"],
-  ["604800", "In a week"],
-  ["2592000", "In 30 days"],
+  ["", t("expiry::Never")],
+  ["3600", t("In an hour")],
+  ["86400", t("In a day")],
+  ["604800", t("In a week")],
+  ["2592000", t("In 30 days")],
 ];

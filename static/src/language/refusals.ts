@@ -22,4 +22,12 @@ export function explainer(messages: ReadonlyMap<string, string>, formatter: Form
   };
 }
 
-export const explain = explainer(catalog, new Formatter(locale));
+const formatter = new Formatter(locale);
+
+export const explain = explainer(catalog, formatter);
+
+/** One param of a refusal, for a sentence of the page's own. */
+export function explainParam(name: string, { params }: Explanation): string {
+  const word = catalog.get(`${name}::${params[name]}`);
+  return word ? formatter.format(word, {}).join("") : String(params[name]);
+}

@@ -20,9 +20,11 @@ export function Home() {
   return (
     <Page>
       <div class="home-pitch">
-        <h1>Watch together, wherever you are</h1>
+        <h1>{t("Watch together, wherever you are")}</h1>
         <p class="muted">
-          Open a room, choose a film and invite your friends. When one of you pauses, everyone does.
+          {t(
+            "Open a room, choose a film and invite your friends. When one of you pauses, everyone does.",
+          )}
         </p>
       </div>
       <div class="home-columns">
@@ -38,7 +40,7 @@ export function Home() {
   );
 }
 
-const PRESETS = { everyone: "Everyone", hosts: "Only hosts" };
+const PRESETS = { everyone: t("Everyone"), hosts: t("Only hosts") };
 
 function NotAllowed() {
   const signedIn = Boolean(session.value?.account);
@@ -46,12 +48,12 @@ function NotAllowed() {
     <div class="card stack home-note">
       <p class="muted">
         {signedIn
-          ? "Only administrators create rooms on this server. To join one, open its invite link."
-          : "Sign in to create a room on this server. To join one, open its invite link."}
+          ? t("Only administrators create rooms on this server. To join one, open its invite link.")
+          : t("Sign in to create a room on this server. To join one, open its invite link.")}
       </p>
       {!signedIn && (
         <Button tone="primary" onClick={show("sign-in")}>
-          Sign in to create a room
+          {t("Sign in to create a room")}
         </Button>
       )}
     </div>
@@ -75,13 +77,13 @@ function CreateRoom() {
     <form class="card stack" onSubmit={onSubmit}>
       <NameField name={name} />
       <Field
-        label="Room name"
+        label={t("Room name")}
         value={roomName}
         placeholder={DEFAULT_ROOM_NAME}
         autocomplete="off"
       />
       <fieldset class="home-presets">
-        <legend>Who controls the video</legend>
+        <legend>{t("Who controls the video")}</legend>
         {Object.entries(PRESETS).map(([value, label]) => (
           <label key={value} class="row">
             <input
@@ -99,9 +101,9 @@ function CreateRoom() {
       <FormError message={error} />
       {retrying && <Loading label={retrying} />}
       <Button type="submit" tone="primary" disabled={busy}>
-        Create room
+        {t("Create room")}
       </Button>
-      <p class="muted small home-note">Only people with your link can get in.</p>
+      <p class="muted small home-note">{t("Only people with your link can get in.")}</p>
     </form>
   );
 }

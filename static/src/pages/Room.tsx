@@ -1,4 +1,5 @@
 // The room page. This is the one place where the features are put together.
+
 import { useSignal } from "@preact/signals";
 import { ListVideo, MessageSquare, MonitorPlay, TriangleAlert, Users } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
@@ -17,6 +18,7 @@ import { DESKTOP_TITLE, DesktopDialog } from "../desktop/DesktopDialog.tsx";
 import { Device } from "../device/Device.tsx";
 import { PictureInPicture } from "../device/PictureInPicture.tsx";
 import { InviteButton } from "../invites/sharing.tsx";
+import { t } from "../language/text.ts";
 import { takesDesktopPlayers } from "../net/site.ts";
 import { JoinRequests, LeaveButton } from "../people/membership.tsx";
 import { PeoplePanel } from "../people/PeoplePanel.tsx";
@@ -34,6 +36,7 @@ import { Captions } from "../subtitles/Captions.tsx";
 import { ManageDialog } from "../subtitles/ManageDialog.tsx";
 import { SubtitleMenu } from "../subtitles/SubtitleMenu.tsx";
 import { Button } from "../ui/Button.tsx";
+import { formatNumber } from "../ui/format.ts";
 import { Brand, useTitle } from "../ui/Page.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { UploadStatus } from "../uploads/UploadStatus.tsx";
@@ -71,15 +74,23 @@ const PLAYER_SLOTS: PlayerSlots = {
 /** The side panel's tabs that this member may see. */
 function tabsFor(room: RoomStore, mentions: number): Tab[] {
   return [
-    room.can("chat.read") && { label: "Chat", icon: MessageSquare, Panel: ChatPanel, mentions },
+    room.can("chat.read") && {
+      id: "chat",
+      label: t("Chat"),
+      icon: MessageSquare,
+      Panel: ChatPanel,
+      mentions,
+    },
     room.can("playlist.read") && {
-      label: "Playlist",
+      id: "playlist",
+      label: t("Playlist"),
       icon: ListVideo,
       Panel: PlaylistPanel,
       count: room.observe("playlist").value?.items.length,
     },
     room.can("members.read") && {
-      label: "People",
+      id: "people",
+      label: t("People"),
       icon: Users,
       Panel: PeoplePanel,
       count: room.observe("members").value?.count,
@@ -113,7 +124,7 @@ function Layout() {
   const room = useRoom();
   const name = room.observe("settings").value?.name;
   const mentions = useUnread().ids.value.length;
-  useTitle(name && mentions ? `(${mentions}) ${name}` : name);
+  useTitle(name && mentions ? `(${formatNumber(mentions)}) ${name}` : name);
   const desktop = useSignal(false);
   const openDesktop = () => (desktop.value = true);
   const menu: Entry[] = takesDesktopPlayers() ? [[DESKTOP_TITLE, MonitorPlay, openDesktop]] : [];
@@ -185,15 +196,15 @@ function ConnectionBanner() {
       {reconnecting && (
         <p class="connection-note row">
           <span class="spinner" />
-          Connection lost. Reconnecting…
+          {t("Connection lost. Reconnecting…")}
         </p>
       )}
       {status === "blocked" && (
         <p class="connection-note row">
           <TriangleAlert size={16} aria-hidden="true" />
-          The server answers, but its live connection does not open. A proxy is probably not passing
-          WebSocket upgrades: whoever runs this server should forward the Upgrade and Connection
-          headers.
+          {t(
+            "The server answers, but its live connection does not open. A proxy is probably not passing WebSocket upgrades: whoever runs this server should forward the Upgrade and Connection headers.",
+          )}
         </p>
       )}
     </div>

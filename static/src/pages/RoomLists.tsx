@@ -1,14 +1,16 @@
 // The front page's lists of rooms, with what is on in each and how many are watching.
+
 import { useSignal } from "@preact/signals";
 import { Pause, Play } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { noticeEndedLogin } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import type { ListedRoom, Showing } from "../net/protocol.ts";
 import { retry } from "../net/retry.ts";
+import { ROLE_WORDS } from "../people/roles.tsx";
 import { FormError } from "../ui/Field.tsx";
-import { count } from "../ui/format.ts";
 import { roomUrl } from "../ui/route.ts";
 import { useUnmountSignal } from "./joining.tsx";
 
@@ -31,13 +33,19 @@ function RoomRow({ id, name, note, watching, showing }: Row) {
           <bdi>{name}</bdi>
           {showing && (
             <span class="muted small home-showing">
-              <Icon size={12} role="img" aria-label={showing.playing ? "Playing" : "Paused"} />
+              <Icon
+                size={12}
+                role="img"
+                aria-label={showing.playing ? t("Playing") : t("Paused")}
+              />
               <bdi class="truncate">{showing.title}</bdi>
             </span>
           )}
         </span>
         <span class="muted small home-room-facts">
-          {!!watching && <span class="home-watching">{`${watching} watching`}</span>}
+          {!!watching && (
+            <span class="home-watching">{t("{count, number} watching", { count: watching })}</span>
+          )}
           <span>{note}</span>
         </span>
       </a>
@@ -66,7 +74,7 @@ function useList<Reply>(load: () => Promise<Reply>) {
   const error = useSignal<string | undefined>(undefined);
   const signal = useUnmountSignal();
   useEffect(() => {
-    const onRetry = () => (error.value = "The list cannot be loaded. Still trying…");
+    const onRetry = () => (error.value = t("The list cannot be loaded. Still trying…"));
     let loading = false;
     const refresh = async () => {
       if (loading || (document.hidden && reply.value)) return;
@@ -91,21 +99,21 @@ export function MyRoomList() {
   const { reply, error } = useList(() => api("GET /api/users/me/rooms"));
   const rooms = (reply?.items ?? []).map((room) => ({
     ...room,
-    name: room.name || "A room that you asked to be let into",
-    note: room.status === "waiting" ? "waiting" : room.role,
+    name: room.name || t("A room that you asked to be let into"),
+    note: room.status === "waiting" ? t("person::waiting") : ROLE_WORDS[room.role],
   }));
-  const away = (reply?.away ?? []).map((room) => ({ ...room, note: "join again" }));
-  return <RoomList title="My rooms" rooms={[...rooms, ...away]} error={error} />;
+  const away = (reply?.away ?? []).map((room) => ({ ...room, note: t("join again") }));
+  return <RoomList title={t("My rooms")} rooms={[...rooms, ...away]} error={error} />;
 }
 
 /** Members include all who ever looked in, so their number is given only for an empty room. */
 function describe({ members, watching, password, approval }: ListedRoom): string {
-  const size = !watching && count(members, "member");
-  return [size, password && "password", approval && "approval"].filter(Boolean).join(" · ");
+  const size = !watching && t("{members, plural, one {# member} other {# members}}", { members });
+  return [size, password && t("password"), approval && t("approval")].filter(Boolean).join(" · ");
 }
 
 export function OpenRoomList() {
   const { reply, error } = useList(() => api("GET /api/rooms"));
   const rooms = (reply?.items ?? []).map((room) => ({ ...room, note: describe(room) }));
-  return <RoomList title="Open rooms" rooms={rooms} error={error} />;
+  return <RoomList title={t("Open rooms")} rooms={rooms} error={error} />;
 }

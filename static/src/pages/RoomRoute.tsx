@@ -2,6 +2,7 @@ import { useSignal } from "@preact/signals";
 import { WifiOff } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import { loadSession, session, user } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { retry, sleep } from "../net/retry.ts";
@@ -79,10 +80,10 @@ export function RoomRoute({ id, invite }: { id: string; invite: string | undefin
   wasKnown.current ||= hasAsked;
 
   if (room === undefined) {
-    if (error) return <Notice icon={WifiOff} title="Trying to reach the room" text={error} />;
+    if (error) return <Notice icon={WifiOff} title={t("Trying to reach the room")} text={error} />;
     return (
       <Page>
-        <Loading label={wasInside.value ? "One moment…" : "Opening the room…"} />
+        <Loading label={wasInside.value ? t("One moment…") : t("Opening the room…")} />
       </Page>
     );
   }
@@ -91,7 +92,7 @@ export function RoomRoute({ id, invite }: { id: string; invite: string | undefin
     return (
       <SignedOut>
         {room !== "closed" && session.value?.may.be_guest && (
-          <Button onClick={askAgain}>Join as a guest</Button>
+          <Button onClick={askAgain}>{t("Join as a guest")}</Button>
         )}
       </SignedOut>
     );

@@ -1,8 +1,10 @@
 // Where the link on the server's terminal leads: one form, and then a room of one's own.
+
 import { useSignal } from "@preact/signals";
 import { NewPassword, Username } from "../accounts/dialogs.tsx";
 import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { changeSession, session } from "../accounts/session.ts";
+import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { Button } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
@@ -28,11 +30,11 @@ export function Setup({ secret }: { secret: string }) {
   });
   if (account?.admin && !busy) {
     return (
-      <Page title="Set up">
+      <Page title={t("Set up")}>
         <div class="card stack">
-          <h1>You are this server's administrator</h1>
+          <h1>{t("You are this server's administrator")}</h1>
           <Button tone="primary" onClick={endSetup}>
-            Go to the front page
+            {t("Go to the front page")}
           </Button>
         </div>
       </Page>
@@ -40,41 +42,46 @@ export function Setup({ secret }: { secret: string }) {
   }
   if (!account && session.value?.sso?.only) {
     return (
-      <Page title="Set up">
+      <Page title={t("Set up")}>
         <div class="card stack">
-          <h1>Welcome to your Matinee</h1>
-          <p class="muted">Sign in first, with the account that is to be the administrator.</p>
+          <h1>{t("Welcome to your Matinee")}</h1>
+          <p class="muted">
+            {t("Sign in first, with the account that is to be the administrator.")}
+          </p>
           <SignOnButton />
         </div>
       </Page>
     );
   }
   return (
-    <Page title="Set up">
+    <Page title={t("Set up")}>
       <form class="card stack" onSubmit={onSubmit}>
-        <h1>Welcome to your Matinee</h1>
+        <h1>{t("Welcome to your Matinee")}</h1>
         {account ? (
           <p class="muted">
-            This makes <bdi>{account.username}</bdi> the administrator, and opens a room.
+            {rich("This makes <bdi>{name}</bdi> the administrator, and opens a room.", {
+              name: account.username,
+            })}
           </p>
         ) : (
           <>
             <p class="muted">
-              Choose a username and a password for the administrator. Your friends will need only a
-              link.
+              {t(
+                "Choose a username and a password for the administrator. Your friends will need only a link.",
+              )}
             </p>
             <Username value={username} />
-            <NewPassword label="Password" value={password} />
+            <NewPassword label={t("Password")} value={password} />
           </>
         )}
         <FormError message={error} />
         <Button type="submit" tone="primary" disabled={busy}>
-          {account ? "Become the administrator" : "Create account"}
+          {account ? t("Become the administrator") : t("Create account")}
         </Button>
         {!account && session.value?.sso && <SignOnButton tone="plain" />}
         {error && (
           <Button tone="quiet" onClick={endSetup}>
-            Go to the front page
+            {t("Go to the front page")}
           </Button>
         )}
       </form>

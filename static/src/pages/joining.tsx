@@ -1,11 +1,15 @@
 // Asking to join a room, and waiting for approval.
+
 import { type Signal, useSignal } from "@preact/signals";
 import { Hourglass } from "lucide-preact";
+import type { ComponentChildren } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
 import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { ensureSignedIn, session, user } from "../accounts/session.ts";
 import { JoinNotes } from "../club/notes.tsx";
+import { explainParam } from "../language/refusals.ts";
+import { rich, t } from "../language/text.ts";
 import type { ApiError } from "../net/errors.ts";
 import { api } from "../net/http.ts";
 import { retry } from "../net/retry.ts";
@@ -41,39 +45,49 @@ export function JoinForm({ room, invite, onJoined }: JoinFormProps) {
   });
   const signsOnFirst = !user.value && session.value?.sso?.only;
   const mayReturn = room.outcome === "forgiven" || room.outcome === "away";
+  const heading = {
+    name: <bdi>{room.name}</bdi>,
+    p: (words: ComponentChildren) => <p class="muted">{words}</p>,
+    h1: (words: ComponentChildren) => <h1>{words}</h1>,
+  };
   return (
     <Page title={room.name || undefined}>
       <form class="card stack" onSubmit={onSubmit}>
         {room.name ? (
           <div>
-            <p class="muted">{mayReturn ? "You may come back to" : "You are invited to"}</p>
-            <h1 dir="auto">{room.name}</h1>
+            {mayReturn
+              ? rich("<p>You may come back to</p><h1>{name}</h1>", heading)
+              : rich("<p>You are invited to</p><h1>{name}</h1>", heading)}
           </div>
         ) : (
-          <h1>Ask a host to let you {room.outcome === "turned_down" ? "in" : "back in"}</h1>
+          <h1>
+            {room.outcome === "turned_down"
+              ? t("Ask a host to let you in")
+              : t("Ask a host to let you back in")}
+          </h1>
         )}
         <Invitation room={room} />
         <JoinNotes room={room} />
         {room.outcome === "away" && (
           <p class="muted">
-            The room was full while you were away, so your seat went to a newcomer.
+            {t("The room was full while you were away, so your seat went to a newcomer.")}
           </p>
         )}
         <NameField name={name} />
         {asksPassword.value && !signsOnFirst && (
-          <Field label="Room password" type="password" value={password} />
+          <Field label={t("Room password")} type="password" value={password} />
         )}
         <FormError message={error} />
         {retrying && <Loading label={retrying} />}
         {!signsOnFirst && (
           <Button type="submit" tone="primary" disabled={busy}>
-            Join
+            {t("room::Join")}
           </Button>
         )}
         {!user.value && session.value?.sso && !signsOnFirst && <SignOnButton tone="plain" />}
         {!user.value && session.value?.may.be_guest && (
           <Button tone="quiet" onClick={show("sign-in")}>
-            Already a member? Sign in
+            {t("Already a member? Sign in")}
           </Button>
         )}
       </form>
@@ -85,12 +99,12 @@ export function WaitingPage({ room, onWithdrawn }: { room: string; onWithdrawn()
   const { onSubmit, busy, error } = useSubmit(() =>
     api("DELETE /api/rooms/{room}/join", { room }).then(onWithdrawn),
   );
-  const text = "Keep this page open. You will go in as soon as a host approves.";
+  const text = t("Keep this page open. You will go in as soon as a host approves.");
   return (
-    <Notice icon={Hourglass} title="Waiting to be let in" text={text}>
+    <Notice icon={Hourglass} title={t("Waiting to be let in")} text={text}>
       <FormError message={error} />
       <Button disabled={busy} onClick={onSubmit}>
-        Stop waiting
+        {t("Stop waiting")}
       </Button>
     </Notice>
   );
@@ -101,7 +115,7 @@ export function NameField({ name }: { name: Signal<string> }) {
   if (user.value) {
     return (
       <p class="muted">
-        You are signed in as <bdi>{user.value.name}</bdi>.
+        {rich("You are signed in as <bdi>{name}</bdi>.", { name: user.value.name })}
       </p>
     );
   }
@@ -109,20 +123,20 @@ export function NameField({ name }: { name: Signal<string> }) {
   if (session.value?.may.be_guest === false) {
     return (
       <Button class="sign-on" tone="primary" onClick={show("sign-in")}>
-        Sign in first: this server takes no guests
+        {t("Sign in first: this server takes no guests")}
       </Button>
     );
   }
-  return <Field label="Your name" value={name} autocomplete="nickname" required />;
+  return <Field label={t("Your name")} value={name} autocomplete="nickname" required />;
 }
 
 const MAX_RETRY_MS = 120_000;
 /** By reason. An error's own message would also tell the user to try again, as the form is doing. */
 const CAUSES: Record<string, string> = {
-  "network.unreachable": "The server cannot be reached",
-  "server.busy": "The server is too busy",
-  "server.no_database": "The server cannot reach its database",
-  "room.changed_meanwhile": "The room changed while you were joining",
+  "network.unreachable": t("The server cannot be reached. Still trying…"),
+  "server.busy": t("The server is too busy. Still trying…"),
+  "server.no_database": t("The server cannot reach its database. Still trying…"),
+  "room.changed_meanwhile": t("The room changed while you were joining. Still trying…"),
 };
 
 export function useUnmountSignal(): AbortSignal {
@@ -135,9 +149,11 @@ export function useUnmountSignal(): AbortSignal {
 export function useRetryingSubmit(action: () => Promise<unknown>) {
   const retrying = useSignal("");
   const signal = useUnmountSignal();
-  const onRetry = ({ reason, params }: ApiError) => {
-    const cause = reason === "rate.exceeded" ? `Too many ${params.limit}` : CAUSES[reason];
-    retrying.value = `${cause ?? "The server is not answering properly"}. Still trying…`;
+  const onRetry = (error: ApiError) => {
+    retrying.value =
+      error.reason === "rate.exceeded"
+        ? t("Too many {limit}. Still trying…", { limit: explainParam("limit", error) })
+        : (CAUSES[error.reason] ?? t("The server is not answering properly. Still trying…"));
   };
   const submit = useSubmit(() => {
     retrying.value = "";

@@ -1,4 +1,5 @@
 import { useSignal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -30,7 +31,7 @@ export function MuteDialog(props: {
       length.value === FOR_GOOD
         ? { type: "member.mute", fields: { user } }
         : { type: "member.timeout", fields: { user, seconds: Number(length.value) } };
-    if (!(await send("Mute", command))) return;
+    if (!(await send(t("person::Mute"), command))) return;
     if (rule.value) await room.command("newcomers.configure", newcomerFields(rule.value));
     props.onDone();
   };
@@ -38,15 +39,15 @@ export function MuteDialog(props: {
   const { onSubmit, busy } = useSubmit(() => mute().catch(toastError));
   const lengths = props.onlyForGood ? [] : LENGTHS;
   return (
-    <Dialog title={`Mute ${props.person.name}?`} onClose={props.onClose}>
+    <Dialog title={t("Mute {name}?", { name: props.person.name })} onClose={props.onClose}>
       <form class="stack" onSubmit={onSubmit}>
-        <p class="muted">They can still watch and read, but cannot write, react or talk.</p>
+        <p class="muted">{t("They can still watch and read, but cannot write, react or talk.")}</p>
         <Select
-          label="For how long"
+          label={t("For how long")}
           value={length.value}
           options={[
             ...lengths.map((seconds) => [String(seconds), formatDuration(seconds)] as const),
-            [FOR_GOOD, "Until a host unmutes them"],
+            [FOR_GOOD, t("Until a host unmutes them")],
           ]}
           onChange={(chosen) => (length.value = chosen)}
         />
@@ -57,15 +58,16 @@ export function MuteDialog(props: {
               onChange={(chosen) => (rule.value = chosen)}
             />
             <p class="muted small">
-              A private window brings them back as a newcomer. This applies to everyone who joins
-              from now on.
+              {t(
+                "A private window brings them back as a newcomer. This applies to everyone who joins from now on.",
+              )}
             </p>
           </div>
         )}
         <div class="dialog-actions">
-          <Button onClick={props.onClose}>Cancel</Button>
+          <Button onClick={props.onClose}>{t("Cancel")}</Button>
           <Button type="submit" tone="primary" disabled={busy}>
-            Mute
+            {t("person::Mute")}
           </Button>
         </div>
       </form>

@@ -1,4 +1,5 @@
 import { Ellipsis } from "lucide-preact";
+import { t } from "../language/text.ts";
 import type { Newcomers, Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
@@ -14,14 +15,17 @@ export function NewcomerList(props: { newcomers: Newcomers; manage(person: Perso
     room.command("newcomers.release", { users: people.map(({ id }) => id) }).catch(toastError);
   return (
     <>
-      <ul aria-label="Newcomers">
+      <ul aria-label={t("Newcomers")}>
         {items.map((person) => (
           <PersonRow key={person.id} person={person} note={describeMute(person.mute)}>
-            <Button aria-label={`Let ${person.name} write`} onClick={release([person])}>
-              Let write
+            <Button
+              aria-label={t("Let {name} write", { name: person.name })}
+              onClick={release([person])}
+            >
+              {t("Let write")}
             </Button>
             <IconButton
-              label={`More for ${person.name}`}
+              label={t("More for {name}", { name: person.name })}
               icon={Ellipsis}
               onClick={() => props.manage(person)}
             />
@@ -31,8 +35,11 @@ export function NewcomerList(props: { newcomers: Newcomers; manage(person: Perso
       {count > 1 && (
         <Button onClick={release(items)}>
           {count > items.length
-            ? `Let the first ${items.length} of ${count} write`
-            : `Let all ${count} write`}
+            ? t("Let the first {first, number} of {count, number} write", {
+                first: items.length,
+                count,
+              })
+            : t("Let all {count, number} write", { count })}
         </Button>
       )}
     </>

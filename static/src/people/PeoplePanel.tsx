@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { Ellipsis } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { MemberItem } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
@@ -44,15 +45,18 @@ export function PeoplePanel() {
           <input
             class="input"
             type="search"
-            aria-label="Search people"
-            placeholder="Search"
+            aria-label={t("Search people")}
+            placeholder={t("Search")}
             maxLength={64}
             value={typed.value}
             onInput={(event) => (typed.value = event.currentTarget.value)}
           />
         )}
         <p class="muted small">
-          {presence?.count ?? 0} of {members.count} here now
+          {t("{here, number} of {count, number} here now", {
+            here: presence?.count ?? 0,
+            count: members.count,
+          })}
         </p>
       </div>
       {nameNote && <p class="person muted small">{nameNote}</p>}
@@ -65,7 +69,7 @@ export function PeoplePanel() {
             manage={manage}
           />
           {members.count > members.items.length && (
-            <Button onClick={() => (paging.value = true)}>Show more</Button>
+            <Button onClick={() => (paging.value = true)}>{t("Show more")}</Button>
           )}
         </>
       )}
@@ -89,9 +93,9 @@ function Paged(props: { search: string; manage: Manage }) {
   return (
     <>
       <MemberList members={items ?? []} manage={props.manage} />
-      {items?.length === 0 && <p class="person muted">Nobody here has that name.</p>}
+      {items?.length === 0 && <p class="person muted">{t("Nobody here has that name.")}</p>}
       <FormError message={error} />
-      {more && <Button onClick={more}>Show more</Button>}
+      {more && <Button onClick={more}>{t("Show more")}</Button>}
     </>
   );
 }
@@ -104,12 +108,12 @@ function MemberList(props: { members: (MemberItem & { connected: boolean })[]; m
       // The others have a badge.
       !bot && (role === "viewer" || role === "member") && ROLE_NAMES[role],
       mute && describeMute(mute),
-      id === me && "you",
+      id === me && t("you"),
     ]
       .filter(Boolean)
       .join(" · ");
   return (
-    <ul aria-label="Members">
+    <ul aria-label={t("Members")}>
       {props.members.map((member) => (
         <PersonRow
           key={member.id}
@@ -120,7 +124,7 @@ function MemberList(props: { members: (MemberItem & { connected: boolean })[]; m
         >
           {mayManage(room, member.role) && (
             <IconButton
-              label={`Manage ${member.name}`}
+              label={t("Manage {name}", { name: member.name })}
               icon={Ellipsis}
               onClick={() => props.manage(member)}
             />

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { MemberRights, Mute, Permission, Person, Status } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
@@ -30,10 +31,10 @@ interface Props {
 }
 
 const ABSENCES: Partial<Record<Status, string>> = {
-  left: "They have left the room.",
-  waiting: "They are waiting to be let in.",
-  kicked: "They were removed from the room.",
-  banned: "They are banned from the room.",
+  left: t("They have left the room."),
+  waiting: t("They are waiting to be let in."),
+  kicked: t("They were removed from the room."),
+  banned: t("They are banned from the room."),
 };
 
 function muteOf({ mute, revoke }: MemberRights): Mute | undefined {
@@ -60,12 +61,12 @@ export function PersonActions({ person, onClose }: Props) {
   const mute = rights && muteOf(rights);
   return (
     <Dialog title={person.name} onClose={onClose}>
-      {!rights && !error && <Loading label="Loading…" />}
+      {!rights && !error && <Loading label={t("Loading…")} />}
       <FormError message={error} />
       {rights && !inside && <p class="muted">{ABSENCES[rights.status]}</p>}
       {mute && <p class="flag mute-state">{describeMute(mute)}</p>}
       {rights && inside && !mayManage(room, rights.role) && (
-        <p class="muted">You can act only on people whose role is below yours.</p>
+        <p class="muted">{t("You can act only on people whose role is below yours.")}</p>
       )}
       {rights && (inside ? mayManage(room, rights.role) : !rights.bot) && (
         <>
@@ -98,37 +99,37 @@ function Actions({ person, rights, onClose }: Props & { rights: MemberRights }) 
         <Button onClick={unmute}>{UNMUTE_LABELS[mute.reason]}</Button>
       )}
       {mute?.reason !== "muted" && status !== "banned" && (
-        <Button onClick={ask("mute")}>Mute</Button>
+        <Button onClick={ask("mute")}>{t("person::Mute")}</Button>
       )}
       {bot && <RevokeBot bot={person} onRevoked={onClose} />}
       {!bot && (status === "member" || status === "left") && (
         <Button tone="danger" onClick={ask("member.kick")}>
-          Remove
+          {t("person::Remove")}
         </Button>
       )}
       {!bot && status !== "banned" && (
         <Button tone="danger" onClick={ask("member.ban")}>
-          Ban
+          {t("Ban")}
         </Button>
       )}
       {!bot && status === "banned" && room.can("chat.moderate") && (
         <ConfirmButton
-          action="Delete their messages"
-          question={`Delete all messages by ${person.name}?`}
+          action={t("Delete their messages")}
+          question={t("Delete all messages by {name}?", { name: person.name })}
           onConfirm={() =>
             room.command("member.ban", { user, purge: true, guard: false }).then(onClose)
           }
         >
-          This cannot be undone.
+          {t("This cannot be undone.")}
         </ConfirmButton>
       )}
       {!bot && status === "member" && room.observe("me").value?.role === "owner" && (
         <ConfirmButton
-          action="Make owner"
-          question={`Hand the room to ${person.name}?`}
+          action={t("Make owner")}
+          question={t("Hand the room to {name}?", { name: person.name })}
           onConfirm={() => room.command("room.transfer", { user }).then(onClose)}
         >
-          You become a moderator, and only they can hand it back.
+          {t("You become a moderator, and only they can hand it back.")}
           <EffectsOf command={{ type: "room.transfer", fields: { user } }} />
         </ConfirmButton>
       )}
@@ -158,11 +159,11 @@ export function RevokeBot(props: { bot: { id: string; name: string }; onRevoked?
   const user = props.bot.id;
   return (
     <ConfirmButton
-      action="Revoke"
-      question={`Revoke ${props.bot.name}?`}
+      action={t("Revoke")}
+      question={t("Revoke {name}?", { name: props.bot.name })}
       onConfirm={() => room.command("bot.revoke", { user }).then(props.onRevoked)}
     >
-      Its token stops working at once.
+      {t("Its token stops working at once.")}
       <EffectsOf command={{ type: "member.kick", fields: { user } }} except={user} />
     </ConfirmButton>
   );
@@ -202,7 +203,7 @@ function RightsForm(props: {
     }
     // The role goes last, so that a promotion never includes what was just withheld.
     if (rank.edited) commands.push({ type: "member.role", fields: { user, role } });
-    if (!(await send("Save", ...commands))) return;
+    if (!(await send(t("Save"), ...commands))) return;
     clear();
     props.onSaved();
   });
@@ -210,13 +211,13 @@ function RightsForm(props: {
     <>
       <form class="stack ruled" onSubmit={onSubmit}>
         <Select
-          label="Role"
+          label={t("Role")}
           value={role}
           options={rolesBelowMine(room).map((each) => [each, ROLE_NAMES[each]])}
           onChange={(role) => rank.change({ role })}
         />
         <PermissionChecks
-          legend="This person may"
+          legend={t("This person may")}
           chosen={PERMISSIONS.filter((each) => checks.values[each])}
           grantable={(each) => had(each) || room.can(each)}
           onChange={(each, on) => checks.change({ [each]: on })}

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 
@@ -17,7 +18,7 @@ export function PersonRow(props: {
       <div class="grow">
         <p>
           <bdi>{props.person.name}</bdi> {props.badge}
-          {props.connected && <span class="visually-hidden"> (connected)</span>}
+          {props.connected && <span class="visually-hidden"> {t("(connected)")}</span>}
         </p>
         <p class="muted small">{props.note}</p>
       </div>

@@ -1,4 +1,5 @@
 import { useSignal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -31,38 +32,42 @@ export function RemovalDialog(props: {
   );
   const banning = type === "member.ban";
   const [whileIn, whileOut] = banning
-    ? ["They leave at once, and cannot ask to come back.", "They cannot ask to come back."]
-    : ["They leave at once, and may ask to come back.", "They need approval to come back."];
+    ? [t("They leave at once, and cannot ask to come back."), t("They cannot ask to come back.")]
+    : [t("They leave at once, and may ask to come back."), t("They need approval to come back.")];
   return (
     <Dialog
-      title={banning ? `Ban ${person.name}?` : `Remove ${person.name}?`}
+      title={
+        banning
+          ? t("Ban {name}?", { name: person.name })
+          : t("Remove {name}?", { name: person.name })
+      }
       onClose={props.onClose}
     >
       <p class="muted">{props.gone ? whileOut : whileIn}</p>
       <div>
         {mayPurge && (
           <Check
-            label="Delete all their messages"
+            label={t("Delete all their messages")}
             checked={purge.value}
             onChange={(on) => (purge.value = on)}
           />
         )}
         <Check
-          label="Guard the ways in that they know"
+          label={t("Guard the ways in that they know")}
           checked={guard.value}
           onChange={(on) => (guard.value = on)}
         />
       </div>
       <div class="muted removal-effects" role="status">
         {guard.value
-          ? "Whoever comes the way they did must then wait for a host."
-          : "A private window can bring them back as a newcomer."}
-        <EffectsOf command={{ type, fields }} ifNone="No invite, bot or setting changes." />
+          ? t("Whoever comes the way they did must then wait for a host.")
+          : t("A private window can bring them back as a newcomer.")}
+        <EffectsOf command={{ type, fields }} ifNone={t("No invite, bot or setting changes.")} />
       </div>
       <div class="dialog-actions">
-        <Button onClick={props.onClose}>Cancel</Button>
+        <Button onClick={props.onClose}>{t("Cancel")}</Button>
         <Button tone="danger" disabled={busy} onClick={onSubmit}>
-          {banning ? "Ban" : "Remove"}
+          {banning ? t("Ban") : t("person::Remove")}
         </Button>
       </div>
     </Dialog>

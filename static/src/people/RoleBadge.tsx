@@ -1,4 +1,5 @@
 import { Bot, Crown, Shield } from "lucide-preact";
+import { t } from "../language/text.ts";
 import type { Role } from "../net/protocol.ts";
 import { ROLE_NAMES } from "./roles.tsx";
 
@@ -12,7 +13,7 @@ export function RoleBadge({ role, bot }: { role?: Role | null; bot?: boolean }) 
   return (
     <span class="role-badge" data-kind={kind}>
       <Icon size={11} aria-hidden="true" />
-      {kind === "bot" ? "Bot" : ROLE_NAMES[kind]}
+      {kind === "bot" ? t("Bot") : ROLE_NAMES[kind]}
     </span>
   );
 }

@@ -1,6 +1,8 @@
 // Edits to a room's forms. They last until they are saved or discarded, even through a reload.
+
 import { type Signal, signal } from "@preact/signals";
 import { user } from "../accounts/session.ts";
+import { t } from "../language/text.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { remembered } from "../ui/remembered.ts";
@@ -67,14 +69,14 @@ export function SaveRow(props: { edited: boolean; busy: boolean; onDiscard(): vo
     <div class="dialog-actions save-row">
       {props.edited && (
         <>
-          <p class="flag small">Not saved yet</p>
+          <p class="flag small">{t("Not saved yet")}</p>
           <Button tone="quiet" onClick={props.onDiscard}>
-            Discard
+            {t("Discard")}
           </Button>
         </>
       )}
       <Button type="submit" tone="primary" disabled={props.busy}>
-        Save
+        {t("Save")}
       </Button>
     </div>
   );

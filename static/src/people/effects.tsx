@@ -1,10 +1,12 @@
 // The bots and invites that an action revokes or guards: in words, and as a warning beforehand.
+
 import { useSignal } from "@preact/signals";
-import { Fragment } from "preact";
+import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { Commands, Effects, InviteName, SomeInvites } from "../net/protocol.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Confirm } from "../ui/Dialog.tsx";
+import { shortLists } from "../ui/format.ts";
 import { useFetched } from "../ui/useRequest.ts";
 
 export type Planned = {
@@ -21,51 +23,75 @@ function preview(room: RoomStore, commands: Planned[]): Promise<Effects> {
 
 /** By its id and not its code, since History must hold no part of a secret. */
 export function inviteName({ id, label }: InviteName): string {
-  return label || `Link ${id.slice(0, 4)}`;
+  return label || t("Link {id}", { id: id.slice(0, 4) });
 }
 
-function Named(props: { noun: string; names: string[]; count: number }) {
-  const { noun, names, count } = props;
-  return (
-    <>
-      the {count === 1 ? noun : `${noun}s`}
-      {names.map((name, index) => (
-        <Fragment key={index}>
-          {index ? ", " : " "}
-          <bdi>{name}</bdi>
-        </Fragment>
-      ))}
-      {count > names.length && ` and ${count - names.length} more`}
-    </>
-  );
+/** `count` may be more than there are names. */
+function listed(all: string[], count = all.length) {
+  const names = shortLists
+    .formatToParts(all)
+    .map(({ type, value }, index) => (type === "element" ? <bdi key={index}>{value}</bdi> : value));
+  const more = count - all.length;
+  return {
+    count,
+    names: more > 0 ? rich("{names} and {more, number} more", { names, more }) : names,
+  };
 }
 
 /** `except` is a bot that the action names itself. */
 export function EffectLines(props: { effects: Effects; done?: boolean; except?: string }) {
-  const { revoked, guarded, approval } = props.effects;
-  const bots = props.effects.bots.filter(({ id }) => id !== props.except).map(({ name }) => name);
-  const [revokes, turns] = props.done ? ["Revoked", "Turned"] : ["Revokes", "Turns"];
-  const invites = ({ items, count }: SomeInvites) => (
-    <Named noun="invite" names={items.map(inviteName)} count={count} />
-  );
+  const { effects, done, except } = props;
+  const invites = ({ items, count }: SomeInvites) => listed(items.map(inviteName), count);
+  const bots = listed(effects.bots.filter(({ id }) => id !== except).map(({ name }) => name));
+  const [revoked, guarded] = [invites(effects.revoked), invites(effects.guarded)];
   return (
     <span class="effects">
-      {bots.length > 0 && (
+      {bots.count > 0 && (
         <span>
-          {revokes} <Named noun="bot" names={bots} count={bots.length} />.
+          {done
+            ? rich(
+                "{count, plural, one {Revoked the bot {names}.} other {Revoked the bots {names}.}}",
+                bots,
+              )
+            : rich(
+                "{count, plural, one {Revokes the bot {names}.} other {Revokes the bots {names}.}}",
+                bots,
+              )}
         </span>
       )}
       {revoked.count > 0 && (
         <span>
-          {revokes} {invites(revoked)}.
+          {done
+            ? rich(
+                "{count, plural, one {Revoked the invite {names}.} other {Revoked the invites {names}.}}",
+                revoked,
+              )
+            : rich(
+                "{count, plural, one {Revokes the invite {names}.} other {Revokes the invites {names}.}}",
+                revoked,
+              )}
         </span>
       )}
       {guarded.count > 0 && (
         <span>
-          {turns} on approval for {invites(guarded)}.
+          {done
+            ? rich(
+                "{count, plural, one {Turned on approval for the invite {names}.} other {Turned on approval for the invites {names}.}}",
+                guarded,
+              )
+            : rich(
+                "{count, plural, one {Turns on approval for the invite {names}.} other {Turns on approval for the invites {names}.}}",
+                guarded,
+              )}
         </span>
       )}
-      {approval && <span>{turns} on approval for the whole room.</span>}
+      {effects.approval && (
+        <span>
+          {done
+            ? t("Turned on approval for the whole room.")
+            : t("Turns on approval for the whole room.")}
+        </span>
+      )}
     </span>
   );
 }
@@ -76,7 +102,8 @@ export function EffectsOf(props: { command: Planned; except?: string; ifNone?: s
   const room = useRoom();
   const asked = JSON.stringify(command);
   const { reply, error, loading } = useFetched(() => preview(room, [command]), [asked]);
-  if (loading) return <span class="effects">Checking which invites and bots this affects…</span>;
+  if (loading)
+    return <span class="effects">{t("Checking which invites and bots this affects…")}</span>;
   if (!reply) return <span class="effects">{error}</span>;
   const { bots, revoked, guarded, approval } = reply;
   const any = bots.length || revoked.count || guarded.count || approval;
@@ -107,12 +134,12 @@ export function useCautiousCommands() {
   const question = asking.value;
   const warning = question && (
     <Confirm
-      title="This also revokes access"
+      title={t("This also revokes access")}
       action={question.action}
       onConfirm={() => question.answer(true)}
       onClose={() => question.answer(false)}
     >
-      What is revoked cannot be brought back.
+      {t("What is revoked cannot be brought back.")}
       <EffectLines effects={question.effects} />
     </Confirm>
   );

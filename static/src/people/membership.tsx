@@ -1,12 +1,15 @@
 // The header's buttons for letting others in, and for leaving.
+
 import { useSignal } from "@preact/signals";
 import { Hourglass, LogOut, X } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { Newcomers, Person, Waiting } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ConfirmButton, Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { formatNumber } from "../ui/format.ts";
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { EffectsOf } from "./effects.tsx";
@@ -31,25 +34,26 @@ function Requests({ waiting, silent }: { waiting?: Waiting; silent?: Newcomers }
   const managing = useSignal<Person | undefined>(undefined);
   const [outside, inside] = [waiting?.count ?? 0, silent?.count ?? 0];
   // A toast also reaches a host who is in full screen.
-  useEffect(() => void (outside && toast("Someone is waiting to be let in")), [outside > 0]);
-  useEffect(() => void (inside && toast("A newcomer is waiting to write")), [inside > 0]);
+  useEffect(() => void (outside && toast(t("Someone is waiting to be let in"))), [outside > 0]);
+  useEffect(() => void (inside && toast(t("A newcomer is waiting to write"))), [inside > 0]);
   return (
     <>
       <Button
+        class="join-requests"
         tone="primary"
         icon={Hourglass}
-        aria-label={`${outside + inside} waiting`}
+        aria-label={t("{count, number} waiting", { count: outside + inside })}
         onClick={() => (open.value = true)}
       >
-        {outside + inside}
+        {formatNumber(outside + inside)}
       </Button>
       {open.value && (
         <Dialog
-          title={outside ? "Waiting to be let in" : "Waiting to write"}
+          title={outside ? t("Waiting to be let in") : t("Waiting to write")}
           onClose={() => (open.value = false)}
         >
           {waiting && outside > 0 && <Queue waiting={waiting} />}
-          {outside > 0 && inside > 0 && <h2 class="ruled">Waiting to write</h2>}
+          {outside > 0 && inside > 0 && <h2 class="ruled">{t("Waiting to write")}</h2>}
           {silent && inside > 0 && (
             <NewcomerList newcomers={silent} manage={(person) => (managing.value = person)} />
           )}
@@ -60,6 +64,22 @@ function Requests({ waiting, silent }: { waiting?: Waiting; silent?: Newcomers }
       )}
     </>
   );
+}
+
+function letInAllLabel(count: number, { items, count: total }: Waiting): string {
+  const first = items.length;
+  if (count < first) {
+    return total > first
+      ? t("Let in all who are new (first {first, number} of {total, number})", { first, total })
+      : t("Let in all who are new");
+  }
+  return total > first
+    ? t("Let in all {count, number} (first {first, number} of {total, number})", {
+        count,
+        first,
+        total,
+      })
+    : t("Let in all {count, number}", { count });
 }
 
 function Queue({ waiting }: { waiting: Waiting }) {
@@ -77,24 +97,24 @@ function Queue({ waiting }: { waiting: Waiting }) {
     room.command(type, { user }).catch(toastError);
   return (
     <>
-      <ul aria-label="Waiting">
+      <ul aria-label={t("people::Waiting")}>
         {waiting.items.map((person) => (
           <PersonRow
             key={person.id}
             person={person}
             note={
               person.removed_before &&
-              `Was ${person.turned_down ? "turned down" : "removed"} before`
+              (person.turned_down ? t("Was turned down before") : t("Was removed before"))
             }
           >
             <Button
-              aria-label={`Let in ${person.name}`}
+              aria-label={t("Let in {name}", { name: person.name })}
               onClick={answer("member.approve", person.id)}
             >
-              Let in
+              {t("Let in")}
             </Button>
             <IconButton
-              label={`Turn down ${person.name}`}
+              label={t("Turn down {name}", { name: person.name })}
               icon={X}
               onClick={answer("member.kick", person.id)}
             />
@@ -104,11 +124,7 @@ function Queue({ waiting }: { waiting: Waiting }) {
       <FormError message={everyone.error} />
       {waiting.count > 1 && newcomers.length > 0 && (
         <Button disabled={everyone.busy} onClick={everyone.onSubmit}>
-          {newcomers.length < waiting.items.length
-            ? "Let in all who are new"
-            : `Let in all ${newcomers.length}`}
-          {waiting.count > waiting.items.length &&
-            ` (first ${waiting.items.length} of ${waiting.count})`}
+          {letInAllLabel(newcomers.length, waiting)}
         </Button>
       )}
     </>
@@ -124,12 +140,12 @@ export function LeaveButton() {
   if (!role || role === "owner") return null;
   return (
     <ConfirmButton
-      iconButton={{ label: "Leave the room", icon: LogOut }}
-      question="Leave this room?"
-      action="Leave"
+      iconButton={{ label: t("Leave the room"), icon: LogOut }}
+      question={t("Leave this room?")}
+      action={t("room::Leave")}
       onConfirm={() => room.command("member.leave", {})}
     >
-      You give up your seat and any rank. To come back later, just close the page instead.
+      {t("You give up your seat and any rank. To come back later, just close the page instead.")}
       {room.can("members.manage") && <EffectsOf command={{ type: "member.leave", fields: {} }} />}
     </ConfirmButton>
   );

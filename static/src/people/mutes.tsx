@@ -1,7 +1,8 @@
 // Mutes in words, and the choice of when newcomers may write.
+import { t } from "../language/text.ts";
 import type { Commands, Mute, Settings } from "../net/protocol.ts";
 import { Select } from "../ui/Field.tsx";
-import { formatDateTime, formatTimeOfDay } from "../ui/format.ts";
+import { formatDateTime, formatNumber, formatTimeOfDay } from "../ui/format.ts";
 
 const UNITS = [
   ["day", 86_400],
@@ -12,22 +13,23 @@ const UNITS = [
 /** In the largest unit that divides it: 600 is "10 minutes". */
 export function formatDuration(seconds: number): string {
   const [unit, size] = UNITS.find(([, size]) => seconds % size === 0) ?? ["second", 1];
-  const options = { style: "unit", unit, unitDisplay: "long" } as const;
-  return new Intl.NumberFormat(document.documentElement.lang, options).format(seconds / size);
+  return formatNumber(seconds / size, { style: "unit", unit, unitDisplay: "long" });
 }
 
 export function describeMute({ reason, until }: Mute): string {
-  if (until === null) return reason === "muted" ? "muted" : "waiting to write";
+  if (until === null) return reason === "muted" ? t("person::muted") : t("waiting to write");
   const today = new Date(until).toDateString() === new Date().toDateString();
   const time = today ? formatTimeOfDay(until) : formatDateTime(until);
-  return reason === "timeout" ? `timed out until ${time}` : `may write from ${time}`;
+  return reason === "timeout"
+    ? t("timed out until {time}", { time })
+    : t("may write from {time}", { time });
 }
 
 export const UNMUTE_LABELS: Record<Mute["reason"], string> = {
-  muted: "Unmute",
-  timeout: "End timeout",
-  newcomer_wait: "Let write",
-  newcomer_approval: "Let write",
+  muted: t("person::Unmute"),
+  timeout: t("End timeout"),
+  newcomer_wait: t("Let write"),
+  newcomer_approval: t("Let write"),
 };
 
 /** Both settings as one choice: "approval", or the seconds to wait. */
@@ -46,12 +48,15 @@ export function NewcomerSelect(props: { rule: string; onChange(rule: string): vo
   const waits = new Set([60, 600, 3_600, Number(props.rule) || 60].sort((a, b) => a - b));
   return (
     <Select
-      label="Newcomers may write"
+      label={t("Newcomers may write")}
       value={props.rule}
       options={[
-        ["0", "At once"],
-        ...[...waits].map((wait) => [String(wait), `After ${formatDuration(wait)}`] as const),
-        ["approval", "When a host lets them"],
+        ["0", t("At once")],
+        ...[...waits].map(
+          (wait) =>
+            [String(wait), t("After {duration}", { duration: formatDuration(wait) })] as const,
+        ),
+        ["approval", t("When a host lets them")],
       ]}
       onChange={props.onChange}
     />

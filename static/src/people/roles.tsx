@@ -1,36 +1,48 @@
 // Roles and permissions in words, and who outranks whom.
+
+import { locale } from "../language/current.ts";
+import { t } from "../language/text.ts";
 import type { Permission, Role } from "../net/protocol.ts";
 import type { RoomStore } from "../room/store.ts";
 import { Check } from "../ui/Field.tsx";
+import { shortLists } from "../ui/format.ts";
 
 /** Lowest first. */
 export const ROLE_NAMES: Record<Role, string> = {
-  viewer: "Viewer",
-  member: "Member",
-  moderator: "Moderator",
-  owner: "Owner",
+  viewer: t("Viewer"),
+  member: t("Member"),
+  moderator: t("Moderator"),
+  owner: t("Owner"),
+};
+/** For a note, or the middle of a line. */
+export const ROLE_WORDS: Record<Role, string> = {
+  viewer: t("role::viewer"),
+  member: t("role::member"),
+  moderator: t("role::moderator"),
+  owner: t("role::owner"),
 };
 export const ROLES = Object.keys(ROLE_NAMES) as Role[];
 
 export const PERMISSION_NAMES: Record<Permission, string> = {
-  "chat.read": "Read the chat",
-  "chat.send": "Write in the chat",
-  "voice.talk": "Talk in the voice call",
-  "playlist.read": "See the playlist",
-  "members.read": "See who is here",
-  "playback.control": "Play, pause and seek",
-  "playlist.add": "Add videos",
-  "playlist.manage": "Arrange the playlist",
-  "chat.moderate": "Delete messages",
-  "members.manage": "Manage people",
-  "invites.manage": "Manage invites",
-  "settings.manage": "Change settings",
+  "chat.read": t("Read the chat"),
+  "chat.send": t("Write in the chat"),
+  "voice.talk": t("Talk in the voice call"),
+  "playlist.read": t("See the playlist"),
+  "members.read": t("See who is here"),
+  "playback.control": t("Play, pause and seek"),
+  "playlist.add": t("Add videos"),
+  "playlist.manage": t("Arrange the playlist"),
+  "chat.moderate": t("Delete messages"),
+  "members.manage": t("Manage people"),
+  "invites.manage": t("Manage invites"),
+  "settings.manage": t("Change settings"),
 };
 export const PERMISSIONS = Object.keys(PERMISSION_NAMES) as Permission[];
 
 /** Such as "read the chat, add videos". */
 export function inWords(permissions: readonly Permission[]): string {
-  return permissions.map((each) => PERMISSION_NAMES[each].toLowerCase()).join(", ") || "nothing";
+  const names = permissions.map((each) => PERMISSION_NAMES[each].toLocaleLowerCase(locale));
+  return shortLists.format(names) || t("permissions::nothing");
 }
 
 export function rolesBelowMine(room: RoomStore): Role[] {

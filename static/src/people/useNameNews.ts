@@ -1,5 +1,6 @@
 import { useEffect } from "preact/hooks";
 import { user } from "../accounts/session.ts";
+import { isolated, t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toast } from "../ui/Toasts.tsx";
@@ -9,7 +10,9 @@ export function useNameNote(): string | undefined {
   const name = useRoom().observe("me").value?.name;
   const own = user.value?.name;
   if (!own || !name?.startsWith(`${own} (`)) return undefined;
-  return `Someone had a name like yours here first, so you appear as “\u2068${name}\u2069”.`;
+  return t("Someone had a name like yours here first, so you appear as “{name}”.", {
+    name: isolated(name),
+  });
 }
 
 /** Says it once for each name. The People tab goes on saying it. */

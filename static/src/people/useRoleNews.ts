@@ -1,14 +1,16 @@
 import { useEffect, useMemo } from "preact/hooks";
+import { t } from "../language/text.ts";
 import type { Role } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toast } from "../ui/Toasts.tsx";
 
-function news(role: Role): string {
-  return role === "owner"
-    ? "The room was handed to you. You are now its owner."
-    : `You are now a ${role} in this room.`;
-}
+const NEWS: Record<Role, string> = {
+  viewer: t("You are now a viewer in this room."),
+  member: t("You are now a member in this room."),
+  moderator: t("You are now a moderator in this room."),
+  owner: t("The room was handed to you. You are now its owner."),
+};
 
 /** Says that one's role has changed, also since the last visit. It waits for the page to be in view. */
 export function useRoleNews(): void {
@@ -19,7 +21,7 @@ export function useRoleNews(): void {
     if (!known || !role) return;
     const tell = () => {
       if (known.value && document.hidden) return;
-      if (known.value && known.value !== role) toast(news(role));
+      if (known.value && known.value !== role) toast(NEWS[role]);
       known.value = role;
     };
     tell();

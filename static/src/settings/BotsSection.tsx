@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { LIFETIMES } from "../invites/sharing.tsx";
+import { rich, t } from "../language/text.ts";
 import { once } from "../net/once.ts";
 import type { BotItem, BotToken } from "../net/protocol.ts";
 import { useDraft } from "../people/drafts.tsx";
@@ -25,7 +26,7 @@ export function BotsSection() {
     <>
       <NewBotForm />
       {bots.length > 0 && (
-        <ul class="ruled" aria-label="Bots">
+        <ul class="ruled" aria-label={t("Bots")}>
           {bots.map((bot) => (
             <BotRow key={bot.id} bot={bot} />
           ))}
@@ -58,34 +59,36 @@ function NewBotForm() {
     <>
       <form class="stack" onSubmit={onSubmit}>
         <div class="field-pair">
-          <Field label="Bot's name" value={draft.text("name")} maxLength={64} required />
+          <Field label={t("Bot's name")} value={draft.text("name")} maxLength={64} required />
           <Select
-            label="Expires"
+            label={t("Expires")}
             value={lifetime}
             options={LIFETIMES}
             onChange={(lifetime) => draft.change({ lifetime })}
           />
         </div>
         <PermissionChecks
-          legend="The bot may"
+          legend={t("The bot may")}
           chosen={permissions}
           grantable={(each) => room.can(each)}
           onChange={(each, on) => draft.change({ [each]: on })}
         />
         <FormError message={error} />
         <Button type="submit" tone="primary" disabled={busy}>
-          Make bot
+          {t("Make bot")}
         </Button>
       </form>
       {made.value && (
         <Dialog
-          title={`Token for ${made.value.user.name}`}
+          title={t("Token for {name}", { name: made.value.user.name })}
           onClose={() => (made.value = undefined)}
         >
-          <p class="muted">Copy it now: it is not shown again. Keep it as you would a password.</p>
-          <Copyable label="Bot token" text={made.value.token} />
-          <p class="muted">It works only in the room with this id:</p>
-          <Copyable label="Room id" text={room.id} />
+          <p class="muted">
+            {t("Copy it now: it is not shown again. Keep it as you would a password.")}
+          </p>
+          <Copyable label={t("Bot token")} text={made.value.token} />
+          <p class="muted">{t("It works only in the room with this id:")}</p>
+          <Copyable label={t("Room id")} text={room.id} />
         </Dialog>
       )}
     </>
@@ -96,8 +99,9 @@ function BotRow({ bot }: { bot: BotItem }) {
   const room = useRoom();
   const note = (
     <>
-      By <bdi>{bot.maker.name}</bdi> · {inWords(bot.permissions)}
-      {bot.expires_at !== null && ` · until ${formatDateTime(bot.expires_at)}`}
+      {rich("By <bdi>{name}</bdi>", { name: bot.maker.name })} · {inWords(bot.permissions)}
+      {bot.expires_at !== null &&
+        ` · ${t("until {time}", { time: formatDateTime(bot.expires_at) })}`}
     </>
   );
   return (

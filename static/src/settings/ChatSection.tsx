@@ -1,4 +1,5 @@
 // The rules of the chat: slow mode, the pinned notice, and what is blocked.
+import { t } from "../language/text.ts";
 import type { BlockList, Settings } from "../net/protocol.ts";
 import { SaveRow, useDraft } from "../people/drafts.tsx";
 import { formatDuration } from "../people/mutes.tsx";
@@ -34,36 +35,45 @@ function ChatForm({ settings, blocked }: { settings: Settings; blocked: BlockLis
     if ("slowMode" in edits)
       await room.command("chat.slow_mode", { seconds: Number(values.slowMode) });
     draft.clear();
-    toast("Settings saved");
+    toast(t("Settings saved"));
   });
   // A program may have set any number of seconds.
   const choices = [...new Set([...SLOW_MODES, settings.slow_mode, Number(values.slowMode)])];
   return (
     <form class="stack" onSubmit={onSubmit}>
       <LinesField
-        label="Pinned notice"
+        label={t("Pinned notice")}
         value={draft.text("notice")}
         rows={2}
         maxLength={MAX_NOTICE_LENGTH}
-        hint="Everyone sees it above the chat. Leave it empty for none."
+        hint={t("Everyone sees it above the chat. Leave it empty for none.")}
       />
       <Select
-        label="Slow mode: time between a person’s messages"
+        label={t("Slow mode: time between a person’s messages")}
         value={values.slowMode}
         options={choices
           .sort((a, b) => a - b)
-          .map((seconds) => [String(seconds), seconds ? formatDuration(seconds) : "Off"])}
+          .map((seconds) => [
+            String(seconds),
+            seconds ? formatDuration(seconds) : t("slow_mode::Off"),
+          ])}
         onChange={(slowMode) => change({ slowMode })}
       />
       <LinesField
-        label="Blocked words"
+        label={t("Blocked words")}
         value={draft.text("words")}
         rows={3}
-        hint="Separate words or phrases with commas or new lines. Only whole words match, unless you put * at the start or the end. Only moderators see this list."
+        hint={t(
+          "Separate words or phrases with commas or new lines. Only whole words match, unless you put * at the start or the end. Only moderators see this list.",
+        )}
       />
       <div>
-        <Check label="Block links" checked={values.links} onChange={(links) => change({ links })} />
-        <p class="muted small">Slow mode and blocking do not apply to moderators.</p>
+        <Check
+          label={t("Block links")}
+          checked={values.links}
+          onChange={(links) => change({ links })}
+        />
+        <p class="muted small">{t("Slow mode and blocking do not apply to moderators.")}</p>
       </div>
       <FormError message={error} />
       <SaveRow edited={draft.edited} busy={busy} onDiscard={draft.clear} />
@@ -73,7 +83,7 @@ function ChatForm({ settings, blocked }: { settings: Settings; blocked: BlockLis
 
 function entriesOf(text: string): string[] {
   return text
-    .split(/[\n\t,，、]/)
+    .split(/[\n\t,，、،]/)
     .map((entry) => entry.trim())
     .filter(Boolean);
 }

@@ -1,5 +1,7 @@
 // When newcomers may write, and everyone who may not write now.
+
 import { useSignal } from "@preact/signals";
+import { t } from "../language/text.ts";
 import type { Person, Settings } from "../net/protocol.ts";
 import { SaveRow, useDraft } from "../people/drafts.tsx";
 import {
@@ -32,10 +34,10 @@ export function MutedSection() {
     <>
       {settings && <NewcomerForm settings={settings} />}
       {items?.length === 0 && newcomers?.count === 0 && (
-        <p class="muted ruled">Nobody is muted, or waiting to write.</p>
+        <p class="muted ruled">{t("Nobody is muted, or waiting to write.")}</p>
       )}
       {!!items?.length && (
-        <ul class="ruled" aria-label="Muted people">
+        <ul class="ruled" aria-label={t("Muted people")}>
           {items.map(({ mute, ...person }) => (
             <PersonRow key={person.id} person={person} note={mute && describeMute(mute)}>
               {mute && mayManage(room, person.role) && room.can("chat.send") && (
@@ -46,7 +48,7 @@ export function MutedSection() {
         </ul>
       )}
       <FormError message={error} />
-      {more && <Button onClick={more}>Show more</Button>}
+      {more && <Button onClick={more}>{t("Show more")}</Button>}
       {!!newcomers?.count && (
         <div class="stack ruled">
           <NewcomerList newcomers={newcomers} manage={(person) => (managing.value = person)} />
@@ -65,14 +67,16 @@ function NewcomerForm({ settings }: { settings: Settings }) {
   const { onSubmit, busy, error } = useSubmit(async () => {
     await room.command("newcomers.configure", newcomerFields(draft.values.rule));
     draft.clear();
-    toast("Settings saved");
+    toast(t("Settings saved"));
   });
   return (
     <form class="stack" onSubmit={onSubmit}>
       <div class="field">
         <NewcomerSelect rule={draft.values.rule} onChange={(rule) => draft.change({ rule })} />
         <p class="muted small">
-          Until then they watch and read. Choosing “At once” also frees those who are waiting.
+          {t(
+            "Until then they watch and read. Choosing “At once” also frees those who are waiting.",
+          )}
         </p>
       </div>
       <FormError message={error} />

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { UserCheck } from "lucide-preact";
+import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { PersonItem } from "../net/protocol.ts";
 import { PersonRow } from "../people/PersonRow.tsx";
@@ -13,17 +14,17 @@ import { Empty } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 
 const WENT = {
-  left: "Left",
-  withdrew: "Stopped waiting",
-  forgiven: "Forgiven",
-  away: "Away, and gave up their seat",
-  turned_down: "Turned down",
+  left: (time: string) => t("Left {time}", { time }),
+  withdrew: (time: string) => t("Stopped waiting {time}", { time }),
+  forgiven: (time: string) => t("Forgiven {time}", { time }),
+  away: (time: string) => t("Away, and gave up their seat {time}", { time }),
+  turned_down: (time: string) => t("Turned down {time}", { time }),
 };
 
 function note({ status, outcome, since }: PersonItem): string {
   // The time is all that tells apart guests who signed out, since their names are erased.
-  if (outcome || status === "left") return `${WENT[outcome ?? "left"]} ${formatDateTime(since)}`;
-  return status === "banned" ? "Banned" : "Needs approval to return";
+  if (outcome || status === "left") return WENT[outcome ?? "left"](formatDateTime(since));
+  return status === "banned" ? t("Banned") : t("Needs approval to return");
 }
 
 export function usePeople(status: "removed" | "left" | "muted") {
@@ -51,9 +52,11 @@ export function RemovedSection() {
   const close = () => (banning.value = undefined);
   return (
     <>
-      {removed.items?.length === 0 && <Empty icon={UserCheck} title="Nobody has been removed" />}
-      <People label="Removed people" pages={removed} {...actions} />
-      <People label="People who left" pages={left} {...actions} />
+      {removed.items?.length === 0 && (
+        <Empty icon={UserCheck} title={t("Nobody has been removed")} />
+      )}
+      <People label={t("Removed people")} pages={removed} {...actions} />
+      <People label={t("People who left")} pages={left} {...actions} />
       {banning.value && (
         <RemovalDialog
           type="member.ban"
@@ -85,19 +88,19 @@ function People(props: {
           <PersonRow key={person.id} person={person} note={note(person)}>
             {person.status !== "left" && (
               <Button onClick={() => props.unban(person)}>
-                {person.status === "banned" ? "Unban" : "Forgive"}
+                {person.status === "banned" ? t("Unban") : t("Forgive")}
               </Button>
             )}
             {person.status !== "banned" && (
               <Button tone="danger" onClick={() => props.ban(person)}>
-                Ban
+                {t("Ban")}
               </Button>
             )}
           </PersonRow>
         ))}
       </ul>
       <FormError message={error} />
-      {more && <Button onClick={more}>Show more</Button>}
+      {more && <Button onClick={more}>{t("Show more")}</Button>}
     </>
   );
 }

@@ -1,6 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { Settings } from "lucide-preact";
 import { InvitesSection } from "../invites/InvitesSection.tsx";
+import { t } from "../language/text.ts";
 import type { Permission } from "../net/protocol.ts";
 import { hasEdits } from "../people/drafts.tsx";
 import { useRoom } from "../room/store.ts";
@@ -13,16 +14,18 @@ import { HistorySection } from "./HistorySection.tsx";
 import { MutedSection } from "./MutedSection.tsx";
 import { RemovedSection } from "./RemovedSection.tsx";
 
-/** A label is also the name of its form's draft. */
-const SECTIONS: (Section & { needs: Permission })[] = [
-  { label: "Room", needs: "settings.manage", Body: RoomSection },
-  { label: "Roles", needs: "settings.manage", Body: RolesSection },
-  { label: "Invites", needs: "invites.manage", Body: InvitesSection },
-  { label: "Chat", needs: "chat.moderate", Body: ChatSection },
-  { label: "Muted", needs: "members.manage", Body: MutedSection },
-  { label: "Removed", needs: "members.manage", Body: RemovedSection },
-  { label: "Bots", needs: "members.manage", Body: BotsSection },
-  { label: "History", needs: "members.manage", Body: HistorySection },
+/** `form` is the name of the section's draft. */
+type FormSection = Section & { form: string; needs: Permission };
+
+const SECTIONS: FormSection[] = [
+  { form: "Room", label: t("Room"), needs: "settings.manage", Body: RoomSection },
+  { form: "Roles", label: t("Roles"), needs: "settings.manage", Body: RolesSection },
+  { form: "Invites", label: t("Invites"), needs: "invites.manage", Body: InvitesSection },
+  { form: "Chat", label: t("Chat"), needs: "chat.moderate", Body: ChatSection },
+  { form: "Muted", label: t("people::Muted"), needs: "members.manage", Body: MutedSection },
+  { form: "Removed", label: t("people::Removed"), needs: "members.manage", Body: RemovedSection },
+  { form: "Bots", label: t("Bots"), needs: "members.manage", Body: BotsSection },
+  { form: "History", label: t("History"), needs: "members.manage", Body: HistorySection },
 ];
 
 export function SettingsButton() {
@@ -31,17 +34,17 @@ export function SettingsButton() {
   return sections[0] && room.observe("settings").value ? <Opener sections={sections} /> : null;
 }
 
-function Opener({ sections }: { sections: Section[] }) {
+function Opener({ sections }: { sections: FormSection[] }) {
   const room = useRoom();
   const open = useSignal(false);
   return (
     <>
-      <IconButton label="Room settings" icon={Settings} onClick={() => (open.value = true)} />
+      <IconButton label={t("Room settings")} icon={Settings} onClick={() => (open.value = true)} />
       {open.value && (
         <SectionsDialog
-          title="Room settings"
+          title={t("Room settings")}
           sections={sections}
-          isEdited={({ label }) => hasEdits(room, label)}
+          isEdited={({ form }) => hasEdits(room, form)}
           onClose={() => (open.value = false)}
         />
       )}

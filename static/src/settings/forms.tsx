@@ -1,4 +1,5 @@
 // The two sections that edit the room's settings.
+import { t } from "../language/text.ts";
 import type { Permission, Role, Settings, SettingsChange } from "../net/protocol.ts";
 import { SaveRow, SECRET_FORM, useDraft } from "../people/drafts.tsx";
 import { useCautiousCommands } from "../people/effects.tsx";
@@ -42,7 +43,7 @@ function RoomForm({ settings }: { settings: Settings }) {
     const { password } = secret.edits;
     const removing = has_password && removePassword;
     if (password && removing)
-      throw new Error("Type a new password or remove the password, not both.");
+      throw new Error(t("Type a new password or remove the password, not both."));
     await room.command("settings.update", {
       settings: {
         ...plain,
@@ -52,62 +53,65 @@ function RoomForm({ settings }: { settings: Settings }) {
       },
     });
     clear();
-    toast("Settings saved");
+    toast(t("Settings saved"));
   });
   const { join_policy, approval, listed, removePassword } = draft.values;
   const open = join_policy === "open";
   return (
     <>
       <form class="stack" onSubmit={onSubmit}>
-        <Field label="Room name" value={draft.text("name")} maxLength={120} required />
+        <Field label={t("Room name")} value={draft.text("name")} maxLength={120} required />
         <div class="field-pair">
           <Select
-            label="Who can join"
+            label={t("Who can join")}
             value={join_policy}
             options={[
-              ["invite", "People with an invite"],
-              ["open", "Anyone with the address"],
+              ["invite", t("People with an invite")],
+              ["open", t("Anyone with the address")],
             ]}
             onChange={(join_policy) => change({ join_policy })}
           />
-          <Field label="Seats" type="number" value={draft.text("seats")} required />
+          <Field label={t("Seats")} type="number" value={draft.text("seats")} required />
         </div>
         <Field
-          label={has_password ? "New password" : "Password"}
+          label={has_password ? t("New password") : t("Password")}
           type="password"
           autocomplete="new-password"
           value={secret.text("password")}
-          placeholder={has_password ? "Unchanged" : "None"}
-          hint="Only newcomers are asked for it."
+          placeholder={has_password ? t("password::Unchanged") : t("password::None")}
+          hint={t("Only newcomers are asked for it.")}
         />
         <div>
           {has_password && (
             <Check
-              label="Remove the password"
+              label={t("Remove the password")}
               checked={removePassword}
               onChange={(removePassword) => change({ removePassword })}
             />
           )}
           <Check
-            label="A host must approve each newcomer"
+            label={t("A host must approve each newcomer")}
             checked={approval}
             onChange={(approval) => change({ approval })}
           />
           {open && settings.join_policy !== "open" && !approval && !settings.approval && (
             <p class="muted small">
-              If anyone was removed with the ways in guarded, opening the room turns this on.
+              {t("If anyone was removed with the ways in guarded, opening the room turns this on.")}
             </p>
           )}
           <Check
-            label={`List on the front page${open ? "" : " (open rooms only)"}`}
+            label={
+              open ? t("List on the front page") : t("List on the front page (open rooms only)")
+            }
             checked={listed && open}
             disabled={!open}
             onChange={(listed) => change({ listed })}
           />
           {listed && open && (
             <p class="muted small">
-              It shows how many are watching. Unless the room has a password or approval, it also
-              shows the title of what is on.
+              {t(
+                "It shows how many are watching. Unless the room has a password or approval, it also shows the title of what is on.",
+              )}
             </p>
           )}
         </div>
@@ -116,13 +120,13 @@ function RoomForm({ settings }: { settings: Settings }) {
       </form>
       {room.observe("me").value?.role === "owner" && (
         <div class="row spread ruled">
-          <p class="muted small">To hand the room over, choose someone under People.</p>
+          <p class="muted small">{t("To hand the room over, choose someone under People.")}</p>
           <ConfirmButton
-            action="Delete room"
-            question="Delete this room?"
+            action={t("Delete room")}
+            question={t("Delete this room?")}
             onConfirm={() => room.command("room.delete", {})}
           >
-            It closes for everyone, with its playlist and chat. This cannot be undone.
+            {t("It closes for everyone, with its playlist and chat. This cannot be undone.")}
           </ConfirmButton>
         </div>
       )}
@@ -160,16 +164,16 @@ function RolesForm({ saved }: { saved: Settings }) {
       newcomer_role: draft.edits.newcomer_role,
       role_permissions: lists.length ? Object.fromEntries(lists) : undefined,
     };
-    if (!(await send("Save", { type: "settings.update", fields: { settings } }))) return;
+    if (!(await send(t("Save"), { type: "settings.update", fields: { settings } }))) return;
     draft.clear();
-    toast("Settings saved");
+    toast(t("Settings saved"));
   });
   const editable = (role: Role, permission: Permission) =>
     rolesBelowMine(room).includes(role) && (room.can(permission) || had(role, permission));
   return (
     <form class="stack" onSubmit={onSubmit}>
       <Select
-        label="Newcomers join as"
+        label={t("Newcomers join as")}
         value={draft.values.newcomer_role}
         options={[
           ["viewer", ROLE_NAMES.viewer],

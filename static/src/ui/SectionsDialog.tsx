@@ -10,15 +10,16 @@ export interface Section {
 }
 
 /** A dialog that shows one of its sections at a time. `isEdited` marks those with unsaved changes. */
-export function SectionsDialog(props: {
+export function SectionsDialog<Each extends Section>(props: {
   title: string;
-  sections: Section[];
-  isEdited?(section: Section): boolean;
+  sections: Each[];
+  isEdited?(section: Each): boolean;
   onClose(): void;
 }) {
   const { title, sections, isEdited, onClose } = props;
-  const chosen = useSignal<Section | undefined>(undefined);
-  const current = sections.find((section) => section === chosen.value) ?? sections[0];
+  const chosen = useSignal<Each | undefined>(undefined);
+  const current: Section | undefined =
+    sections.find((section) => section === chosen.value) ?? sections[0];
   return (
     <Dialog title={title} onClose={onClose}>
       <nav class="sections" aria-label={t("Sections")}>

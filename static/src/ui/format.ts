@@ -14,6 +14,12 @@ export function formatTimeOfDay(unixMs: number): string {
   return timeOfDay.format(unixMs);
 }
 
+const date = new Intl.DateTimeFormat(locale, { dateStyle: "medium" });
+
+export function formatDate(unixMs: number): string {
+  return date.format(unixMs);
+}
+
 const dateAndTime = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
 
 export function formatDateTime(unixMs: number): string {
@@ -27,6 +33,9 @@ export function formatList(items: readonly string[]): string {
   return lists.format(items);
 }
 
+/** Such as "Ann, Bo, Cy". */
+export const shortLists = new Intl.ListFormat(locale, { style: "narrow" });
+
 export function formatNumber(number: number, options?: Intl.NumberFormatOptions): string {
   return number.toLocaleString(locale, options);
 }
@@ -35,9 +44,4 @@ export function formatNumber(number: number, options?: Intl.NumberFormatOptions)
 export function formatFixed(number: number, decimals: number): string {
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return formatNumber(number, { ...digits, useGrouping: false });
-}
-
-/** Such as "1 item" or "3 items". */
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
