@@ -1,5 +1,6 @@
 """A PostgreSQL pool whose transient failures all come out as `Unavailable`."""
 
+import asyncio
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -136,7 +137,8 @@ class Database:
 
     async def acquire(self) -> PooledConnection:
         try:
-            return await self._pool.acquire(timeout=self._timing.write_patience)
+            async with asyncio.timeout(self._timing.write_patience):  # The pool's own would start a task.
+                return await self._pool.acquire()
         except (*BROKEN, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise unavailable(error) from error
 
@@ -148,7 +150,7 @@ class Database:
         with suppress(*BROKEN, asyncpg.InterfaceError):
             if broken or connection.is_closed() or connection.is_in_transaction():
                 connection.terminate()
-            await self._pool.release(connection)
+            await self._pool.release(connection, timeout=self._timing.write_patience)
 
     async def begin(self, connection: Connection, locks: Iterable[Lock], max_wait: float = math.inf) -> None:
         """Open a transaction and take locks. Only a later statement sees what their last holder wrote.

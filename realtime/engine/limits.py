@@ -26,6 +26,7 @@ COMMANDS = Rate("commands", burst=500, every=0.05)
 """For commands and messages that name no limit of their own."""
 UPLOADS = Rate("uploads", burst=40, every=10)
 NEW_CONNECTIONS = Rate("new connections", burst=60, every=1)
+REFUSALS = Rate("refusals", burst=16, every=0.004)
 PREPAID_SHARE = 16
 """A node takes this fraction of a bucket of commands at a time."""
 MAX_CONNECTIONS_PER_USER = 50
@@ -204,6 +205,20 @@ class _Account:
     data: _Credit
     work: _Credit
     held: _Held = field(default_factory=_Held)
+
+
+class _Refusals(LRUCache[str, _Credit]):
+    def __init__(self) -> None:
+        super().__init__(maxsize=10_000)
+
+
+async def pace_refusals(services: Services, address: str) -> None:
+    """Saying no is work too, so an address that does not slow down waits to be told again."""
+    by_address, now = services.local(_Refusals), time.monotonic()
+    credit = by_address.get(address) or by_address.setdefault(address, _Credit(REFUSALS))
+    credit.charge(now, 1, MAX_PACE_SECONDS)
+    if wait := credit.overdrawn_for(now):
+        await asyncio.sleep(wait)
 
 
 class _Accounts(LRUCache[str, _Account]):

@@ -3,15 +3,17 @@
 import asyncio
 import secrets
 from contextlib import AsyncExitStack
+from ipaddress import ip_network
 from types import SimpleNamespace
 
+from consistency import Rate
 from realtime.access import passwords
 from realtime.app import FEATURES
 from realtime.engine import limits, long_requests
 from realtime.engine.feature import Feature
 from realtime.engine.limits import Budget
 from realtime.engine.services import Caller
-from realtime.transports.http import discarding
+from realtime.transports.http import callers, discarding
 from tests.support.api import refused
 from tests.support.mutation import both_ways, swap
 from tests.support.waiting import until
@@ -27,6 +29,24 @@ async def test_a_long_request_works_and_a_tangled_one_is_refused_with_its_id(sta
         with refused("too_large", "10000 values") as caught:
             await send("playlist.add", id="mine", url=[[0] * 100] * 100)
         assert caught.value.body["id"] == "mine"
+
+
+@both_ways
+async def test_an_address_that_ignores_its_limit_waits_for_its_refusals(start_node, api, broken, monkeypatch):
+    monkeypatch.setattr(limits, "REFUSALS", Rate("refusals", burst=1, every=3600))
+    monkeypatch.setattr(limits, "MAX_PACE_SECONDS", 3600)
+    waits, real_sleep = [], asyncio.sleep
+    noting = {"sleep": lambda seconds: waits.append(seconds) or real_sleep(0)}
+    if broken:
+        swap(monkeypatch, limits.pace_refusals, lambda *_: real_sleep(0))
+    node = await start_node(rate_limits=True, trusted_proxies=(ip_network("127.0.0.1"),))
+    guest = await api.guest(node)
+    monkeypatch.setattr(callers, "REQUESTS", Rate("no requests", burst=0, every=1))
+    monkeypatch.setattr(limits, "asyncio", SimpleNamespace(**vars(asyncio) | noting))
+    for address in ("203.0.113.1", "203.0.113.2", "203.0.113.1"):
+        with refused("rate_limited"):
+            await guest.request("GET", "/api/users/me/rooms", headers={"X-Forwarded-For": address})
+    assert [wait > 3000 for wait in waits] == ([] if broken else [True])
 
 
 async def test_bodies_that_are_left_unfinished_are_bounded(start_node, api, monkeypatch):

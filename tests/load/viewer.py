@@ -23,7 +23,7 @@ CROWDED_HANDSHAKE_SECONDS = 30
 COMMAND_SECONDS = 5
 FILM_SECONDS = 5400
 _ENDINGS = (4401, 4403, 4404)
-_QUICK_PROBES, _EARLY_PROBES, _PROBE_SECONDS = 10, 30, 10
+_QUICK_PROBES, _EARLY_PROBES, _PROBE_SECONDS, _SPARSE = 10, 30, 10, 3
 _SESSION = ("GET", "/api/sessions/current", None)
 
 
@@ -77,7 +77,7 @@ class Viewer:
         self._backoff = Backoff()
         self._pending, self._unobserved = {}, set()
         self._chat = self._gap_after = self._offset = None
-        self._probes = _EARLY_PROBES if settled else 0
+        self._probes, self._heard_at = _EARLY_PROBES if settled else 0, 0
         self._page = random_id()
         self._duration = self._ready_for = self._reported = None
         self._reporting = self._voted = self._any_votes = self._saw_no_votes = False
@@ -235,6 +235,7 @@ class Viewer:
 
     def received(self, batch):
         self.bytes_received += batch.size
+        self._heard_at = time.monotonic()
         self.on_batch(batch)
         for frame in batch.frames:
             if frame.type == "events":
@@ -274,8 +275,19 @@ class Viewer:
         pause = 0.05 if count < _QUICK_PROBES else 1 if count < _EARLY_PROBES else _PROBE_SECONDS
         if self._settled and count == _EARLY_PROBES:
             pause *= random.random()  # They came at different times.
+            count += random.randrange(_SPARSE)
         self._clock_timer.cancel()
-        self._clock_timer = self._network.later(pause, self._probe, count + 1)
+        self._clock_timer = self._network.later(pause, self._probe_if_needed, count + 1)
+
+    def _probe_if_needed(self, count):
+        if self._needs_probe(count):
+            self._probe(count)
+        else:
+            self._clock_timer = self._network.later(_PROBE_SECONDS, self._probe_if_needed, count + 1)
+
+    def _needs_probe(self, count):
+        quiet = time.monotonic() - self._heard_at
+        return count <= _EARLY_PROBES or count % _SPARSE == 0 or quiet > SILENCE_SECONDS / 2
 
     # Observing
 
@@ -438,6 +450,9 @@ class ReleasedViewer(Viewer):
 
     def _recent_probes(self):
         return 0
+
+    def _needs_probe(self, count):
+        return True
 
     def _ask_for_own_vote(self):
         pass

@@ -69,7 +69,7 @@ def _warn_of_unnamed_proxy() -> None:
     )
 
 
-def _address(request: web.Request, config: Config) -> str:
+def address_of(request: web.Request, config: Config) -> str:
     forwarded_for = request.headers.getall(hdrs.X_FORWARDED_FOR, ())
     if forwarded_for and config.rate_limits and not config.trusted_proxies:
         _warn_of_unnamed_proxy()
@@ -111,7 +111,7 @@ def identify(request: web.Request) -> Caller:
     # It need not be authenticated first, since only the token's holder can name its bucket.
     if token:
         limits.spend_here(services, REQUESTS, token.login)
-    return Caller(token, _base_url(request, services.config), _address(request, services.config))
+    return Caller(token, _base_url(request, services.config), address_of(request, services.config))
 
 
 def set_cookie(

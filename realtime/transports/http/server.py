@@ -14,10 +14,11 @@ from prometheus_client import Counter
 
 from realtime.engine.decoding import check_storable
 from realtime.engine.engine import Engine, error_frame
+from realtime.engine.limits import pace_refusals
 from realtime.engine.services import Services
 from realtime.errors import Code, Refusal
 from realtime.transports.http import handlers, pages
-from realtime.transports.http.callers import ENGINE, path_prefix, require_own_origin
+from realtime.transports.http.callers import ENGINE, address_of, path_prefix, require_own_origin
 from realtime.transports.http.discarding import Discarding
 from realtime.transports.http.idle import IdleConnections
 from realtime.transports.http.replies import json_response, wait_for_earlier_replies
@@ -98,7 +99,7 @@ class _Around:
     """What happens before and after every handler."""
 
     def __init__(self, services: Services, discarding: Discarding) -> None:
-        self._config = services.config
+        self._services, self._config = services, services.config
         self._idle = IdleConnections()
         self._discarding = discarding
         registry = services.coordinator.registry
@@ -118,6 +119,8 @@ class _Around:
             response = await handler(request)
         except Exception as error:
             response = _refuse(request, error)
+            if response.status == STATUS[Code.RATE_LIMITED]:
+                await pace_refusals(self._services, address_of(request, self._config))
         self._replies(response.status).inc()
         if not response.prepared:
             headers = response.headers

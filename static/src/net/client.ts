@@ -102,6 +102,7 @@ export class Client {
   }
 
   #received(frame: ServerFrame): void {
+    this.clock.heard();
     if (frame.type === "ack" || frame.type === "error") {
       this.#requests.answer(frame);
       return;

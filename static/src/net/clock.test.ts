@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { estimateOffset, type Probe, recentProbes } from "./clock.ts";
+import { estimateOffset, isNeeded, type Probe, recentProbes } from "./clock.ts";
 
 const OFFSET = 7 * 60_000;
 
@@ -36,4 +36,12 @@ test("a short break keeps the probes from before it, and a long one does not", (
   const probes = Array.from({ length: 40 }, (_, index) => probe(index * 10_000, 5, 5));
   assert.ok(recentProbes(probes, 390_000 + 60_000) >= 30);
   assert.equal(recentProbes(probes, 390_000 + 600_000), 0);
+});
+
+test("a link that carries frames is probed a third as often, once the clock is known", () => {
+  const sent = (first: number, quietMs: number) =>
+    Array.from({ length: 30 }, (_, index) => isNeeded(first + index, quietMs)).filter(Boolean);
+  assert.equal(sent(1, 0).length, 30);
+  assert.equal(sent(31, 0).length, 10);
+  assert.equal(sent(31, 9_000).length, 30);
 });

@@ -36,19 +36,27 @@ export function estimateOffset(probes: readonly Probe[]): number {
 }
 
 const MAX_PROBES = 40;
-const MAX_PROBE_AGE_MS = 400_000;
+const EARLY_PROBES = 30;
+const MAX_BREAK_MS = 100_000;
+/** While the link is seen to work, one probe in this many is enough to track drift. */
+const SPARSE = 3;
 const MAX_SILENCE_MS = 10_000;
 const SLEEP_THRESHOLD_MS = 1_000;
 
 /** Fast at first for a quick estimate, then slower to refine it, then rarely to track drift. */
 function pauseAfter(probesSent: number): number {
   if (probesSent < 10) return 50;
-  return probesSent < 30 ? 1_000 : 10_000;
+  return probesSent < EARLY_PROBES ? 1_000 : 10_000;
 }
 
 /** The probes that still count. After a short break they spare a returning crowd's server 30 each. */
 export function recentProbes(probes: readonly Probe[], now: number): number {
-  return probes.filter(({ received }) => now - received < MAX_PROBE_AGE_MS).length;
+  return now - (probes.at(-1)?.received ?? 0) < MAX_BREAK_MS ? probes.length : 0;
+}
+
+/** Whether the probe with this number must be sent, when nothing has arrived for `quietMs`. */
+export function isNeeded(count: number, quietMs: number): boolean {
+  return count <= EARLY_PROBES || count % SPARSE === 0 || quietMs > MAX_SILENCE_MS / 2;
 }
 
 /** Jumps after the device has slept, since most systems stop the monotonic clock in sleep. */
@@ -65,6 +73,7 @@ export class Clock {
   #offset = wallOffset();
   #wallOffset = wallOffset();
   #timer: number | undefined;
+  #heardAt = 0;
   /** Identifies the current run of probes, so that a superseded run stops. */
   #run: object | undefined;
 
@@ -94,6 +103,11 @@ export class Clock {
     clearTimeout(this.#timer);
   }
 
+  /** Call for each frame that arrives. */
+  heard(): void {
+    this.#heardAt = performance.now();
+  }
+
   #noticeSleep(): void {
     const slept = wallOffset() - this.#wallOffset;
     this.#wallOffset += slept;
@@ -116,7 +130,15 @@ export class Clock {
       this.#offset = estimateOffset(this.#probes);
       this.roundTrip.value = received - sent;
     }
+    this.#schedule(run, count + 1);
+  }
+
+  #schedule(run: object, count: number): void {
+    const next = () => {
+      if (isNeeded(count, performance.now() - this.#heardAt)) void this.#probe(run, count);
+      else this.#schedule(run, count + 1);
+    };
     clearTimeout(this.#timer);
-    this.#timer = window.setTimeout(() => this.#probe(run, count + 1), pauseAfter(count));
+    this.#timer = window.setTimeout(next, pauseAfter(count - 1));
   }
 }

@@ -81,7 +81,7 @@ async def _measure(report, size, rounds):
 
 
 async def among_a_thousand(report: Report):
-    await _measure(report, 1000, 3)
+    await _measure(report, 1000, 7)
 
 
 async def among_ten_thousand(report: Report):
