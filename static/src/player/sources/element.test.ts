@@ -5,7 +5,8 @@ import type { SourceContext } from "./source.ts";
 
 function sourceOver(fields: object) {
   const seekable = { length: 1, end: () => 120 };
-  const video = { duration: 120, seekable, ...fields } as unknown as HTMLVideoElement;
+  const values = { duration: 120, seekable, ...fields };
+  const video = Object.assign(new EventTarget(), values) as unknown as HTMLVideoElement;
   return { video, source: new ElementSource({ video } as SourceContext) };
 }
 
