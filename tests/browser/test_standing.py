@@ -77,7 +77,10 @@ async def test_a_new_owner_is_told_even_if_they_were_away(cluster, visit):
     await guest.enter(host)
     for viewer in (host, guest):
         await until(partial(viewer.peek, "Object.keys(localStorage).some((key) => key.includes('role.'))"))
+    await until(lambda: host.read("presence"), lambda presence: presence["count"] == 2)
     await guest.page.goto("about:blank")
+    # The old page may outlive the navigation for a moment, and would take the news.
+    await until(lambda: host.read("presence"), lambda presence: presence["count"] == 1)
     await host.command("room.transfer", user=guest.user)
     await guest.show()
     await guest.saw("The room was handed to you")
