@@ -101,4 +101,11 @@ const manifest = Buffer.from(await withAssetNames("src/device/manifest.webmanife
 const manifestName = `manifest-${createHash("sha256").update(manifest).digest("hex").slice(0, 8)}.webmanifest`;
 await writeAsset({ path: join(common.outdir, manifestName), contents: manifest });
 assets.set("manifest.webmanifest", manifestName);
-await writeFile(join(target, "index.html"), await withAssetNames("src/index.html", "assets/"));
+
+// Otherwise a browser would learn of these only after it had fetched the main script.
+const main = Object.values(metafile.outputs).find((file) => file.entryPoint === "src/main.tsx");
+const preloads = (main?.imports ?? [])
+  .filter(({ kind }) => kind === "import-statement")
+  .map(({ path }) => `  <link rel="modulepreload" href="assets/${basename(path)}">\n  `);
+const page = await withAssetNames("src/index.html", "assets/");
+await writeFile(join(target, "index.html"), page.replace("</head>", `${preloads.join("")}</head>`));
