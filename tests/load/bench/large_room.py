@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import psutil
 import uvloop
 
+from tests.load.bench import order
 from tests.load.bench.crowd import Crowd, attempt, command, timed
 from tests.load.bench.options import options
 from tests.load.bench.report import Report
@@ -230,6 +231,7 @@ MEASURES = {
     "pause": pause,
     "poll": poll,
     "attendance": attendance,
+    "order": order.measure,
     "kick": kick,
 }
 
