@@ -18,6 +18,8 @@ from importlib.resources import files
 from itertools import groupby
 from typing import NamedTuple
 
+from realtime import markers
+
 MAX_TYPED_NUMBER = 9999
 """Numbering goes on from the highest, so a higher one would lengthen the names of all who come after."""
 _MAX_STORED_NUMBER = 2**31 - 1
@@ -87,6 +89,11 @@ def skeleton(text: str) -> str:
                 kept.append(char)
         plain = "".join(kept)
     return " ".join(plain.split())
+
+
+def is_reserved(name: str) -> bool:
+    """The page would word it, and a room's names lose some invisible characters on the way there."""
+    return _DIRECTION_CONTROLS.sub("", name) in (markers.DELETED_USER, markers.OPERATOR)
 
 
 class Slot(NamedTuple):

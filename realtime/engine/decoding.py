@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from realtime.access.names import is_reserved
 from realtime.engine.field_errors import explain_fields, field_error
 from realtime.errors import Refusal
 
@@ -79,3 +80,9 @@ def require_line(field: str, text: str) -> None:
     require_text(field, text)
     if CONTROL_CHARACTER.search(text):
         raise field_error("not_one_line", field)
+
+
+def require_name(field: str, text: str) -> None:
+    require_line(field, text)
+    if is_reserved(text):
+        raise field_error("reserved", field)

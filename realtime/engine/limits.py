@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -212,12 +212,19 @@ class _Refusals(LRUCache[str, _Credit]):
         super().__init__(maxsize=10_000)
 
 
+class _Holders(WeakSet[asyncio.Task[object] | None]):
+    """The tasks that hold memory until they end."""
+
+
 async def pace_refusals(services: Services, address: str) -> None:
-    """Saying no is work too, so an address that does not slow down waits to be told again."""
+    """Saying no is work too, so an address that does not slow down waits to be told again.
+
+    A request that holds a long body is told at once, since others may need that memory.
+    """
     by_address, now = services.local(_Refusals), time.monotonic()
     credit = by_address.get(address) or by_address.setdefault(address, _Credit(REFUSALS))
     credit.charge(now, 1, MAX_PACE_SECONDS)
-    if wait := credit.overdrawn_for(now):
+    if (wait := credit.overdrawn_for(now)) and asyncio.current_task() not in services.local(_Holders):
         await asyncio.sleep(wait)
 
 
@@ -293,6 +300,7 @@ class Budget:
     def hold_for_task(self, size: int) -> None:
         """`holding`, until the current task ends."""
         _until_task_ends(self.holding(size))
+        self._services.local(_Holders).add(asyncio.current_task())
 
     def hold_reply(self, body: bytes) -> bytes:
         """`hold_for_task`, for a reply. Send the copy that it returns, which a whole class may be sharing."""

@@ -51,7 +51,7 @@ async def test_rank_changes_the_buttons_and_a_raced_click_is_refused(cluster, vi
     await host.command("member.role", user=guest.user, role="viewer")
     demoted.set()
 
-    await guest.sees("This needs the permission members.manage")
+    await guest.sees("This needs the permission “Manage people”")
     for name in ("Mute", "Manage Bystander", "Room settings"):
         await expect(guest.button(name)).to_be_hidden()
     assert not any(member["muted"] for member in (await host.read("members"))["items"])

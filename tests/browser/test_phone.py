@@ -79,15 +79,27 @@ async def test_the_lock_screen_has_the_pages_rights_and_an_interruption_pauses_n
             await viewer.peek("actions.play()")
     assert (host.playback_commands, guest.playback_commands) == (["playback.play"], [])
 
+    # Once the sound is back, the next pause is a first one again.
+    await host.peek("actions.pause()")
+    await host.button("Turn sound on").click()
+    await host.peek("new Promise((done) => setTimeout(() => done(actions.pause()), 450))")
+    await expect(host.button("Turn sound on")).to_be_visible()
+    await host.peek("actions.play()")
+    assert host.playback_commands == ["playback.play"]
+
     await host.peek("actions.pause(); setTimeout(() => actions.pause(), 450)")
     await becomes(guest, SHOWN, ["Dawn", "Film club", "paused"])
     await guest.peek("actions.play(); actions.seekto({seekTime: 5}); actions.seekforward({})")
     await host.peek("actions.seekto({seekTime: 20})")
     await guest.until_video(lambda video: video.paused and round(video.position) == 20)
+    await host.peek("actions.seekto({seekTime: 9999})")
+    await host.until_video(lambda video: video.position > 21)
+    await host.peek("actions.play()")  # As from a headset that connects when the film is over.
     await host.peek("actions.nexttrack()")
     await until(lambda: guest.peek(SHOWN), lambda shown: shown[0] == "Dusk")
     assert (await host.read("playback"))["media"] == second
     assert guest.playback_commands == []
+    assert host.playback_commands.count("playback.play") == 1
 
     await host.command("member.kick", user=(await guest.api("GET", "sessions/current"))["user"]["id"])
     await becomes(guest, f"[{OFFERED}, navigator.mediaSession.metadata]", ["", None])
@@ -100,6 +112,9 @@ async def test_over_youtube_the_page_holds_the_lock_screen_by_playing_silence(cl
     await becomes(host, "[...sounds].map((it) => [it.duration, it.paused])", [[10, False]])
     await until_stand_in(host, "standIn.state === 1")
     await expect(host.button("Picture in picture")).to_have_count(0)
+    await host.peek("sounds.forEach((it) => it.pause())")  # As the system does for a call.
+    await host.button("Turn sound on").click()
+    await becomes(host, "[...sounds].map((it) => it.paused)", [False])
     await host.peek("actions.pause()")
     await becomes(host, "[...sounds].map((it) => it.paused)", [True])
     assert host.playback_commands == ["playback.play", "playback.pause"]

@@ -206,7 +206,13 @@ async def test_a_dropped_season_gets_its_order_subtitles_pictures_and_titles(hos
     row = host.page.get_by_role("list", name="Playlist").get_by_role("listitem").first
     await expect(row).to_contain_text(re.compile("0:0[34]"))
     await expect(row.locator("img")).to_have_css("opacity", "1")
-    await host.button("Rename Ep 2").click()
+    # Saving a marker's wording unchanged must not store it.
+    await host.command("playlist.rename", media=(await host.read("playback"))["media"], title="[video]")
+    await host.button("Rename Video").click()
+    await host.button("Save").click()
+    await expect(host.page.get_by_role("dialog")).to_have_count(0)
+    assert (await tracks())[0][0] == "[video]"
+    await host.button("Rename Video").click()
     await host.page.get_by_label("Title", exact=True).fill("<b>Pilot</b>")
     await host.page.keyboard.press("Enter")
     await expect(row).to_contain_text("<b>Pilot</b>")

@@ -176,9 +176,10 @@ async def test_a_period_lists_each_person_once_under_the_name_that_they_have_now
     text = await page(host, room, "attendance/csv", zone="Asia/Kolkata", **lesson)
     assert text.startswith('\ufeff"Name",')
     rows = {name: rest for name, _, *rest in csv.reader(io.StringIO(text[1:]))}
-    assert rows.keys() == {"Name", "Zoë", "'[deleted-user]", "'=1+1"}
+    assert rows.keys() == {"Name", "Zoë", "Deleted user", "'=1+1"}
     assert rows["Zoë"] == ["2030-01-01 23:30:00", "2030-01-02 00:30:00", "50", "2"]
     text = await page(host, room, "attendance/csv", headings="姓名|Id|Llegada|Salida|=1+1|Visitas")
+    assert '"已注销"' in await page(host, room, "attendance/csv", deleted="已注销", **lesson)
     assert text.startswith("""\ufeff"姓名","Id","Llegada (UTC)","Salida (UTC)","'=1+1","Visitas"\r\n""")
     with refused("invalid", "headings"):
         await page(host, room, "attendance/csv", headings="Nombre|Id")

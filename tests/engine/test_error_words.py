@@ -22,6 +22,6 @@ def test_each_rate_is_listed():
 
 def test_the_page_words_each_marker():
     page = (Path(__file__).parents[2] / "static/src/language/markers.ts").read_text()
-    known = [value for name, value in vars(markers).items() if name.isupper()]
+    known = [value for name, value in vars(markers).items() if name.isupper() and name[0] != "_"]
     assert known
-    assert [marker for marker in known if f'"{marker}"' not in page] == []
+    assert [each for each in known if f'"{each}", t("{markers.readable(each)}")' not in page] == []

@@ -13,6 +13,7 @@ from realtime.engine import limits, long_requests
 from realtime.engine.feature import Feature
 from realtime.engine.limits import Budget
 from realtime.engine.services import Caller
+from realtime.features.accounts import sessions
 from realtime.transports.http import callers, discarding
 from tests.support.api import refused
 from tests.support.mutation import both_ways, swap
@@ -46,6 +47,13 @@ async def test_an_address_that_ignores_its_limit_waits_for_its_refusals(start_no
     for address in ("203.0.113.1", "203.0.113.2", "203.0.113.1"):
         with refused("rate_limited"):
             await guest.request("GET", "/api/users/me/rooms", headers={"X-Forwarded-For": address})
+    # A long body counts against everyone's memory until its request ends, so that one must not wait.
+    monkeypatch.setattr(sessions, "NEW_USERS", Rate("one guest", burst=1, every=3600))
+    padded = b'{"name": "Ann"}' + b" " * 4 * long_requests.SHORT_BYTES
+    stranger, headers = api.anonymous(node), {"X-Forwarded-For": "203.0.113.1"}
+    await api.anonymous(node).request("POST", "/api/guests", {"name": "Bo"}, headers=headers)
+    with refused("rate_limited"):
+        await stranger.request("POST", "/api/guests", data=padded, headers=headers)
     assert [wait > 3000 for wait in waits] == ([] if broken else [True])
 
 

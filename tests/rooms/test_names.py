@@ -17,6 +17,7 @@ from realtime.features.rooms import joining, naming
 from tests.accounts.people import everything_stored, new_username, sign_in, sign_up
 from tests.rooms.scenes import another_invite, page
 from tests.rooms.test_crowds import together
+from tests.support.api import refused
 from tests.support.mutation import both_ways, swap
 from tests.support.nodes import new_database, sql
 from tests.support.waiting import until
@@ -126,6 +127,26 @@ async def test_a_look_alike_of_the_owner_is_numbered(api, start_node, monkeypatc
     node = await start_node()
     _, room = await api.host(node)
     assert await name_of(await api.member(node, room, "Ноst"), room) == ("Ноst" if broken else "Ноst (2)")
+
+
+async def test_nobody_can_take_a_name_that_the_page_would_word(api, cluster):
+    host, room = await api.host(cluster.a)
+    for name in ("[operator]", "[deleted-user]", "[oper\u200eator]"):
+        for method, path, body in [
+            ("PATCH", "/api/users/me", {"name": name}),
+            ("POST", "/api/guests", {"name": name}),
+            ("POST", "/api/accounts", {"username": name, "password": "long enough"}),
+        ]:
+            with refused("invalid") as caught:
+                await host.request(method, path, body)
+            assert caught.value.body["reason"] == "field.reserved"
+        for command, fields in [
+            ("bot.create", {"name": name, "permissions": []}),
+            ("settings.update", {"settings": {"name": name}}),
+        ]:
+            with refused("invalid") as caught:
+                await host.command(room, command, **fields)
+            assert caught.value.body["reason"] == "field.reserved"
 
 
 async def test_the_name_in_the_room_is_the_one_given_everywhere(api, cluster):

@@ -101,6 +101,7 @@ def test_what_is_taken_from_claims():
     assert groups_in({"https://id.test/groups": "staff"}, "https://id.test/groups") == ["staff"]
     assert groups_in({"realm": []}, "realm.roles") is None
     assert name_in({"name": " \u200b\0", "preferred_username": "ann@school.test"}) == "ann"
+    assert name_in({"email": "[operator]@school.test"}) == ""
     assert name_in({"name": "山田\ud800太郎" + "x" * 99}) == "山田 太郎" + "x" * 59
     assert username_for({"preferred_username": "-Zoë Lee#abcdef"}, "0123456789") == "Zoë-Lee-abcdef#012345"
     require_fresh({"iat": 1000, "auth_time": 990}, None)

@@ -150,6 +150,10 @@ def test_a_name_that_could_pass_for_another_is_marked(name):
     assert Roster([ann]).label(other) == Roster([ann, other]).label(other) == f"{name} (bbbbbb)"
 
 
+def test_a_marker_is_worded():
+    assert Roster().label(Person(id="a" * 20, name="[deleted-user]")) == "Deleted user"
+
+
 @pytest.mark.parametrize("letter", ["x", "🍿", '"'])
 def test_a_list_is_cut_to_fit_a_line_and_keeps_its_reader(letter):
     crowd = [Person(id=f"{number:06}", name=letter * 64) for number in range(100)]

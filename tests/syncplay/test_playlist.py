@@ -22,6 +22,8 @@ def item(url, title="Film", duration=None, id="ITEM"):  # noqa: A002
         ("https://example.org/<chat>hi</chat>", "A", "https://example.org/%3Cchat%3Ehi%3C/chat%3E"),
         ("local:5:0123abcd", "Été.mkv", "Été.mkv"),
         ("library:0a", "Été / 2?", f"{LINKS.media_url}/ITEM/link/SECRET/%C3%89t%C3%A9%20%20%202%3F"),
+        ("local:5:0123abcd", "[local-file]", "Local file"),
+        ("library:0a", "[video]", f"{LINKS.media_url}/ITEM/link/SECRET/Video"),
         ("upload:0a", "..", f"{LINKS.media_url}/ITEM/link/SECRET/film"),
     ],
 )

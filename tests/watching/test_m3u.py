@@ -151,3 +151,9 @@ def test_any_file_gives_valid_items_or_a_refusal(data):
 def test_an_export_reads_back_the_same(titles):
     items = [Item("id", f"{URL}?{number},é #x", title, "user") for number, title in enumerate(titles)]
     assert read(m3u.write(items)) == [(item.title, item.url) for item in items]
+
+
+def test_a_marker_is_exported_as_words_and_read_back_as_a_marker():
+    text = m3u.write([Item("id", "local:5:0123abcd", "[local-file]", "user")])
+    assert "#EXTINF:-1,Local file\n" in text
+    assert read(text) == [("[local-file]", "local:5:0123abcd")]

@@ -9,7 +9,7 @@ from consistency import Rate
 from realtime.access.passwords import Password
 from realtime.access.rights import Login, PersonName
 from realtime.config import Config
-from realtime.engine.decoding import Fields, require_line
+from realtime.engine.decoding import Fields, require_name
 from realtime.errors import Refusal
 
 ACCOUNT_CHANGES = Rate("changes to an account", burst=20, every=5)
@@ -21,7 +21,7 @@ class NewName(Fields, frozen=True):
     name: PersonName
 
     def __post_init__(self) -> None:
-        require_line("name", self.name)
+        require_name("name", self.name)
 
 
 class Credentials(Fields, frozen=True):
@@ -31,7 +31,7 @@ class Credentials(Fields, frozen=True):
 
 class NewCredentials(Credentials, frozen=True):
     def __post_init__(self) -> None:
-        require_line("username", self.username)
+        require_name("username", self.username)
         if self.username != self.username.strip():
             raise Refusal("username.has_outer_space")
         require_long_enough(self.password)

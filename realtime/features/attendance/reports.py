@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 import msgspec
 from asyncpg import Record
 
+from realtime import markers
 from realtime.access.permissions import Permission
-from realtime.access.rights import Person
+from realtime.access.rights import Person, PersonName
 from realtime.access.store import name_sql
 from realtime.engine.decoding import Count, Fields
 from realtime.engine.endpoints import Call, Document, endpoint
@@ -62,6 +63,7 @@ class ExportQuery(Period, frozen=True):
     headings: Annotated[str, msgspec.Meta(max_length=400, pattern=r"^[^|]+(\|[^|]+){5}$")] = (
         "Name|Id|First seen|Last seen|Minutes|Visits"
     )
+    deleted: PersonName = markers.readable(markers.DELETED_USER)
 
 
 class Attendee(msgspec.Struct, frozen=True):
@@ -107,6 +109,7 @@ async def export_attendance(call: Call, query: ExportQuery) -> Document:
     """The same, whole, for a spreadsheet. `zone`, such as `Europe/Paris`, is that of its times.
 
     `headings` names the six columns in the reader's language, with a vertical bar between them.
+    `deleted` is what to call someone who deleted their account.
     """
     zone = _zone(query.zone)
     who, which, came, went, *figures = map(as_text, query.headings.split("|"))
@@ -115,5 +118,6 @@ async def export_attendance(call: Call, query: ExportQuery) -> Document:
     async with call.budget().turn("listings"):
         async for user, name, first, last, seconds, visits, _ in in_slices(await _attended(call, query)):
             times = (f"{datetime.fromtimestamp(at // 1000, zone):%Y-%m-%d %H:%M:%S}" for at in (first, last))
-            sheet.add([as_text(name), as_text(user), *times, round(seconds / 60), visits])
+            shown = query.deleted if name == markers.DELETED_USER else name
+            sheet.add([as_text(shown), as_text(user), *times, round(seconds / 60), visits])
     return Document("text/csv; charset=utf-8", sheet.encode())

@@ -14,7 +14,7 @@ from realtime.access.store import name_sql
 from realtime.access.tokens import Token, new_id
 from realtime.engine import storage
 from realtime.engine.commands import Context, command
-from realtime.engine.decoding import Fields, require_line
+from realtime.engine.decoding import Fields, require_name
 from realtime.engine.resources import State
 from realtime.engine.services import Services
 from realtime.errors import Refusal
@@ -51,7 +51,7 @@ class NewBot(Fields, frozen=True):
     expires_in: Annotated[float, msgspec.Meta(gt=0, le=_TEN_YEARS)] | None = None
 
     def __post_init__(self) -> None:
-        require_line("name", self.name)
+        require_name("name", self.name)
 
 
 class BotToken(msgspec.Struct, frozen=True):

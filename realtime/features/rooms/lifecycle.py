@@ -18,7 +18,7 @@ from realtime.access.tokens import new_id
 from realtime.engine import limits, storage
 from realtime.engine.activity import IDLE, forget_activity
 from realtime.engine.commands import Context, command, request_for
-from realtime.engine.decoding import Fields, RequestId, require_line
+from realtime.engine.decoding import Fields, RequestId, require_name
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.resources import State
 from realtime.engine.services import Hook, Services
@@ -61,7 +61,7 @@ class NewRoom(Fields, frozen=True):
     preset: Literal["everyone", "hosts"] = "everyone"
 
     def __post_init__(self) -> None:
-        require_line("name", self.name)
+        require_name("name", self.name)
 
     @property
     def first_settings(self) -> SettingsChange:

@@ -11,7 +11,7 @@ from realtime.access.mutes import Mute, MuteReason, stricter
 from realtime.access.passwords import Password
 from realtime.access.permissions import DEFAULTS, EVERYTHING, Permission, Role, RolePermissions, effective
 from realtime.access.rights import Rights, Status, no_such_room, not_a_member
-from realtime.engine.decoding import Fields, require_line
+from realtime.engine.decoding import Fields, require_name
 from realtime.errors import Refusal
 from realtime.features.rooms.member_rules import (
     SPEECH,
@@ -86,7 +86,7 @@ class SettingsChange(Fields, frozen=True):
 
     def __post_init__(self) -> None:
         if self.name is not UNSET:
-            require_line("name", self.name)
+            require_name("name", self.name)
         if self.role_permissions and self.role_permissions.get(Role.OWNER, EVERYTHING) | VOICE != EVERYTHING:
             raise Refusal("role.owner_is_fixed")
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
+from realtime.access.names import is_reserved
 from realtime.config import Config
 from realtime.errors import Refusal
 
@@ -130,7 +131,8 @@ def _first_text(claims: Claims, *names: str) -> str:
 def name_in(claims: Claims) -> str:
     """Others will see it, so of an e-mail address it keeps only what comes before the @."""
     name = _first_text(claims, "name", "given_name", "nickname", "preferred_username", "email")
-    return re.sub(r"(?<=\S)@\S+\.\S+$", "", name)[:_NAME_LENGTH].strip()
+    name = re.sub(r"(?<=\S)@\S+\.\S+$", "", name)[:_NAME_LENGTH].strip()
+    return "" if is_reserved(name) else name
 
 
 def username_for(claims: Claims, user: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from realtime import markers
 from realtime.errors import Param, Refusal
 from realtime.features.watching import links
 from realtime.features.watching import playlist_rules as rules
@@ -79,7 +80,8 @@ def parse(text: str, *, pasted: bool = False) -> ParsedList:
         elif reason := links.page_kind(url):
             bad.append(Refusal(reason, **where))
         else:
-            entries.append(M3uEntry(url, title or rules.default_title(url)))
+            default = rules.default_title(url)
+            entries.append(M3uEntry(url, default if title in ("", markers.readable(default)) else title))
         if len(entries) > MAX_ITEMS:
             raise Refusal("m3u.too_many_items", max=MAX_ITEMS)
         if len(bad) > MAX_SKIPPED:
@@ -92,7 +94,7 @@ def parse(text: str, *, pasted: bool = False) -> ParsedList:
 
 
 def write(items: Iterable[Item]) -> str:
-    return "#EXTM3U\n" + "".join(f"#EXTINF:-1,{item.title}\n{item.url}\n" for item in items)
+    return "#EXTM3U\n" + "".join(f"#EXTINF:-1,{markers.readable(item.title)}\n{item.url}\n" for item in items)
 
 
 def _is_link(url: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Set
 from functools import lru_cache
 from typing import Any
 
+from realtime import markers
 from realtime.client.protocol import Person
 from realtime.transports.syncplay import wire
 
@@ -28,7 +29,7 @@ def _could_pass_for_another(name: str) -> bool:
 
 
 def _marked(person: Person) -> str:
-    return f"{person.name} ({person.id[:6]})"
+    return f"{markers.readable(person.name)} ({person.id[:6]})"
 
 
 class Roster:
@@ -50,7 +51,8 @@ class Roster:
 
     @staticmethod
     def _label(person: Person, others_so_named: int) -> str:
-        return _marked(person) if others_so_named or _could_pass_for_another(person.name) else person.name
+        name = markers.readable(person.name)
+        return _marked(person) if others_so_named or _could_pass_for_another(name) else name
 
 
 class People:

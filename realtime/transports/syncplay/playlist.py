@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
+from realtime import markers
 from realtime.client.protocol import Item
 from realtime.engine.decoding import CONTROL_CHARACTER
 from realtime.transports.syncplay.wire import MAX_SENT_BYTES, File, size_of
@@ -51,12 +52,13 @@ class Links(NamedTuple):
     secret: str
 
     def entry(self, item: Item) -> Entry:
+        title = markers.readable(item.title)
         if item.url.startswith(_LOCAL):
-            text = item.title
+            text = title
         elif item.url.lower().startswith(("http:", "https:")):
             text = item.url
         else:
-            name = quote(item.title[:_MAX_NAME_IN_LINK].translate(_NOT_IN_ROUTE).strip(". ") or "film")
+            name = quote(title[:_MAX_NAME_IN_LINK].translate(_NOT_IN_ROUTE).strip(". ") or "film")
             text = f"{self.media_url}/{item.id}/link/{self.secret}/{name}"
         # Syncplay 1.6.9 would look for a list of that name on the viewer's disk. Players drop the #.
         return Entry(item, text.translate(_MARKUP) + "#" * text.endswith((".m3u", ".m3u8")))

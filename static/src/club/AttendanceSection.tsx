@@ -36,7 +36,7 @@ export function AttendanceSection() {
     [period.since, period.until, kept],
   );
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const query = { ...period, zone, headings: CSV_HEADINGS.join("|") };
+  const query = { ...period, zone, headings: CSV_HEADINGS.join("|"), deleted: t("Deleted user") };
   const oneDay = Boolean(firstDay.value) && firstDay.value === lastDay.value;
   const days = [...new Set([firstDay.value, lastDay.value])].filter(Boolean);
   return (

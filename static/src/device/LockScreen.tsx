@@ -34,10 +34,11 @@ export function LockScreen({ gestures, toggleSound }: Actions) {
     if (!gestures.playing) return;
     const { allowed } = gestures;
     const alone = room.can("members.read") && room.observe("members").value?.count === 1;
-    const msSinceLast = performance.now() - (pausedAt.value ?? -Infinity);
+    const last = autoplay.value === "muted" ? pausedAt.value : undefined;
+    const msSinceLast = performance.now() - (last ?? -Infinity);
     if (pausesRoom({ allowed, doubtful: unpluggingSendsPause() && !alone, msSinceLast })) {
       // Whoever plays the room again, this viewer must hear it.
-      if (pausedAt.value !== undefined && autoplay.value === "muted") toggleSound();
+      if (last !== undefined) autoplay.value = "allowed";
       pausedAt.value = undefined;
       return gestures.pause();
     }
@@ -47,7 +48,8 @@ export function LockScreen({ gestures, toggleSound }: Actions) {
   const play = () => {
     pausedAt.value = undefined;
     if (autoplay.value !== "allowed") toggleSound();
-    if (!gestures.playing) gestures.play();
+    // A headset or a car sends this on connecting, which must not rewind a film that is over.
+    if (!gestures.playing && !gestures.finished) gestures.play();
   };
   // Seeks are handled even for those who may not seek, or the browser would move this one video.
   useHandlers({
@@ -67,7 +69,7 @@ export function LockScreen({ gestures, toggleSound }: Actions) {
       : t("Pause again to pause for everyone.");
   useDescription(playing && silenced ? note : room.observe("settings").value?.name);
   usePosition(playing, gestures.duration);
-  useSilentAudio(!video.value, playing && !silenced);
+  useSilentAudio(!video.value, playing && !silenced, silence);
   return null;
 }
 

@@ -20,7 +20,8 @@ function silence(): Blob {
 
 let audio: HTMLAudioElement | undefined;
 
-export function useSilentAudio(wanted: boolean, playing: boolean): void {
+/** `interrupted` is called when the system pauses it, as for a call. */
+export function useSilentAudio(wanted: boolean, playing: boolean, interrupted: () => void): void {
   // On iOS a second sound would stop the first.
   const needed = wanted && !navigator.vendor.startsWith("Apple");
   useEffect(() => {
@@ -35,7 +36,9 @@ export function useSilentAudio(wanted: boolean, playing: boolean): void {
     };
   }, [needed]);
   useEffect(() => {
-    if (playing) audio?.play().catch(() => {});
-    else audio?.pause();
+    if (!audio) return;
+    audio.onpause = playing ? () => audio?.paused && interrupted() : null;
+    if (playing) audio.play().catch(() => {});
+    else audio.pause();
   }, [needed, playing]);
 }

@@ -18,9 +18,13 @@ export function chooseLanguage(wanted: readonly string[], offered: readonly stri
   return suitable[0] ?? "en";
 }
 
-/** The browser's own variety of the language, such as es-MX, for dates and numbers. */
+/**
+ * The browser's own variety of the language, such as es-MX, for dates and numbers. Digits are
+ * Latin in every variety, as those of media times, numbered names and the catalogs are.
+ */
 export function localeFor(language: string, wanted: readonly string[]): string {
-  return wanted.find((tag) => writing(tag) === writing(language)) ?? language;
+  const variety = wanted.find((tag) => writing(tag) === writing(language)) ?? language;
+  return new Intl.Locale(variety, { numberingSystem: "latn" }).toString();
 }
 
 export function directionOf(language: string): "ltr" | "rtl" {

@@ -13,8 +13,8 @@ test("the first wanted language that is offered is chosen, with the browser's re
   assert.equal(choose("de", "en-US@posix", "es-MX", "en"), "es");
   assert.equal(choose("en-GB", "es"), "en");
   assert.equal(choose("zh-TW"), "en");
-  assert.equal(localeFor("es", ["en-GB", "es-MX"]), "es-MX");
-  assert.equal(localeFor("es", ["en-GB"]), "es");
+  assert.equal(localeFor("es", ["en-GB", "es-MX"]), "es-MX-u-nu-latn");
+  assert.equal(localeFor("es", ["en-GB"]), "es-u-nu-latn");
   assert.deepEqual(["ar", "he", "zh-Hans"].map(directionOf), ["rtl", "rtl", "ltr"]);
 });
 
@@ -30,8 +30,9 @@ test("a value stays text, and cannot reorder its sentence", () => {
 
 test("plurals and numbers follow the locale", () => {
   const message = "{n, plural, =0 {none} two {two} few {# few} other {#}}";
-  const arabic = (n: number) => new Formatter("ar-EG").format(message, { n }).join("");
-  assert.deepEqual([0, 2, 3, 100].map(arabic), ["none", "two", "٣ few", "١٠٠"]);
+  const egyptian = new Formatter(localeFor("ar", ["ar-EG"]));
+  const arabic = (n: number) => egyptian.format(message, { n }).join("");
+  assert.deepEqual([0, 2, 3, 100].map(arabic), ["none", "two", "3 few", "100"]);
   assert.equal(
     t("{n} {n, number} {n, plural, one {#} other {#}}", { n: 1234 }),
     "1234 1,234 1,234",
@@ -49,8 +50,26 @@ test("a refusal is told by its reason, with its words, or else by its message", 
   assert.equal(explain({ ...refusal, reason: "not.known" }), "English");
 });
 
+test("a refusal words its permissions, in English too", () => {
+  const need = "chat.send or playlist.add";
+  const missing = { reason: "permission.missing", params: { need }, message: `Needs ${need}.` };
+  const english = explainer(new Map(), new Formatter("en"));
+  assert.equal(english(missing), "Needs “Write in the chat” or “Add videos”.");
+  const catalog = new Map([["permission.cannot_grant::English", "No: {permissions}"]]);
+  const params = { permissions: "chat.send, new.one" };
+  const refusal = { reason: "permission.cannot_grant", params, message: "" };
+  const translated = explainer(catalog, new Formatter("es"));
+  assert.equal(translated(refusal), "No: “Write in the chat” and “new.one”");
+});
+
 test("markers are worded in names, titles and patches, and not in what people say", () => {
-  const sent = { user: { name: "[deleted-user]" }, value: "[local-file]", text: "[local-file]" };
-  const shown = { user: { name: "Deleted user" }, value: "Local file", text: "[local-file]" };
-  assert.deepEqual(parseReply(JSON.stringify(sent)), shown);
+  const parsed = (sent: object) => parseReply(JSON.stringify(sent));
+  assert.equal(parsed({ user: { name: "[deleted-user]" } }).user.name, "Deleted user");
+  assert.equal(parsed({ path: "/items/0/title", value: "[local-file]" }).value, "Local file");
+  const typed = [
+    { text: "[local-file]", name: "[video]", title: "[operator]" },
+    { path: "/notice", value: "[operator]" },
+    { path: "/options/1", value: "[video]" },
+  ];
+  assert.deepEqual(parsed(typed), typed);
 });

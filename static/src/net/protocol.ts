@@ -253,6 +253,7 @@ export type ExportQuery = {
   until?: number;
   zone?: string;
   headings?: string;
+  deleted?: string;
 };
 
 export type Fields = Record<string, never>;
@@ -1448,7 +1449,7 @@ export type Endpoints = {
   "GET /api/rooms": { input: Record<string, never>; reply: ListedRooms; };
   "GET /api/rooms/{room}": { input: { room: string; query?: { invite?: string | null; }; }; reply: JoinPreview; };
   "GET /api/rooms/{room}/attendance": { input: { room: string; query?: { since?: number; until?: number; offset?: number; }; }; reply: AttendancePage; };
-  "GET /api/rooms/{room}/attendance/csv": { input: { room: string; query?: { since?: number; until?: number; zone?: string; headings?: string; }; }; reply: unknown; };
+  "GET /api/rooms/{room}/attendance/csv": { input: { room: string; query?: { since?: number; until?: number; zone?: string; headings?: string; deleted?: string; }; }; reply: unknown; };
   "GET /api/rooms/{room}/audit": { input: { room: string; query?: { before?: number; limit?: number; }; }; reply: AuditPage; };
   "GET /api/rooms/{room}/bots": { input: { room: string; }; reply: { version: number; stream: string; data: Bots; }; };
   "GET /api/rooms/{room}/chat": { input: { room: string; }; reply: { version: number; stream: string; data: LatestMessages; }; };

@@ -1,6 +1,7 @@
 // Roles and permissions in words, and who outranks whom.
 
 import { locale } from "../language/current.ts";
+import { PERMISSION_WORDS } from "../language/permissions.ts";
 import { t } from "../language/text.ts";
 import type { Permission, Role } from "../net/protocol.ts";
 import type { RoomStore } from "../room/store.ts";
@@ -23,20 +24,7 @@ export const ROLE_WORDS: Record<Role, string> = {
 };
 export const ROLES = Object.keys(ROLE_NAMES) as Role[];
 
-export const PERMISSION_NAMES: Record<Permission, string> = {
-  "chat.read": t("Read the chat"),
-  "chat.send": t("Write in the chat"),
-  "voice.talk": t("Talk in the voice call"),
-  "playlist.read": t("See the playlist"),
-  "members.read": t("See who is here"),
-  "playback.control": t("Play, pause and seek"),
-  "playlist.add": t("Add videos"),
-  "playlist.manage": t("Arrange the playlist"),
-  "chat.moderate": t("Delete messages"),
-  "members.manage": t("Manage people"),
-  "invites.manage": t("Manage invites"),
-  "settings.manage": t("Change settings"),
-};
+export const PERMISSION_NAMES: Record<Permission, string> = PERMISSION_WORDS;
 export const PERMISSIONS = Object.keys(PERMISSION_NAMES) as Permission[];
 
 /** Such as "read the chat, add videos". */

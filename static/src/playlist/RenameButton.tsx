@@ -29,7 +29,10 @@ function RenameDialog({ item, onClose }: { item: Item; onClose(): void }) {
   const room = useRoom();
   const title = useSignal(item.title);
   const { onSubmit, busy, error } = useSubmit(async () => {
-    await room.command("playlist.rename", { media: item.id, title: title.value.trim() });
+    // An unchanged title may be a marker's wording, which must not be stored.
+    const typed = title.value.trim();
+    if (typed !== item.title)
+      await room.command("playlist.rename", { media: item.id, title: typed });
     onClose();
   });
   return (
