@@ -29,8 +29,8 @@ async def test_a_moderator_keeps_order(cluster, visit, api):
 
     pupil, _ = [await api.member(cluster.a, room, name) for name in ("Pupil", "Stranger")]
     await deputy.button("2 waiting").click()
-    await deputy.button("Let Pupil write").click()
-    await expect(deputy.button("Let Pupil write")).to_be_hidden()
+    await deputy.button("Let write: Pupil").click()
+    await expect(deputy.button("Let write: Pupil")).to_be_hidden()
     await pupil.command(room, "chat.send", text="Hello")
     await page.keyboard.press("Escape")
     await deputy.button("Room settings").click()

@@ -11,6 +11,7 @@ import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { formatDate, formatDateTime, shortLists } from "../ui/format.ts";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useFetched, usePages } from "../ui/useRequest.ts";
 import { close, FormDialog, NewPassword } from "./dialogs.tsx";
@@ -278,7 +279,7 @@ function OperatorLog({ revision }: { revision: unknown }) {
   );
   return (
     <>
-      <ol class="admin-list" data-empty={t("None found")} aria-label={t("History")}>
+      <ol class="admin-list" {...SCROLLS} data-empty={t("None found")} aria-label={t("History")}>
         {items?.map(({ seq, at, actor, action, user, room }) => (
           <li key={seq}>
             <p>

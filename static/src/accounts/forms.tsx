@@ -8,6 +8,7 @@ import type { MyRoom } from "../net/protocol.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Field } from "../ui/Field.tsx";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { useFetched } from "../ui/useRequest.ts";
 import {
   Checkbox,
@@ -94,7 +95,7 @@ function useOwnedRooms(): MyRoom[] {
 
 function RoomNames({ rooms }: { rooms: MyRoom[] }) {
   return (
-    <ul class="account-owned">
+    <ul class="account-owned" {...SCROLLS}>
       {rooms.map((room) => (
         <li key={room.id} class="truncate">
           <bdi>{room.name}</bdi>

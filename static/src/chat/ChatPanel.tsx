@@ -105,7 +105,7 @@ export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlaye
   const focusLog = () => log.current?.focus();
   return (
     <>
-      <PinnedNotice onGone={focusLog} />
+      {(overPlayer || !fullscreen) && <PinnedNotice onGone={focusLog} />}
       <div
         ref={log}
         class="panel-list chat-log"

@@ -19,7 +19,7 @@ export function NewcomerList(props: { newcomers: Newcomers; manage(person: Perso
         {items.map((person) => (
           <PersonRow key={person.id} person={person} note={describeMute(person.mute)}>
             <Button
-              aria-label={t("Let {name} write", { name: person.name })}
+              aria-label={t("Let write: {name}", { name: person.name })}
               onClick={release([person])}
             >
               {t("Let write")}

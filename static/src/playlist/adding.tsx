@@ -12,6 +12,7 @@ import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { withYoutubeTitles } from "./titles.ts";
@@ -136,7 +137,7 @@ function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
               )}
         </p>
       )}
-      <ol class="review-list" aria-label={t("Items to add")}>
+      <ol class="review-list" {...SCROLLS} aria-label={t("Items to add")}>
         {entries.slice(0, MAX_LISTED).map(({ title }, place) => (
           <li key={place} class="truncate">
             <bdi>{title}</bdi>
@@ -153,7 +154,7 @@ function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
               count: skipped_count,
             })}
           </h3>
-          <ul class="review-list muted small">
+          <ul class="review-list muted small" {...SCROLLS}>
             {skipped.map(({ line, text, reason, key, params }, place) => (
               <li key={place}>
                 {explain({

@@ -13,6 +13,7 @@ import { offerLocalFile } from "../player/sources/local.ts";
 import { useRoom } from "../room/store.ts";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { SCROLLS } from "../ui/scrolls.ts";
 
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
@@ -52,7 +53,7 @@ export function ChoiceDialog({ chosen, onClose }: { chosen: Sorted; onClose(): v
       title={t("{count, plural, one {Add # file} other {Add # files}}", { count: files.length })}
       onClose={onClose}
     >
-      <ol class="review-list" aria-label={t("Files to add")}>
+      <ol class="review-list" {...SCROLLS} aria-label={t("Files to add")}>
         {chosen.films.map(({ file, subtitles }, place) => (
           <li key={place}>
             <bdi>{file.name}</bdi>
@@ -104,20 +105,21 @@ function Way(props: {
 }) {
   const id = useId();
   return (
-    <button
-      type="button"
-      class="upload-way"
-      aria-label={props.title}
-      aria-describedby={id}
-      disabled={props.disabled}
-      onClick={props.onClick}
-    >
-      <props.icon size={20} aria-hidden="true" />
-      <strong>{props.title}</strong>
-      <span id={id} class="muted small">
+    <div class="upload-way">
+      <button
+        type="button"
+        class="row"
+        aria-describedby={id}
+        disabled={props.disabled}
+        onClick={props.onClick}
+      >
+        <props.icon size={20} aria-hidden="true" />
+        <strong>{props.title}</strong>
+      </button>
+      <p id={id} class="muted small">
         {props.children}
-      </span>
-    </button>
+      </p>
+    </div>
   );
 }
 
