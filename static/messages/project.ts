@@ -5,7 +5,7 @@ import { parse } from "smol-toml";
 import type { Catalog } from "./rules.ts";
 import { readSource } from "./sources.ts";
 
-const SOURCE = join(import.meta.dirname, "../src");
+export const SOURCE = join(import.meta.dirname, "../src");
 const SERVER = join(import.meta.dirname, "../../realtime");
 const CATALOGS = join(SOURCE, "language/catalogs");
 

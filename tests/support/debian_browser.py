@@ -31,6 +31,7 @@ def _unpack(packages, program, scratch, target):
     (tree / "fonts.conf").write_text(
         f"""<fontconfig>
   <dir>{escape(str(target))}/usr/share/fonts</dir>
+  <dir>/usr/share/fonts/opentype/noto</dir> <!-- Chinese, for screenshots, if it is installed. -->
   <cachedir prefix="xdg">fontconfig</cachedir>
   <include>{escape(str(target))}/usr/share/fontconfig/conf.avail/45-latin.conf</include>
   <include>{escape(str(target))}/usr/share/fontconfig/conf.avail/49-sansserif.conf</include>
