@@ -2,11 +2,11 @@
 
 import json
 
+from realtime.features.chat import signals
 from tests.accounts.test_merged_guests import merged
 from tests.chat.helpers import page
 from tests.rooms.scenes import make_bot
 from tests.support.api import refused
-from tests.support.nodes import sql
 from tests.support.waiting import until
 
 
@@ -52,9 +52,11 @@ async def test_replies_and_mentions_name_only_what_is_in_the_room(cluster, api):
     assert "Regrettable" not in json.dumps(items)
 
 
-async def test_typing_reaches_readers_of_the_chat_but_not_in_a_large_room(cluster, api):
-    host, room = await api.host(cluster.a)
-    ann, bob = [await api.member(cluster.b, room, name) for name in ("Ann", "Bob")]
+async def test_typing_reaches_readers_of_the_chat_but_not_in_a_large_room(start_node, api, monkeypatch):
+    monkeypatch.setattr(signals, "MAX_MEMBERS_FOR_TYPING", 3)
+    a, b = await start_node(), await start_node()
+    host, room = await api.host(a)
+    ann, bob = [await api.member(b, room, name) for name in ("Ann", "Bob")]
     typist = await ann.connect(room)
     reader, other = await host.connect(room, "typing", "reactions"), await bob.connect(room, "typing")
     await host.command(room, "member.permissions", user=bob.id, revoke=["chat.read"])
@@ -67,8 +69,7 @@ async def test_typing_reaches_readers_of_the_chat_but_not_in_a_large_room(cluste
     await other.wait(lambda: other.of("ended"))
     assert not other.of("signal")
 
-    await sql(cluster.database_url, "UPDATE room_access SET member_count = 50 WHERE room_id = $1", room.id)
-    last = await (await api.member(cluster.b, room, "Last")).connect(room)
+    last = await (await api.member(b, room, "Last")).connect(room)
     await last.call("chat.typing")
 
     async def is_followed():
