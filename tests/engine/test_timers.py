@@ -54,7 +54,12 @@ async def test_a_timer_fires_once_on_three_nodes_and_never_early(api, start_node
     _, room = await api.host(nodes[0])
     at = time.time() + 0.2
     await set_timers(nodes[0], room, first=at, last=at + 0.3)
-    await until(fired, lambda rows: "last" in dict(rows) and len(rows) >= 2 + broken)
+
+    async def all_have_fired():
+        rows = await fired()
+        return "last" in dict(rows) and len(rows) >= 2 + broken
+
+    await until(all_have_fired)
     assert min(when for _, when in await fired()) >= at
     assert ([key for key, _ in await fired()] != ["first", "last"]) == broken
 

@@ -159,8 +159,12 @@ async def test_the_name_in_the_room_is_the_one_given_everywhere(api, cluster):
     await own.call("chat.send", text="Hello")
     await socket.hear("Hello")
     assert socket.of("event", "chat")[-1]["data"]["user"] == person
-    await own.call("chat.react", reaction="like")
-    assert (await socket.wait(lambda: socket.of("signal", "reactions")))[0]["data"]["user"] == person
+
+    async def is_seen():  # A signal may be lost.
+        await own.call("chat.react", reaction="like")
+        return socket.of("signal", "reactions")
+
+    assert (await until(is_seen))[0]["data"]["user"] == person
     await socket.state("presence", lambda data: person in data["items"])
     await socket.state("members", lambda data: by_id(data) == {host.id: "Host", twin.id: "Host (2)"})
     assert by_id(await page(host, room, "people", search="(2)")) == {twin.id: "Host (2)"}

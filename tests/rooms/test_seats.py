@@ -5,11 +5,13 @@ import asyncio
 import pytest
 
 from realtime.engine.activity import Activity
+from realtime.features.accounts.lifecycle import write_activity
 from realtime.features.rooms import presence, seats
 from tests.rooms.scenes import ids, make_bot, moderator, page
 from tests.support.api import ApiError, refused
-from tests.support.mutation import both_ways
+from tests.support.mutation import both_ways, swap
 from tests.support.nodes import sql
+from tests.support.protections import do_nothing
 from tests.support.waiting import until
 
 # As the server itself would, so that no change is captured.
@@ -22,6 +24,12 @@ WITH coordinated AS (SELECT set_config('consistency.coordinated', 'on', true)),
 INSERT INTO serving (since) VALUES (now() - interval '1 day')
 ON CONFLICT (one) DO UPDATE SET since = excluded.since, at = now()
 """
+
+
+@pytest.fixture(autouse=True)
+def no_background_visits(monkeypatch):
+    """A write of the job's that was under way would land after the hour had passed."""
+    swap(monkeypatch, write_activity, do_nothing)
 
 
 async def an_hour_passes(database_url, room, *local_nodes):

@@ -105,7 +105,7 @@ async def test_a_logout_that_races_a_sign_in_leaves_no_login(
             database_url,
             "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'",
         )
-        return logouts[0].done() or waiting
+        return logouts[0].done() or (waiting and not broken)  # If broken, only a job can be waiting.
 
     async def meet_a_logout(*arguments):
         await add_session(*arguments)

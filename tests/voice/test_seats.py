@@ -15,6 +15,7 @@ from tests.rooms.scenes import make_bot
 from tests.support.api import ApiError, refused
 from tests.support.mutation import both_ways, swap
 from tests.support.nodes import sql
+from tests.support.waiting import until
 from tests.voice.seats import pass_time
 
 
@@ -113,6 +114,16 @@ async def test_set_up_passes_only_between_two_who_have_joined(api, start_node, b
             return error.reason
         return None
 
+    async def deliver(socket, to, sdp):
+        """Returns all else that the socket has heard."""
+
+        async def is_heard():  # A signal may be lost.
+            await send(sender, own, to, sdp)
+            return any(frame["data"]["sdp"] == sdp for frame in socket.of("signal"))
+
+        await until(is_heard)
+        return {frame["data"]["sdp"] for frame in socket.of("signal")} - {sdp}
+
     await people[3].command(room, "voice.leave", seat=outsiders)
     refusals = [
         await send(outsider, outsiders, theirs, "from outside"),
@@ -120,16 +131,11 @@ async def test_set_up_passes_only_between_two_who_have_joined(api, start_node, b
         await send(sender, own, outsiders, "to outside"),
         await send(sender, own, theirs, "x" * 4090),
     ]
-    await send(sender, own, theirs, "address")
+    await deliver(recipient, theirs, "address")
     outsiders = await join(people[3], room)
-    heard = []
-    for socket, seat in ((recipient, theirs), (third, thirds), (outsider, outsiders)):
-        await send(sender, own, seat, seat)
-        await socket.wait(
-            lambda socket=socket, seat=seat: seat in [f["data"]["sdp"] for f in socket.of("signal")]
-        )
-        heard.append([frame["data"]["sdp"] for frame in socket.of("signal")][:-1])
-    assert (heard != [["address"], [], []]) == broken
+    seated = (recipient, theirs), (third, thirds), (outsider, outsiders)
+    heard = [await deliver(socket, seat, seat) for socket, seat in seated]
+    assert (heard != [{"address"}, set(), set()]) == broken
     assert broken or refusals == [*["voice.not_in_call"] * 2, "voice.peer_left", "signal.too_large"]
 
 

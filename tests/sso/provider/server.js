@@ -22,7 +22,8 @@ function build(name, realm) {
     findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ ...realm.accounts[sub], sub }) }),
     renderError: (ctx, out) => page(ctx, out.error),
     // By default it sends no logout to a private address. Here it sends none to any other.
-    fetch: (url, { dispatcher, ...options }) =>
+    // Its `signal` would give up on a busy node after 2.5 s.
+    fetch: (url, { dispatcher, signal, ...options }) =>
       new URL(url).hostname === "127.0.0.1" ? fetch(url, options) : Promise.reject(new Error("not loopback")),
     features: {
       devInteractions: { enabled: false },
@@ -79,6 +80,8 @@ async function handle(request, response) {
 const server = createServer((request, response) =>
   handle(request, response).catch((error) => response.writeHead(500).end(String(error))),
 );
+// Closing an idle connection would race a test's next request on it.
+server.keepAliveTimeout = 0;
 await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
 const origin = `http://127.0.0.1:${server.address().port}`;
 console.log(origin);
