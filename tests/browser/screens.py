@@ -17,6 +17,7 @@ from tests.library.helpers import promote_viewer
 from tests.subtitles.samples import srt
 from tests.support.api import Api, Room
 from tests.support.nodes import LocalNode
+from tests.voice.seats import pass_time
 
 ROOM = "Cinéclub Lumière"
 MENU = ".popover:popover-open"
@@ -106,7 +107,7 @@ async def hosting(tour, site):
     await window.stop("What shall we watch?")
     await adding(window, site)
     await watching(window, site)
-    await chatting(window, room, people)
+    await chatting(window, site, room, people)
     await teaching(window)
     await managing(window, site, room, people)
     await uploading(window, site)
@@ -155,7 +156,7 @@ async def watching(window, site):
     await host.command("playback.pause", media=item)
 
 
-async def chatting(window, room, people):
+async def chatting(window, site, room, people):
     host, omar = window.viewer, people["Omar"]
     said = await people["ليلى"].command(room, "chat.send", text="مساء الخير! 0:05")
     await omar.command(room, "chat.send", text="@Amélie ||Orlok||", mentions=[host.user], reply_to=said["id"])
@@ -179,6 +180,7 @@ async def chatting(window, room, people):
     await window.page.evaluate("document.exitFullscreen()")
 
     await omar.command(room, "voice.join")
+    await pass_time(site.database_url, -3600, room.id)  # He has no page to renew his seat.
     await host.peek(SILENT_MICROPHONE)
     await window.turn_to("Join voice", ".voice-faces li")
     await window.glance("Who is in the call", ".voice-person .slider")

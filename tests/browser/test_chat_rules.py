@@ -28,7 +28,7 @@ async def test_a_moderator_of_the_chat_sets_its_rules(cluster, visit, api):
     await expect(field("Block links")).to_be_checked()
     await field("Blocked words").fill("rosebud, the sled\n\n")
     await helper.button("Save").dblclick()
-    await helper.sees("Settings saved")
+    await helper.saw("Settings saved")
     await expect(field("Blocked words")).to_have_value("rosebud\nthe sled")
     assert (await host.read("settings"))["notice"] == "No spoilers <b>please</b>"
     for text in ("The sled!", "example.org/x"):

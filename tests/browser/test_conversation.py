@@ -27,9 +27,10 @@ window.Notification = class extends Notification {
 """
 NOTIFIED = "notified.map((it) => [it.title, it.body, it.closed ?? false])"
 # Each message's box at several moments of its way, all on one clock.
+# Not the timeline's, which may still be short of the newest message's start.
 PATHS = """(layer) => {
     const animations = layer.getAnimations({subtree: true}).filter((it) => it.effect.target !== layer);
-    const starts = animations.map((it) => it.startTime), now = document.timeline.currentTime;
+    const starts = animations.map((it) => it.startTime), now = performance.now();
     const moments = [0, 1000, 2000, 4000].map((ahead) => animations.flatMap((it, place) => {
         it.currentTime = now + ahead - starts[place];
         return it.playState === "running" ? it.effect.target.getBoundingClientRect().toJSON() : [];
@@ -90,6 +91,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     await expect(row(guest, "🍿")).not_to_contain_text("dies")
 
     await host.tab("People")
+    await host.settle()  # Until then, coming back would mark the chat as read.
     await host.peek("hide(false)")
     await box(guest.page).press_sequentially("Hi @an")
     await expect(guest.page.get_by_role("option", selected=True)).to_have_accessible_name("Ann Lee")
@@ -99,6 +101,7 @@ async def test_replies_mentions_spoilers_and_emoji(cluster, visit):
     await host.tab("Chat")
     await expect(host.page).to_have_title("Film club · Matinee")
     await expect(row(host, "Hi @Ann Lee <b>hello</b>").locator(".mention")).to_have_text("@Ann Lee")
+    await host.settle()
     assert await host.peek(NOTIFIED) == [["\u2068דן\u2069 mentioned you", "[spoiler] 🍿", True]]
 
     # A reload brings no notice of old mentions, and no note of an arrival.
@@ -177,7 +180,8 @@ async def test_times_seek_and_messages_cross_the_picture(cluster, visit, media):
     host, guest = await visit(cluster.a), await visit(cluster.b, reduced_motion="reduce")
     first, second = await host.open_room(media.url("clip.mp4"), media.url("clip.mp4?second"), preset="hosts")
     await guest.enter(host)
-    await host.until_video()
+    for viewer in (host, guest):
+        await viewer.until_video()
     await guest.say("See 0:07, not 9:59:59 or https://a.example/?t=0:05")
     await expect(history(host).locator(".seek-link")).to_have_text(["0:07"])
     await expect(row(guest, "See")).to_be_visible()
@@ -194,6 +198,7 @@ async def test_times_seek_and_messages_cross_the_picture(cluster, visit, media):
 
     await expect(host.page.locator(".danmaku")).to_have_count(0)
     await host.button("Full screen").click()
+    await expect(host.page.locator(".player")).to_have_attribute("data-fullscreen", "true")
     for viewer in (host, guest):
         await viewer.button("Show chat across the picture").first.press("Enter")
     moving, still = host.page.locator(".danmaku"), guest.page.locator(".danmaku")
@@ -209,6 +214,7 @@ async def test_times_seek_and_messages_cross_the_picture(cluster, visit, media):
 
     await host.command("chat.delete", message=(deleted := await until(on_both)))
     await expect(row(host, "שלום").and_(host.page.locator(f"[data-id='{deleted}']"))).to_have_count(0)
+    await host.settle()  # To wait for it to go would prove nothing, since it leaves the picture anyway.
     assert await moving.locator(f"[data-id='{deleted}']").count() == 0
     assert "secret" not in await host.page.content()
 

@@ -23,7 +23,7 @@ navigator.share = async ({url}) => {
 async def scan(viewer):
     """What a camera reads from the window."""
     await expect(viewer.page.get_by_role("img", name="QR code")).to_be_visible()
-    with av.open(io.BytesIO(await viewer.page.screenshot())) as picture:
+    with av.open(io.BytesIO(await viewer.page.screenshot(animations="disabled"))) as picture:
         pixels = next(picture.decode()).to_ndarray(format="gray")
     return [code.text for code in zxingcpp.read_barcodes(pixels)]
 

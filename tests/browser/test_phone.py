@@ -117,7 +117,11 @@ async def test_over_youtube_the_page_holds_the_lock_screen_by_playing_silence(cl
     await becomes(host, "[...sounds].map((it) => it.paused)", [False])
     await host.peek("actions.pause()")
     await becomes(host, "[...sounds].map((it) => it.paused)", [True])
-    assert host.playback_commands == ["playback.play", "playback.pause"]
+
+    async def commands():  # The sound stops before the command is sent.
+        return host.playback_commands
+
+    assert await until(commands, lambda sent: len(sent) > 1) == ["playback.play", "playback.pause"]
 
 
 @pytest.mark.full_chromium
@@ -141,8 +145,13 @@ async def test_it_floats_from_item_to_item_and_keeps_the_screen_on(cluster, visi
     await becomes(host, AWAKE, False)
     await host.command("playback.seek", media=film, position=5)
     await host.until_video(lambda video: not video.paused and video.position > 5)
-    playback = await host.read("playback")
-    await host.until_video(lambda video: abs(video.position - position_at(playback, time.time())) < 0.5)
+
+    async def is_in_step():  # The room may stop to wait for a slow player, so it is read each time.
+        playback, video = await host.read("playback"), await host.video()
+        playing = playback["playing"] and video.ready
+        return playing and abs(video.position - position_at(playback, time.time())) < 0.5
+
+    await until(is_in_step)
     assert await host.peek("Boolean(document.pictureInPictureElement)")
     await host.peek(HIDE.format("false"))
     await becomes(host, AWAKE, True)

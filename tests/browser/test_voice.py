@@ -165,6 +165,7 @@ async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(a
     await bob.sees("The microphone is blocked")
     assert (await ann.read("voice"))["seats"] == []
 
+    await ann.sees("What shall we watch?")
     film = await ann.page.locator(".player").bounding_box()
     await bob.page.context.grant_permissions(["microphone"])
     await bob.peek("policy = 'relay'")
@@ -190,6 +191,7 @@ async def test_the_page_explains_what_goes_wrong_and_a_seat_follows_its_person(a
     await until(lambda: ann.read("voice"), lambda call: len(call["seats"]) == 1)
     await ann.peek("microphones[0].dispatchEvent(new Event('ended'))")
     await ann.sees("Your microphone stopped working")
+    await until(lambda: ann.read("voice"), lambda call: not call["seats"])
 
     room = SimpleNamespace(id=ann.room, code=ann.invite)
     for _ in range(MAX_SEATS):

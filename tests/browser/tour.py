@@ -14,8 +14,15 @@ AXE_TAGS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practi
 PLACEHOLDER = re.compile(r"(?<!\\)\{(\w+)\}")
 OPEN_LAYERS = "dialog, .popover:popover-open"
 
+# Half way through a fade, any text has too little contrast. A toast may begin one while axe-core runs.
+_NO_FADES = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`*, ::before, ::after, ::backdrop {
+        animation-duration: 0s !important; transition: none !important;
+    }`);
+    document.adoptedStyleSheets.push(sheet);
+}"""
 _INSPECT = """async (width, tags) => {
-    // Half way through a fade, any text has too little contrast.
     for (const it of document.getAnimations())
         if (it.effect.getComputedTiming().endTime < Infinity) it.finish();
     const all = [...document.body.querySelectorAll("*")].filter((it) => it.checkVisibility());
@@ -106,7 +113,7 @@ class Tour:
     async def inspect(self, viewer, name):
         # Through the debugger, to which the page's content security policy does not apply.
         if not await viewer.peek("'axe' in window"):
-            await viewer.peek(f"{axe()};null")
+            await viewer.peek(f"{axe()};{_NO_FADES};null")
         found = await viewer.peek(f"({_INSPECT})({self.width}, {json.dumps(AXE_TAGS)})")
         self.stops += 1
         self.titles.update(found["titles"])

@@ -187,6 +187,10 @@ class Viewer:
         )
         await self.peek("passed = []")
 
+    async def settle(self):
+        """Waits for the effects of what the page has rendered, which run only after its next frame."""
+        await self.peek("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+
     async def peek(self, expression):
         """Evaluates without counting as a click, as Playwright's own calls do, which would allow autoplay."""
         reply = await self._devtools.send(
