@@ -75,13 +75,14 @@ async def test_a_new_owner_is_told_even_if_they_were_away(cluster, visit):
     host, guest = await visit(cluster.a), await visit(cluster.b)
     await host.open_room()
     await guest.enter(host)
-    for viewer in (host, guest):
-        await until(partial(viewer.peek, "Object.keys(localStorage).some((key) => key.includes('role.'))"))
+    for viewer, role in ((host, "owner"), (guest, "member")):
+        await until(partial(viewer.peek, f"Object.values(localStorage).includes('\"{role}\"')"))
     await until(lambda: host.read("presence"), lambda presence: presence["count"] == 2)
-    await guest.page.goto("about:blank")
+    await guest.look_away()
     # The old page may outlive the navigation for a moment, and would take the news.
     await until(lambda: host.read("presence"), lambda presence: presence["count"] == 1)
     await host.command("room.transfer", user=guest.user)
+    assert '"member"' in await guest.peek("Object.values(localStorage)")
     await guest.show()
     await guest.saw("The room was handed to you")
     await host.saw("You are now a moderator")

@@ -50,7 +50,7 @@ async def test_waiting_messages_show_survive_a_reload_and_arrive_once(cluster, v
             [f"{text}Will be sent when you reconnect" for text in ("Arrived unanswered", "Written offline")]
         )
 
-        await host.page.goto("about:blank")
+        await host.look_away()
         losing_acks = False
         network.heal()
         await host.show()

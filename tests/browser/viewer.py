@@ -164,6 +164,12 @@ class Viewer:
     async def show(self):
         await self.page.goto(f"{self.base}/r/{self.room}", wait_until="domcontentloaded")
 
+    async def look_away(self):
+        """To an empty page of the same origin, so that its storage stays open, unlike at about:blank."""
+        url = f"{self.base}/empty"
+        await self.page.route(url, lambda route: route.fulfill(content_type="text/html", body=""), times=1)
+        await self.page.goto(url)
+
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
