@@ -25,7 +25,7 @@ FILM_SECONDS = 5400
 _ENDINGS = (4401, 4403, 4404)
 _SMALL_ROOM = 50
 _QUICK_PROBES, _EARLY_PROBES, _PROBE_SECONDS, _SPARSE = 10, 30, 10, 3
-_SESSION = ("GET", "/api/sessions/current", None)
+SESSION = ("GET", "/api/sessions/current", None)
 
 
 def random_id():
@@ -168,18 +168,18 @@ class Viewer:
     def _getting_in(self, invite, name, password, on_waiting):
         yield from self._opening_page()
         yield from self._patiently(*self._door(invite))
-        yield from self._patiently(*_SESSION)
+        yield from self._patiently(*SESSION)
         # The form is submitted.
-        yield from self._patiently(*_SESSION)
+        yield from self._patiently(*SESSION)
         self.token = (yield from self._patiently("POST", "/api/guests", {"name": name}))["token"]
-        yield from self._patiently(*_SESSION)
+        yield from self._patiently(*SESSION)
         path = f"/api/rooms/{self.room}/join"
         reply = yield from self._patiently("POST", path, self._joining(invite, password))
         if reply["status"] == "waiting":
             on_waiting(self)
         while reply["status"] == "waiting":
             reply = yield from self._patiently(*self._door(invite))
-            yield from self._patiently(*_SESSION)
+            yield from self._patiently(*SESSION)
             yield 2 if reply["status"] == "waiting" else 0
         self.connect()
 
@@ -435,57 +435,3 @@ def _advance(steps, reply):
         return steps.send(reply)
     except StopIteration:
         return None
-
-
-class ReleasedViewer(Viewer):
-    """The page of release 0.1.0, where it differs."""
-
-    RESOURCES = tuple(name for name in Viewer.RESOURCES if name not in ("uploads", "places"))
-    SMALL_ROOM_RESOURCES = ()
-    _STATE_OPTIONS = MappingProxyType({})
-
-    def _can_expire(self, name):
-        return name.startswith("playback.") and name not in ("playback.vote_skip", "playback.options")
-
-    def _door(self, invite=None):
-        return "GET", f"/api/rooms/{self.room}" + (f"?invite={invite}" if invite else ""), None
-
-    def _opening_page(self):
-        yield from ()
-
-    def _joining(self, invite, password):
-        return {"invite": invite, "password": password}
-
-    def _checking_access(self):
-        yield _SESSION
-        yield from super()._checking_access()
-
-    def _suspects_refusal(self):
-        return True
-
-    def _handshake_seconds(self):
-        return HANDSHAKE_SECONDS
-
-    def _recent_probes(self):
-        return 0
-
-    def _needs_probe(self, count):
-        return True
-
-    def _ask_for_own_vote(self):
-        pass
-
-    def _loading_is_implied(self, news):
-        return self._reported[:2] == news[:2]
-
-    def _send_report(self, report, done):
-        def answered(reply):
-            if isinstance(reply, Frame):
-                self.troubles[reply.reason] += 1
-            done(reply or Frame("ack"))
-            self.on_change(self)
-
-        self._network.fetch("POST", f"/api/rooms/{self.room}/player", report, self.token, answered)
-
-    def _retry_report(self, error, backoff):
-        self._network.later(2, self._report)
