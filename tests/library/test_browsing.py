@@ -22,6 +22,23 @@ async def found(library, text):
     return [item["name"] for item in (await browse(library.admin, search=text))["items"]]
 
 
+@pytest.mark.parametrize("slow", ["scan", "names"])
+async def test_a_listing_that_is_overtaken_does_not_mark_a_new_film_as_missing(library, monkeypatch, slow):
+    fill(library.films, "Old.mkv")
+    urls = []
+
+    async def overtaken(*given):
+        if not (library.films / "New.mkv").exists():
+            fill(library.films, "New.mkv")
+            urls.append(await library.url("New.mkv"))
+        return await load_folder(*given)
+
+    load_folder = swap(monkeypatch, index.load_folder, overtaken)
+    await getattr(library, slow)()
+    await library.admin.command(await library.admin.create_room(), "playlist.add", url=urls[0])
+    assert await found(library, "new") == ["New.mkv"]
+
+
 async def test_a_folder_has_its_folders_and_then_its_films_and_no_litter(library):
     fill(library.films, "Ep 10.mkv", "ep 2.MP4", "Show/a.mkv", "...And Justice.avi", "Caf\udce9/\udcff.mkv")
     fill(

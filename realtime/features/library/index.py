@@ -10,6 +10,8 @@ import os
 import posixpath
 from typing import NamedTuple
 
+from asyncpg import Record
+
 from consistency import Connection, Database
 from realtime.features.library import search
 from realtime.features.library.disk import Entry, Listing, storable_time
@@ -87,9 +89,11 @@ async def sample_films(
     return [(os.fsdecode(row["path"]), row["size"]) for row in chosen]
 
 
-async def compare(database: Database, root: str, listing: Listing) -> Changes:
-    rows = await database.fetch(_IN_FOLDER, entry_id(root, listing.path))
+async def load_folder(database: Database, root: str, path: str) -> list[Record]:
+    return await database.fetch(_IN_FOLDER, entry_id(root, path))
 
+
+async def compare(rows: list[Record], root: str, listing: Listing) -> Changes:
     def differences() -> Changes:
         known, changed, durations = {row["id"]: row for row in rows}, [], {}
         for entry in listing.entries:

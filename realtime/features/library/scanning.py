@@ -24,18 +24,27 @@ WHERE id = $1 AND scanned_at < greatest(to_timestamp($2), now() - make_interval(
 
 
 async def open_folder(services: Services, root: Root, path: str) -> index.Changes:
-    database = services.coordinator.database
     listing = await root.read(disk.list_folder, path)
     await require_same_folder(services, root)
     if listing.media != root.path:
         root = next(each for each in await all_roots(services) if each.path == listing.media)
         await require_same_folder(services, root)
-    changes = await index.compare(database, root.id, listing)
+    changes = await _compare(services, root, listing)
     if changes.changed or changes.gone:
         await _save(services, root, changes)
     if any(entry.size is None for entry in changes.changed):
         root.needs_scan = True
         wake(services, scan)
+    return changes
+
+
+async def _compare(services: Services, root: Root, listing: disk.Listing) -> index.Changes:
+    rows = await index.load_folder(services.coordinator.database, root.id, listing.path)
+    changes = await index.compare(rows, root.id, listing)
+    # A film may have been added and indexed since the listing. Only one newer than the rows shows it gone.
+    if changes.gone and (newer := await _list_real_folder(root, listing.path)):
+        await require_same_folder(services, root)
+        return await index.compare(rows, root.id, newer)
     return changes
 
 
@@ -75,14 +84,14 @@ async def _scan_root(services: Services, root: Root) -> None:
     try:
         digests, folders, saved = await index.load_digests(database, root.id), deque([""]), False
         while folders:
-            if (listing := await _list_for_scan(root, path := folders.popleft())) is None:
+            if (listing := await _list_real_folder(root, path := folders.popleft())) is None:
                 continue
             folders += (
                 posixpath.join(path, e.name) for e in listing.entries if e.size is None and not e.linked
             )
             if digests.get(index.entry_id(root.id, path)) != await asyncio.to_thread(index.digest, listing):
                 await require_same_folder(services, root)
-                await _save(services, root, await index.compare(database, root.id, listing))
+                await _save(services, root, await _compare(services, root, listing))
                 saved = True
         if saved:
             await index.tidy(database)
@@ -91,7 +100,7 @@ async def _scan_root(services: Services, root: Root) -> None:
         raise
 
 
-async def _list_for_scan(root: Root, path: str) -> disk.Listing | None:
+async def _list_real_folder(root: Root, path: str) -> disk.Listing | None:
     try:
         listing = await root.read(disk.list_folder, path)
     except Refusal as refusal:
