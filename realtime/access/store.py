@@ -27,10 +27,13 @@ def name_sql(room: str, user: str) -> str:
     return f"coalesce({_stored_name(room, user)}, {own})"
 
 
+# A player's key expires no later than the login that made it, even if that was shortened afterwards.
 _LOGINS = """
 SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
-       only_permissions, extract(epoch FROM expires_at)::float8 AS expires_at, username, admin, library,
-       only_membership, sso
+       only_permissions, username, admin, library, only_membership, sso,
+       extract(epoch FROM CASE WHEN parent IS NULL THEN expires_at ELSE least(
+           expires_at, (SELECT maker.expires_at FROM logins AS maker WHERE maker.id = logins.parent)
+       ) END)::float8 AS expires_at
 FROM users LEFT JOIN logins ON logins.user_id = users.id AND NOT banned AND NOT deleted {which}
 WHERE users.id = {user}
 """

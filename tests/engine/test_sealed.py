@@ -269,7 +269,8 @@ async def test_a_socket_admitted_just_before_a_kick_is_judged_again(api, scene, 
 
 
 async def test_a_login_that_expires_is_closed_though_no_version_changed(scene, database_url, monkeypatch):
-    expiring = "UPDATE logins SET expires_at = now() + interval '1 hour' WHERE $1 IN (id, parent)"
+    # Over Syncplay the target connects with a key, which must follow the login that made it.
+    expiring = "UPDATE logins SET expires_at = now() + interval '1 hour' WHERE id = $1"
     await sql(database_url, expiring, Token.parse(scene.target.token).login)
     await until(
         lambda: (
