@@ -12,14 +12,21 @@ from consistency.write.transaction import Transaction
 OnChange = Callable[[Transaction, list[Fence]], Awaitable[None]]
 """Called under one owner's lock, before the changed fences advance, to update dependents and add events."""
 
+# Both queries take from both ends of the backlog, so that a change does not wait for a bulk update before it.
 _OWNERS = """
-SELECT domain, key[1] AS owner FROM consistency_changes WHERE domain = ANY($1) AND key[1] <> ALL($2)
-GROUP BY 1, 2 ORDER BY min(id) LIMIT 100
+WITH changed AS (
+    SELECT domain, key[1] AS owner, min(id) AS oldest, max(id) AS newest FROM consistency_changes
+    WHERE domain = ANY($1) AND key[1] <> ALL($2) GROUP BY 1, 2
+)
+(SELECT domain, owner FROM changed ORDER BY oldest LIMIT 25)
+UNION (SELECT domain, owner FROM changed ORDER BY newest DESC LIMIT 25)
 """
 # In the transaction that advances the fences, so that the record goes only if they do.
 _TAKE_RECORDS = """
 DELETE FROM consistency_changes WHERE id IN (
-    SELECT id FROM consistency_changes WHERE domain = ANY($1) AND key[1] = $2 ORDER BY id LIMIT 200
+    (SELECT id FROM consistency_changes WHERE domain = ANY($1) AND key[1] = $2 ORDER BY id LIMIT 100)
+    UNION
+    (SELECT id FROM consistency_changes WHERE domain = ANY($1) AND key[1] = $2 ORDER BY id DESC LIMIT 100)
 ) RETURNING domain, key
 """
 _BACKLOG = """

@@ -73,6 +73,28 @@ async def test_a_bulk_change_is_caught_up_in_one_sweep(pair, psql):
     assert a.metric("consistency_captured_changes_total", domain="Voucher") == 210
 
 
+@pytest.mark.parametrize(
+    "bulk",
+    [
+        "INSERT INTO coupons SELECT n, '', 1 FROM generate_series(1, 3000) AS n",
+        f"INSERT INTO vouchers SELECT '{CODE}', n, true FROM generate_series(1, 3000) AS n",
+    ],
+    ids=["many_owners", "one_owner"],
+)
+async def test_a_change_does_not_wait_for_a_bulk_change_before_it(start, psql, bulk):
+    async def until_it_is_seen(_, fences):
+        if COUPON(CODE) in fences:
+            raise FencesUnavailable("This ends the sweep.")
+
+    node = await start(model=replace(MODEL, on_change=until_it_is_seen))
+    await offer(node, CODE, "old", 3)
+    await psql.execute(bulk)
+    await psql.execute("UPDATE coupons SET title = 'by hand' WHERE code = $1", CODE)
+    with pytest.raises(FencesUnavailable):
+        await node.capture.sweep()
+    assert await node.count("consistency_changes") > 2900
+
+
 async def test_the_record_stays_until_the_fence_has_moved(start_pair, redis, proxy_to, psql):
     proxy = await proxy_to(redis)
     a, b = await start_pair(through(proxy, redis.url), redis.url)
