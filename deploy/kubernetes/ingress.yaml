@@ -5,6 +5,8 @@ metadata:
   name: matinee
   annotations:
     nginx.ingress.kubernetes.io/proxy-body-size: 8m
+    # A desktop player's link to a film has a secret in its path, and a sign-on's return has a code.
+    nginx.ingress.kubernetes.io/enable-access-log: "false"
 spec:
   ingressClassName: nginx # One of those that `kubectl get ingressclass` lists.
   tls:

@@ -94,6 +94,11 @@ def test_the_ingress_names_the_class_that_its_annotations_are_for():
     assert classes == {ingress["spec"]["ingressClassName"]}
 
 
+def test_the_ingress_keeps_no_access_log():
+    ingress = yaml.safe_load((DEPLOY / "kubernetes/ingress.yaml").read_text())
+    assert ingress["metadata"]["annotations"]["nginx.ingress.kubernetes.io/enable-access-log"] == "false"
+
+
 def test_dependencies_whose_internals_are_used_have_upper_bounds():
     project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())["project"]
     bounded = {each.partition(">")[0] for each in project["dependencies"] if "<" in each}
