@@ -11,4 +11,4 @@ draft=$(mktemp -- "$file.partial-XXXXXX")
 trap 'rm -f -- "$draft"' EXIT
 docker compose --file "$(dirname "$0")/compose.yaml" run --rm -T matinee backup - > "$draft"
 mv -- "$draft" "$file"
-echo "Saved a backup to $file."
+echo "Saved a backup to $file. To keep uploaded films, copy /data/uploads from a node too."

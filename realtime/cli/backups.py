@@ -62,10 +62,10 @@ def _standard_output() -> Iterator[IO[bytes]]:
 @click.command(cls=Command)
 @click.argument("file", type=click.Path(allow_dash=True, readable=False))
 def backup(config: Config, file: str) -> None:
-    """Save everything to FILE, while the server runs or not.
+    """Save the database to FILE, while the server runs or not.
 
     FILE must not exist yet; - is standard output. It holds password hashes, invites and every message, so
-    keep it private.
+    keep it private. It holds no uploaded films: to keep those, copy the upload folder too.
     """
     from realtime.cli import transfer
 
@@ -77,7 +77,7 @@ def backup(config: Config, file: str) -> None:
         except (BadBackup, ConfigurationError, EmbeddedError, PostgresError, InterfaceError) as error:
             raise click.ClickException(f"No backup was made: {error}") from error
     if file != "-":
-        click.echo(f"Saved a backup to {file}.")
+        click.echo(f"Saved a backup to {file}. To keep uploaded films, copy the upload folder too.")
 
 
 @click.command(cls=Command)

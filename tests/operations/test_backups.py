@@ -35,7 +35,8 @@ async def saved(run, node_for_a_while, api, tmp_path):
     """A backup made while a node ran, and the room in it."""
     async with node_for_a_while() as node:
         host, room = await api.host(node)
-        assert await run("backup", tmp_path / "saved") == (0, f"Saved a backup to {tmp_path}/saved.\n")
+        said = f"Saved a backup to {tmp_path}/saved. To keep uploaded films, copy the upload folder too.\n"
+        assert await run("backup", tmp_path / "saved") == (0, said)
         await host.command(room, "settings.update", settings={"name": "Renamed since"})
     return tmp_path / "saved", host, room
 
