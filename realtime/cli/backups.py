@@ -18,7 +18,8 @@ from consistency import ConfigurationError
 from realtime.cli.backup_file import BadBackup
 from realtime.cli.commands import Command, open_stores, require_data
 from realtime.config import Config
-from realtime.runtime.embedded.system import EmbeddedError, path_exists
+from realtime.files import path_exists
+from realtime.runtime.embedded.system import EmbeddedError
 
 
 @contextmanager

@@ -8,8 +8,9 @@ import time
 from cachetools import TTLCache
 
 from consistency import Rate
-from realtime.engine.limits import MIB, LocalBucket
+from realtime.engine.limits import LocalBucket
 from realtime.engine.services import Services
+from realtime.files import MIB
 
 LARGE_FRAME = 64 * 2**10
 LARGE_PUSHES = Rate("large pushes", burst=32 * MIB, every=1 / (4 * MIB))

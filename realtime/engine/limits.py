@@ -19,6 +19,7 @@ from cachetools import LRUCache
 from consistency import Overloaded, Rate
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
+from realtime.files import MIB
 
 T = TypeVar("T")
 
@@ -33,7 +34,6 @@ MAX_CONNECTIONS_PER_USER = 50
 MAX_QUEUE_SECONDS = 25.0
 """Short of the time after which the browser client and most proxies give up."""
 
-MIB = 2**20
 USER_BUDGET = Rate("bytes", burst=64 * MIB, every=1 / (2 * MIB))
 ADDRESS_BUDGET = Rate("bytes", burst=512 * MIB, every=1 / (8 * MIB))
 USER_WORK = Rate("seconds of work", burst=2, every=16)

@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 from consistency import Connection, Database, Finding, Rate
 from realtime.config import Config
 from realtime.engine import limits
-from realtime.engine.limits import MIB
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
+from realtime.files import GIB, MIB
 
-GIB = 2**30
 MEASURE_EVERY = 60.0
 SHARE_OF_FREE_SPACE = 0.1
 LEAST_SHARE_OF_QUOTA = 0.001

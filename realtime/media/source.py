@@ -72,15 +72,6 @@ def _is_reached_without_links(path: Path, opened: os.stat_result) -> bool:
         return False
 
 
-def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, it does not take a failure to look for a no."""
-    try:
-        path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    return True
-
-
 def _open_plainly(path: str, flags: int) -> int:
     """Someone may have put a link or a pipe in the file's place."""
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

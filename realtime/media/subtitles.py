@@ -13,6 +13,7 @@ from av.stream import Stream
 from av.subtitles.subtitle import AssSubtitle
 
 from realtime.errors import Explanation, Refusal
+from realtime.files import MIB
 from realtime.media.film import Attachment, Film, Index
 from realtime.media.reading import AnyPacket, open_film, packets, seconds, seek
 from realtime.media.source import Source
@@ -21,7 +22,6 @@ WINDOW_SECONDS = 10
 TEXT_CODECS = ("subrip", "srt", "text", "webvtt", "ass", "ssa", "mov_text")
 ASS_CODECS = ("ass", "ssa")
 PICTURE_CODECS = ("hdmv_pgs_subtitle", "dvd_subtitle", "dvb_subtitle", "xsub")
-MIB = 2**20
 MAX_WINDOW_BYTES = 4 * MIB
 MAX_WINDOW_EVENTS = 20_000
 """For each stream, like the bytes."""

@@ -21,7 +21,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from realtime.errors import Param, Refusal
-from realtime.media.source import MissingBytes, exists
+from realtime.files import path_exists
+from realtime.media.source import MissingBytes
 
 MAX_MEMORY_BYTES = 3 * 2**30
 
@@ -65,7 +66,7 @@ def _store(task: Task, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
     with unfinished.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        if exists(target):
+        if path_exists(target):
             return
         result = task.run()
         if os.fstat(file.fileno()).st_size:  # An earlier worker died while writing.

@@ -9,9 +9,10 @@ import pytest
 from realtime.access.tokens import Token
 from realtime.config import Config
 from realtime.engine import limits
-from realtime.engine.limits import MIB, Budget
+from realtime.engine.limits import Budget
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
+from realtime.files import MIB
 from tests.support.api import refused
 
 USER_BYTES = limits.USER_BUDGET.burst

@@ -9,9 +9,9 @@ from redis.asyncio import Redis
 from consistency import Versioned, View, connect, version_view
 from realtime.access.tokens import Token
 from realtime.engine import storage
-from realtime.engine.limits import MIB
 from realtime.features.subtitles.tracks import TEXT_VIEW
 from realtime.features.watching import removal, store
+from realtime.files import MIB
 from tests.support.api import refused
 from tests.support.mutation import both_ways
 from tests.support.nodes import sql

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from realtime.features.uploads.rules import MIB
+from realtime.files import MIB
 
 
 @pytest.fixture(scope="session")

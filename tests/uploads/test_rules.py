@@ -3,7 +3,8 @@
 import pytest
 
 from realtime.errors import Refusal
-from realtime.features.uploads.rules import GIB, MIB, Space, Upload, next_parts, part_size_for, require_space
+from realtime.features.uploads.rules import Space, Upload, next_parts, part_size_for, require_space
+from realtime.files import GIB, MIB
 
 
 def hundred_parts(*wanted):

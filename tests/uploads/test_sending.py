@@ -9,7 +9,7 @@ import pytest
 from realtime.engine.endpoints import Call
 from realtime.errors import Refusal
 from realtime.features.uploads import origin, store
-from realtime.features.uploads.rules import MIB
+from realtime.files import MIB
 from realtime.media.source import Span
 from tests.support.api import refused
 from tests.support.mutation import both_ways, swap

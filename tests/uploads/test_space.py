@@ -8,7 +8,7 @@ import os
 import pytest
 
 from realtime.features.uploads import disk, store
-from realtime.features.uploads.rules import GIB, MIB
+from realtime.files import GIB, MIB
 from realtime.media.cache import RESERVED_BYTES
 from tests.support.api import ApiError, refused
 from tests.support.mutation import both_ways, swap

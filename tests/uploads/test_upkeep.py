@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 
 from realtime.errors import Refusal
 from realtime.features.uploads import origin, upkeep
-from realtime.features.uploads.rules import MIB
+from realtime.files import MIB
 from realtime.media.source import Span
 from tests.support.api import refused
 from tests.support.nodes import new_database, sql

@@ -3,9 +3,9 @@
 import pytest
 
 from realtime.features.rooms.lifecycle import erase_deleted_rooms
-from realtime.features.uploads.rules import MIB
 from realtime.features.uploads.upkeep import tend_folder
 from realtime.features.watching import removal
+from realtime.files import MIB
 from tests.subtitles.samples import srt
 from tests.subtitles.test_erasure import MARK, tables_with_the_mark
 from tests.subtitles.test_tracks import upload

@@ -17,6 +17,7 @@ from realtime.engine.endpoints import FilePart, Stream
 from realtime.engine.services import Services
 from realtime.errors import Refusal
 from realtime.features.films.origins import Located
+from realtime.files import GIB
 from realtime.media import indexing, probe
 from realtime.media import thumbnail as thumbnails
 from realtime.media.cache import Cached
@@ -45,7 +46,7 @@ def scheduler(services: Services) -> Scheduler:
     state, config = services.local(_State), services.config
     if state.scheduler is None:
         state.scheduler = Scheduler(
-            config.data_dir / "cache", round(config.cache_size * 2**30), config.workers or 1
+            config.data_dir / "cache", round(config.cache_size * GIB), config.workers or 1
         )
     return state.scheduler
 

@@ -11,8 +11,8 @@ from realtime.errors import Refusal
 from realtime.features.subtitles.cues import Cue, showable, write_vtt
 from realtime.features.subtitles.markup import check_tags
 from realtime.features.subtitles.readers import BAD_BYTE, Damage, read_ass, reader_for
+from realtime.files import MIB
 
-MIB = 2**20
 MAX_FILE_BYTES = 4 * MIB
 """As uploaded, and again as WebVTT."""
 MAX_LINES = 200_000

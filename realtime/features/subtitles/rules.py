@@ -1,8 +1,8 @@
 """How many tracks a room may keep."""
 
 from realtime.errors import Refusal
-from realtime.features.subtitles.conversion import MIB
 from realtime.features.watching.playlist_rules import Item
+from realtime.files import MIB
 
 MAX_LABEL_LENGTH = 100
 MAX_TRACKS_OF_ITEM = 20

@@ -21,8 +21,9 @@ from realtime.engine.disk_threads import DiskThreads
 from realtime.engine.endpoints import Chunks
 from realtime.errors import Refusal
 from realtime.features.uploads.rules import Upload
+from realtime.files import open_descriptor, path_exists
 from realtime.media.cache import RESERVED_BYTES
-from realtime.media.source import Source, exists
+from realtime.media.source import Source
 
 T = TypeVar("T")
 
@@ -63,15 +64,12 @@ def _names_in(path: Path) -> list[str]:
 
 
 def _free_at(path: Path) -> int:
-    return shutil.disk_usage(next(filter(exists, (path, *path.parents)))).free
+    return shutil.disk_usage(next(filter(path_exists, (path, *path.parents)))).free
 
 
 def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with open_descriptor(path, os.O_RDONLY) as descriptor:
         os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 async def folders(config: Config) -> list[str]:
@@ -183,11 +181,11 @@ class Files:
 
         def rename() -> None:
             self._path.mkdir(0o700, exist_ok=True)
-            if not exists(final := self._path / str(part)):
+            if not path_exists(final := self._path / str(part)):
                 temporary.rename(final)
 
         await _quickly(rename)
 
     def _require_folder(self) -> None:
-        if not exists(self._folder):
+        if not path_exists(self._folder):
             raise Refusal("upload.not_in_folder")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from realtime.errors import Refusal
+from realtime.files import GIB, MIB
 from realtime.media.cache import RESERVED_BYTES
 
-MIB, GIB = 2**20, 2**30
 MAX_PART_BYTES = 4 * MIB
 MAX_NEXT = 8
 _NEAR = 1 / 8

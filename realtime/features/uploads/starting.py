@@ -16,9 +16,10 @@ from realtime.errors import Refusal
 from realtime.features.library.rights import may_use_library
 from realtime.features.library.titles import title_of
 from realtime.features.uploads import disk, rules, store
-from realtime.features.uploads.rules import GIB, Upload
+from realtime.features.uploads.rules import Upload
 from realtime.features.watching.playlist import append_items
 from realtime.features.watching.playlist_rules import Item
+from realtime.files import GIB
 
 MAX_FILES = 200
 _OWNER = """

@@ -15,7 +15,8 @@ from typing import TypeVar
 
 import platformdirs
 
-from realtime.runtime.embedded.system import EmbeddedError, path_exists, try_lock
+from realtime.files import path_exists, try_lock
+from realtime.runtime.embedded.system import EmbeddedError
 
 T = TypeVar("T")
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from realtime.files import open_descriptor, path_exists
 from realtime.runtime.embedded.process import ServerProcess
 from realtime.runtime.embedded.programs import Program, find_postgres
-from realtime.runtime.embedded.system import Account, EmbeddedError, open_descriptor, path_exists
+from realtime.runtime.embedded.system import Account, EmbeddedError
 
 USER = "matinee"
 DATABASE = "matinee"

@@ -18,8 +18,9 @@ from pathlib import Path
 
 import structlog
 
+from realtime.files import path_exists
 from realtime.runtime.embedded.programs import Program
-from realtime.runtime.embedded.system import Account, EmbeddedError, path_exists
+from realtime.runtime.embedded.system import Account, EmbeddedError
 
 _WATCH = 'read -r server || exit; read -r _; kill -s "$0" "$server"; kill -s CONT "$server"'
 _ANNOUNCE_AND_RUN = 'echo $$; exec "$@" >&2'

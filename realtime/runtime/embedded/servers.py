@@ -16,18 +16,11 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
+from realtime.files import is_link, open_descriptor, path_exists, try_lock
 from realtime.runtime.embedded.postgres import DATABASE, USER, Cluster
 from realtime.runtime.embedded.process import ServerProcess, supervised
 from realtime.runtime.embedded.programs import Program, find_redis
-from realtime.runtime.embedded.system import (
-    Account,
-    EmbeddedError,
-    FolderInUse,
-    is_link,
-    open_descriptor,
-    path_exists,
-    try_lock,
-)
+from realtime.runtime.embedded.system import Account, EmbeddedError, FolderInUse
 
 _POSTGRES_PORT = 5432  # Only a part of the socket's name.
 _POSTGRES_SETTINGS = {

@@ -1,16 +1,14 @@
-"""The user that the embedded servers run as, and file operations that never hide an error."""
+"""The user that the embedded servers run as, and the errors of starting them."""
 
-import fcntl
 import os
 import pwd
-import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from click import ClickException
+
+from realtime.files import path_exists
 
 _UNPRIVILEGED = ("postgres", "nobody")
 
@@ -21,39 +19,6 @@ class EmbeddedError(ClickException):
 
 class FolderInUse(EmbeddedError):
     """Another process owns the data folder."""
-
-
-def path_exists(path: Path) -> bool:
-    """Raises if it cannot tell. From Python 3.14, `Path.exists` answers False for "permission denied"."""
-    try:
-        path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    return True
-
-
-def is_link(path: Path) -> bool:
-    try:
-        return stat.S_ISLNK(path.lstat().st_mode)
-    except FileNotFoundError:
-        return False
-
-
-@contextmanager
-def open_descriptor(path: Path, flags: int) -> Iterator[int]:
-    descriptor = os.open(path, flags, 0o600)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @dataclass(frozen=True)

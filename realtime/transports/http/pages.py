@@ -13,7 +13,7 @@ from aiohttp import hdrs, web
 
 from realtime.config import Config
 from realtime.errors import Refusal
-from realtime.media.source import exists
+from realtime.files import path_exists
 from realtime.network import http_url, network_hosts
 from realtime.transports.http.callers import ENGINE, is_from_this_machine, path_prefix
 from realtime.transports.http.cards import with_card
@@ -104,14 +104,14 @@ async def handle_asset(request: web.Request) -> web.StreamResponse:
     """The build leaves NAME.gz in place of each asset, and NAME.br beside some."""
     name = request.match_info["name"]
     packed = CLIENT / "assets" / f"{name}.gz"
-    if not (_ASSET_NAME.fullmatch(name) and exists(packed)):
+    if not (_ASSET_NAME.fullmatch(name) and path_exists(packed)):
         raise web.HTTPNotFound
     headers = _ASSET_HEADERS | (_ASS_WORKER_HEADERS if name.startswith(_ASS_WORKER) else {})
     headers[hdrs.CONTENT_TYPE] = _ASSET_TYPES.guess_type(name)[0] or "application/octet-stream"
     # Left to choose, `FileResponse` would ignore a refusal, and miss files that an installer has linked.
     accepted = _accepted_codings(request)
     for coding, file in (("br", packed.with_suffix(".br")), ("gzip", packed)):
-        if coding in accepted and exists(file):
+        if coding in accepted and path_exists(file):
             headers[hdrs.CONTENT_ENCODING] = coding
             return web.FileResponse(file, _ASSET_CHUNK_BYTES, headers=headers)
     content = memoryview(await asyncio.to_thread(_unpack, packed))
