@@ -15,6 +15,7 @@ from realtime.access.rights import Login, Rights
 from realtime.access.store import LOGIN_VIEW, MEMBERSHIP_VIEW, login_under_lock, rights_under_lock
 from realtime.access.tokens import Token
 from realtime.engine import limits, storage
+from realtime.engine.budgets import Budget
 from realtime.engine.decoding import Fields, convert
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
@@ -136,7 +137,7 @@ async def run_command(
     write = partial(_write, services, caller, room, command, request_id, given, from_host)
     if not command.heavy:
         return await write()
-    async with limits.Budget(services, caller).turn("commands"):
+    async with Budget(services, caller).turn("commands"):
         return await write()
 
 

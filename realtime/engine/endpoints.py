@@ -20,6 +20,7 @@ from realtime.access.rights import Login
 from realtime.access.store import rights_under_lock
 from realtime.access.tokens import Token
 from realtime.engine import limits
+from realtime.engine.budgets import Budget
 from realtime.engine.commands import write_as
 from realtime.engine.decoding import MAX_JSON_BYTES, convert
 from realtime.engine.services import Caller, Services
@@ -93,9 +94,9 @@ class Call:
     def user(self) -> str:
         return self.caller.require_token().user
 
-    def budget(self) -> limits.Budget:
+    def budget(self) -> Budget:
         """Only after the need has been checked."""
-        return limits.Budget(self.services, self.caller, anonymous=self.need is Who.ANYONE)
+        return Budget(self.services, self.caller, anonymous=self.need is Who.ANYONE)
 
     async def require(self, need: Who | Need) -> None:
         """Check a need now, and in place of the declared one from here on."""

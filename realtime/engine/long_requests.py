@@ -4,8 +4,8 @@ import asyncio
 import time
 from typing import Any
 
+from realtime.engine.budgets import Budget
 from realtime.engine.decoding import parse_object
-from realtime.engine.limits import Budget
 from realtime.errors import Refusal
 
 SHORT_BYTES = 16 * 1024

@@ -25,8 +25,8 @@ import structlog
 from consistency import Event, Follower, LogLost, Signal, Unavailable, View
 from realtime.access.domains import ACCESS_TOPIC, ACCESS_VERSION, ROOM
 from realtime.access.permissions import Need
-from realtime.engine import limits
 from realtime.engine.audience import Audience, Subscriber
+from realtime.engine.budgets import Budget
 from realtime.engine.checks import Check, Checks
 from realtime.engine.editions import Editions
 from realtime.engine.flushing import FlushWindow, size_of
@@ -98,7 +98,7 @@ class Pump:
     ) -> None:
         """Returns once the subscriber has its answer, and whatever it had missed."""
         services, user = self._services, subscriber.user
-        budget = limits.Budget(services, subscriber.caller)
+        budget = Budget(services, subscriber.caller)
         # Requests in one room share a batch. In many, one user could keep as many pumps busy.
         in_turn = services.config.rate_limits and len({*services.activity.rooms_of(user)}) > _ROOMS_AT_ONCE
         async with budget.turn("observing", timed=False) if in_turn else nullcontext():

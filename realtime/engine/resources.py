@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from consistency import Connection, Event, Versioned, View
 from realtime.access.permissions import Need, Permission
 from realtime.access.rights import Rights
-from realtime.engine import limits
+from realtime.engine.budgets import Budget
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
 
@@ -150,7 +150,7 @@ async def read_resource(
         return reading.version, reading.value
     await services.authorize(caller, room, resource.need)  # This one only spares PostgreSQL the strangers.
     async with (
-        limits.Budget(services, caller).turn("history"),
+        Budget(services, caller).turn("history"),
         services.coordinator.database.connection() as connection,
     ):
         value, versions = await source(connection, room)

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from consistency import Rate, Unavailable
-from realtime.engine import limits, pump
+from realtime.engine import budgets, pump
 from realtime.engine.replays import Replays
 from realtime.engine.subscriptions import Subscriptions
 from realtime.features.chat import history
@@ -178,7 +178,7 @@ async def test_a_batch_is_bounded_in_bytes(api, start_node, monkeypatch):
 
 
 async def test_whoever_draws_too_much_is_refused_alone(api, start_node, monkeypatch):
-    monkeypatch.setattr(limits, "USER_BUDGET", Rate("bytes and work", burst=150_000, every=1))
+    monkeypatch.setattr(budgets, "USER_BUDGET", Rate("bytes and work", burst=150_000, every=1))
     node = await start_node(rate_limits=True)
     host, room = await api.host(node)
     await post(node, room, long_messages(30))

@@ -10,7 +10,7 @@ from consistency import Rate
 from realtime.access.permissions import DEFAULTS, Role
 from realtime.access.rights import Rights
 from realtime.access.tokens import Token
-from realtime.engine import editions, limits, patches
+from realtime.engine import budgets, editions, patches
 from realtime.engine.resources import State
 from realtime.engine.services import Caller
 from tests.support.catalog import RESOURCES
@@ -137,12 +137,12 @@ async def test_a_queried_state_is_not_patched_from_a_copy_that_only_has_its_vers
 
 async def test_a_crowd_that_resumes_from_one_address_stays_within_its_budget(api, start_node, monkeypatch):
     """Even while the address is overdrawn, as it is when 10,000 behind it come back at once."""
-    monkeypatch.setattr(limits, "ADDRESS_BUDGET", Rate("bytes and work", burst=1, every=1))
+    monkeypatch.setattr(budgets, "ADDRESS_BUDGET", Rate("bytes and work", burst=1, every=1))
     node = await start_node(rate_limits=True)
     host, room = await api.host(node)
     await host.command(room, "playlist.add_many", items=[{"url": "https://example.org/" + "x" * 2000}] * 100)
     guest = await api.member(node, room)
-    budget = limits.Budget(node.node.engine.services, Caller(Token.parse(guest.token), "", "127.0.0.1"))
+    budget = budgets.Budget(node.node.engine.services, Caller(Token.parse(guest.token), "", "127.0.0.1"))
     rights = Rights(guest.id, "Guest", Role.MEMBER, DEFAULTS[Role.MEMBER])
     names = [name for name, resource in RESOURCES.items() if rights.meet(resource.need)]
     for _ in range(4):

@@ -8,14 +8,14 @@ import pytest
 
 from realtime.access.tokens import Token
 from realtime.config import Config
-from realtime.engine import limits
-from realtime.engine.limits import Budget
+from realtime.engine import budgets, limits
+from realtime.engine.budgets import Budget
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
 from realtime.files import MIB
 from tests.support.api import refused
 
-USER_BYTES = limits.USER_BUDGET.burst
+USER_BYTES = budgets.USER_BUDGET.burst
 
 
 def overdrawn():
@@ -30,8 +30,8 @@ def clock(monkeypatch):
         clock.now += seconds
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(limits, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    monkeypatch.setattr(budgets, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(budgets, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
     return clock
 
 
@@ -57,7 +57,7 @@ async def test_someone_who_is_overdrawn_is_slowed_then_refused_and_recovers(budg
     assert (caught.value.retryable, caught.value.params) == (True, {"seconds": 16})
     budget("ben").check()
     budget("ann").charge(10**12)
-    clock.now += limits.MAX_DEBT_SECONDS
+    clock.now += budgets.MAX_DEBT_SECONDS
     budget("ann").check()
 
 
@@ -94,7 +94,7 @@ def test_what_is_held_is_bounded_for_a_user_and_an_address_until_it_is_let_go(bu
     def hold(user, size):
         return budget(user).holding(size)
 
-    most = limits.MAX_HELD_BY_USER
+    most = budgets.MAX_HELD_BY_USER
     with hold("ann", most):
         with overdrawn(), hold("ann", 1):
             pass
@@ -123,7 +123,7 @@ def test_what_is_held_is_bounded_for_the_node_and_a_few_addresses_cannot_take_it
             pass
         held += [fill(stack, str(address)) for address in range(100)]
         assert held[0] == 32
-        assert sum(held) * MIB <= limits.MAX_HELD_BY_NODE
+        assert sum(held) * MIB <= budgets.MAX_HELD_BY_NODE
         with budget("ann", "home").holding(1000):
             pass
     with contextlib.ExitStack() as stack:
@@ -157,7 +157,7 @@ async def test_asking_more_often_or_as_more_guests_gets_nobody_ahead(budget):
         async with budget(user, address).turn("work"):
             inside.append(address)
             order.append(user)
-            assert len(inside) == len(set(inside)) <= limits.TURNS_AT_ONCE
+            assert len(inside) == len(set(inside)) <= budgets.TURNS_AT_ONCE
             for _ in range(5):
                 await asyncio.sleep(0)
             inside.remove(address)
@@ -189,7 +189,7 @@ async def test_a_class_on_a_slow_node_is_delayed_a_little_and_refused_nothing(bu
     async def read_history(pupil):
         asked = clock.now
         async with budget(pupil).turn("history"):
-            assert clock.now - asked <= limits.MAX_PACE_SECONDS
+            assert clock.now - asked <= budgets.MAX_PACE_SECONDS
             clock.now += 0.3
         budget(pupil).check()
 

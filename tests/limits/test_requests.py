@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from consistency import Rate
 from realtime.access import passwords
 from realtime.app import FEATURES
-from realtime.engine import limits, long_requests
+from realtime.engine import budgets, long_requests
+from realtime.engine.budgets import Budget
 from realtime.engine.feature import Feature
-from realtime.engine.limits import Budget
 from realtime.engine.services import Caller
 from realtime.features.accounts import sessions
 from realtime.transports.http import callers, discarding
@@ -34,16 +34,16 @@ async def test_a_long_request_works_and_a_tangled_one_is_refused_with_its_id(sta
 
 @both_ways
 async def test_an_address_that_ignores_its_limit_waits_for_its_refusals(start_node, api, broken, monkeypatch):
-    monkeypatch.setattr(limits, "REFUSALS", Rate("refusals", burst=1, every=3600))
-    monkeypatch.setattr(limits, "MAX_PACE_SECONDS", 3600)
+    monkeypatch.setattr(budgets, "REFUSALS", Rate("refusals", burst=1, every=3600))
+    monkeypatch.setattr(budgets, "MAX_PACE_SECONDS", 3600)
     waits, real_sleep = [], asyncio.sleep
     noting = {"sleep": lambda seconds: waits.append(seconds) or real_sleep(0)}
     if broken:
-        swap(monkeypatch, limits.pace_refusals, lambda *_: real_sleep(0))
+        swap(monkeypatch, budgets.pace_refusals, lambda *_, **__: real_sleep(0))
     node = await start_node(rate_limits=True, trusted_proxies=(ip_network("127.0.0.1"),))
     guest = await api.guest(node)
     monkeypatch.setattr(callers, "REQUESTS", Rate("no requests", burst=0, every=1))
-    monkeypatch.setattr(limits, "asyncio", SimpleNamespace(**vars(asyncio) | noting))
+    monkeypatch.setattr(budgets, "asyncio", SimpleNamespace(**vars(asyncio) | noting))
     for address in ("203.0.113.1", "203.0.113.2", "203.0.113.1"):
         with refused("rate_limited"):
             await guest.request("GET", "/api/users/me/rooms", headers={"X-Forwarded-For": address})
@@ -58,7 +58,7 @@ async def test_an_address_that_ignores_its_limit_waits_for_its_refusals(start_no
 
 
 async def test_bodies_that_are_left_unfinished_are_bounded(start_node, api, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_HELD_BY_USER", 250_000)
+    monkeypatch.setattr(budgets, "MAX_HELD_BY_USER", 250_000)
     node = await start_node(rate_limits=True)
     strangers = Budget(node.node.engine.services, Caller(None, "", "127.0.0.1"))._own
     _, writer = await asyncio.open_connection("127.0.0.1", node.node.port)

@@ -8,7 +8,7 @@ import pytest
 
 from realtime.access.permissions import Who
 from realtime.app import FEATURES
-from realtime.engine import limits
+from realtime.engine import budgets
 from realtime.engine.endpoints import Call, Document, endpoint
 from realtime.engine.feature import Feature
 from realtime.transports.http import idle, replies
@@ -78,7 +78,7 @@ async def test_unread_replies_are_limited_for_their_user_and_then_dropped(
     async def is_served():
         return await status_for(deaf) == 200
 
-    assert 2 * LARGE <= limits.MAX_HELD_BY_USER < 3 * LARGE
+    assert 2 * LARGE <= budgets.MAX_HELD_BY_USER < 3 * LARGE
     async with (
         asking(node, deaf, "/api/large") as (_, first),
         asking(node, deaf, "/api/large") as (_, second),

@@ -9,7 +9,6 @@ from realtime.access.rights import Person
 from realtime.access.store import login_under_lock
 from realtime.engine.decoding import Fields
 from realtime.engine.endpoints import Call, endpoint
-from realtime.engine.limits import Budget
 from realtime.errors import Refusal
 from realtime.features.accounts import store
 from realtime.features.accounts.guessing import check_guess, guesses_at_account
@@ -64,7 +63,7 @@ async def rename(call: Call, body: NewName) -> Person:
         for listener in call.services.listeners(USER_RENAMED):
             await listener(transaction, call.user, body.name, rooms)
 
-    async with Budget(call.services, call.caller).turn("renames"):
+    async with call.budget().turn("renames"):
         await call.write(change)
     return Person(call.user, body.name)
 

@@ -11,7 +11,6 @@ import msgspec
 
 from consistency import Connection, Event, Transaction, Versioned
 from realtime.access.permissions import Permission
-from realtime.engine import limits
 from realtime.engine.decoding import Count, Fields
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.resources import MAX_REPLAY_BYTES, Events, Replay
@@ -195,7 +194,7 @@ async def read_chat_history(call: Call, query: ChatPageQuery) -> ChatPage:
     them, oldest first. While `more` is true, ask again with the `seq` of the first item.
     """
     before = _END if query.before is None else query.before
-    async with limits.Budget(call.services, call.caller).turn("history"):
+    async with call.budget().turn("history"):
         rows = await call.services.coordinator.database.fetch(_PAGE, call.room, before, query.limit)
         items = [ChatEntry(row["seq"], _decode_event(row["data"])) for row in rows]
     return ChatPage(items, any(row["more"] for row in rows))

@@ -73,7 +73,7 @@ async def preview_effects(call: Call, body: Plan) -> Effects:
         raise _RollBackError(compare(before, await load_ways_in(transaction.connection, room)))
 
     try:
-        async with limits.Budget(services, call.caller).turn("dry runs"):
+        async with call.budget().turn("dry runs"):
             await call.write(run)
     except _RollBackError as rolled_back:
         return rolled_back.effects

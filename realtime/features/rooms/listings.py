@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from consistency import Connection, Database
 from realtime.access.permissions import Permission, Role, Who, effective
+from realtime.engine.budgets import Budget
 from realtime.engine.endpoints import Call, endpoint
-from realtime.engine.limits import Budget
 from realtime.engine.services import Hook, Services
 from realtime.errors import Refusal
 from realtime.features.accounts.sessions import find_login
@@ -111,7 +111,7 @@ def _my_room(row: Record, showing: Showing | None) -> MyRoom:
 async def my_rooms(call: Call) -> MyRooms:
     """The rooms that the caller is in or waiting for: the most watched first, and then the last joined."""
     database = call.services.coordinator.database
-    async with Budget(call.services, call.caller).turn("listings"):
+    async with call.budget().turn("listings"):
         inside = [room for [room] in await database.fetch(_MEMBER_OF, call.user)]
         showing = await find_showing(call.services, database, inside)
         rows = await database.fetch(_MINE, call.user)  # Content first, rights second.

@@ -12,7 +12,6 @@ from realtime.access.store import name_sql
 from realtime.engine.commands import Context
 from realtime.engine.decoding import Count, Fields
 from realtime.engine.endpoints import Call, endpoint
-from realtime.engine.limits import Budget
 from realtime.features.accounts.store import person_sql
 from realtime.features.rooms.effects import Effects, InviteName
 
@@ -92,7 +91,7 @@ async def read_audit_trail(call: Call, query: AuditQuery) -> AuditPage:
     It covers people, invites, bots, settings, the whole playlist, and deleting what someone else added.
     """
     room = call.room
-    async with Budget(call.services, call.caller).turn("listings"):
+    async with call.budget().turn("listings"):
         found = await call.services.coordinator.database.fetchval(_PAGE, room, query.before, query.limit + 1)
     entries = msgspec.json.decode(found, type=list[AuditEntry])
     items = entries[: query.limit]

@@ -15,7 +15,6 @@ from realtime.access.rights import PersonName, Rights, Status
 from realtime.access.store import name_sql
 from realtime.engine.decoding import Fields
 from realtime.engine.endpoints import Call, endpoint
-from realtime.engine.limits import Budget
 from realtime.engine.resources import Personal, State
 from realtime.features.rooms.member_rules import Outcome, require_known, true_outcome
 from realtime.features.rooms.store import load_target
@@ -212,7 +211,7 @@ async def list_people(call: Call, query: PeopleQuery) -> PeoplePage:
     )
     direction = _NEWEST_FIRST if query.status == "left" else _OLDEST_FIRST
     room, (since, user) = call.room, (query.after or direction["start"]).split("-")
-    async with Budget(call.services, call.caller).turn("listings"):
+    async with call.budget().turn("listings"):
         rows = await call.services.coordinator.database.fetch(
             _PEOPLE.format(who=_WHO[query.status], name=_NAME, **direction),
             room,

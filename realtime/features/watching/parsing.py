@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from realtime.engine import limits
+from realtime.engine.budgets import TURNS_AT_ONCE
 from realtime.engine.endpoints import Call
 from realtime.engine.services import Services
 from realtime.errors import Refusal
@@ -29,13 +30,13 @@ class _Parsers(Pool):
 
 async def parse_in_turn(call: Call, work: Callable[[], T], result: type[T], size: int) -> T:
     """`work` must be something that can be pickled, and `size` is how many bytes it reads."""
-    services, budget = call.services, limits.Budget(call.services, call.caller)
+    services, budget = call.services, call.budget()
     if size <= SHORT_BYTES:
         async with budget.turn("short texts"):
             return await asyncio.to_thread(work)
     async with (
         budget.turn("files", timed=False),
-        limits.queued(services, "parsers", at_once=limits.TURNS_AT_ONCE),
+        limits.queued(services, "parsers", at_once=TURNS_AT_ONCE),
     ):
         budget.charge(size)
         try:

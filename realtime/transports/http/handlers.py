@@ -8,10 +8,10 @@ from aiohttp import hdrs, web
 from cachetools import LRUCache
 
 from consistency import View
+from realtime.engine.budgets import Budget
 from realtime.engine.decoding import MAX_JSON_BYTES, parse_object
 from realtime.engine.endpoints import Call, Chunks, Document, Endpoint, Redirect, Stream, run_endpoint
 from realtime.engine.engine import Engine
-from realtime.engine.limits import Budget
 from realtime.engine.long_requests import SHORT_BYTES, parse_long
 from realtime.engine.resources import State, read_resource
 from realtime.engine.services import Caller
@@ -24,6 +24,8 @@ _MAX_ENCODED_BYTES = 2**23
 _STALL_SECONDS = 30.0
 BODY = web.RequestKey("body", dict[str, Any])
 """The request's JSON, whose `id` an error carries back."""
+HOLDS_LONG_BODY = web.RequestKey("holds_long_body", bool)
+"""Its body counts against a memory budget that others share, until the request ends."""
 
 
 class _LargeReadings(LRUCache[tuple[object, ...], bytes]):
@@ -61,6 +63,7 @@ async def _read_object(
         if budget is None and len(text) > SHORT_BYTES:
             budget = Budget(engine.services, caller, anonymous=True)
             budget.hold_for_task(request.content_length or max_bytes)
+            request[HOLDS_LONG_BODY] = True
     body = request[BODY] = {} if budget else parse_object(text or b"{}")
     if budget:
         await parse_long(budget, text, body)

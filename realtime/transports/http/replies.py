@@ -7,7 +7,7 @@ import socket
 import msgspec
 from aiohttp import hdrs, web
 
-from realtime.engine.limits import Budget
+from realtime.engine.budgets import Budget
 from realtime.errors import Refusal
 
 JSON = "application/json"

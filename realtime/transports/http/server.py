@@ -12,9 +12,9 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 from prometheus_client import Counter
 
+from realtime.engine.budgets import pace_refusals
 from realtime.engine.decoding import check_storable
 from realtime.engine.engine import Engine, error_frame
-from realtime.engine.limits import pace_refusals
 from realtime.engine.services import Services
 from realtime.errors import Code, Refusal
 from realtime.transports.http import handlers, pages
@@ -120,7 +120,8 @@ class _Around:
         except Exception as error:
             response = _refuse(request, error)
             if response.status == STATUS[Code.RATE_LIMITED]:
-                await pace_refusals(self._services, address_of(request, self._config))
+                may_wait = handlers.HOLDS_LONG_BODY not in request
+                await pace_refusals(self._services, address_of(request, self._config), may_wait=may_wait)
         self._replies(response.status).inc()
         if not response.prepared:
             headers = response.headers

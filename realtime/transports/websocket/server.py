@@ -15,6 +15,7 @@ from prometheus_client import Counter
 from consistency import Rate
 from realtime.engine import limits
 from realtime.engine.audience import Subscriber
+from realtime.engine.budgets import Budget
 from realtime.engine.commands import Command
 from realtime.engine.decoding import MAX_JSON_BYTES, parse_object
 from realtime.engine.engine import Engine, error_frame
@@ -153,7 +154,7 @@ class _Reader(web.WebSocketResponse):
             if len(data) <= SHORT_BYTES:
                 frame = parse_object(data)
             else:
-                budget = limits.Budget(self._server.engine.services, self._subscriber.caller)
+                budget = Budget(self._server.engine.services, self._subscriber.caller)
                 await parse_long(budget, data, frame)
             if not allowed:
                 raise limits.too_many(FRAMES, 1)
