@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Raw
 
-from consistency import Event, Readings, View
-from realtime.engine import large_pushes
+from consistency import Event, Rate, Readings, View
 from realtime.engine.audience import Audience, Subscriber
 from realtime.engine.editions import UNKNOWN_EDITION, Edition, Held
-from realtime.engine.observers import Observers
+from realtime.engine.limits import take_here
 from realtime.engine.peers import (
     AckFrame,
     Codec,
@@ -30,17 +29,58 @@ from realtime.engine.resources import Events, Personal, Replay, Resource, Signal
 from realtime.engine.schedule import StateSchedule
 from realtime.engine.services import Services
 from realtime.errors import Refusal
+from realtime.files import MIB
 
 _BATCH_COST = 64 * 2**10
 """The work of a batch, as a budget counts it. A crowd's requests share that, and what was loaded."""
 # Joining writes copies bytes, once for each mix of resources that someone observes.
 _MAX_JOINED_BYTES = 16 * 2**10
 _MAX_MIXES = 16
+LARGE_FRAME = 64 * 2**10
+LARGE_PUSHES = Rate("large pushes", burst=32 * MIB, every=1 / (4 * MIB))
+"""In bytes, to one user's sockets. Others may cause them, so it is apart from the budget, and only delays."""
+_LARGE_PUSH_RETRY_SECONDS = 0.25
 _EVERYONE = Held(0)
 """Of a resource's observers, those who are to get whatever comes next."""
 
 Delivery = tuple[Collection[Peer], bytes]
 """Recipients, and what each of them is to get."""
+
+
+Peers = dict[Peer, None]
+"""In order of arrival. Writing to sockets in a set's order takes the kernel a sixth longer."""
+
+
+class Observers(dict[Held, Peers]):
+    """The peers that observe one resource, in groups by what they have been sent. No group is empty.
+
+    Nearly all are in one group, so a push has no need to look at each.
+    """
+
+    def add(self, peer: Peer, held: Held) -> None:
+        self.discard(peer)
+        self.setdefault(held, {})[peer] = None
+
+    def held_by(self, peer: Peer) -> Held | None:
+        for held, peers in self.items():
+            if peer in peers:
+                return held
+        return None
+
+    def discard(self, peer: Peer) -> None:
+        if held := self.held_by(peer):
+            del self[held][peer]
+            if not self[held]:
+                del self[held]
+
+    def advance(self, old: Held, new: Held, leaving: Iterable[Peer] = ()) -> Peers:
+        """Move a group on, `leaving` some where they are. Returns those who moved."""
+        moved = self.pop(old)
+        for peer in leaving:
+            self.setdefault(old, {})[peer] = moved.pop(peer)
+        if moved:
+            self.setdefault(new, {}).update(moved)
+        return moved
 
 
 class Reset(NamedTuple):
@@ -179,7 +219,7 @@ class Subscriptions:
                     peer.when_drained(self._schedule.catch_up)
                 if len(left) < len(peers):
                     frame = edition.update(self._codec, held)
-                    if len(frame) > large_pushes.LARGE_FRAME:
+                    if len(frame) > LARGE_FRAME:
                         left |= dict.fromkeys(self._put_off(peers.keys() - left, len(frame)))
                     yield observers.advance(held, edition.held(patches=bool(held.edition)), left), frame
                 if left:
@@ -188,8 +228,8 @@ class Subscriptions:
     def _put_off(self, peers: Collection[Peer], size: int) -> Iterator[Peer]:
         """Those whose users have had their share of large frames for now."""
         for each in self._audience:
-            if each.peer in peers and not large_pushes.may_push(self._services, each.user, size):
-                self._schedule.catch_up_at(asyncio.get_running_loop().time() + large_pushes.RETRY_SECONDS)
+            if each.peer in peers and not take_here(self._services, LARGE_PUSHES, each.user, size):
+                self._schedule.catch_up_at(asyncio.get_running_loop().time() + _LARGE_PUSH_RETRY_SECONDS)
                 yield each.peer
 
     def _behind(self, peers: Collection[Peer]) -> Collection[Peer]:

@@ -8,7 +8,7 @@ from unittest.mock import MagicMock
 import pytest
 
 from consistency import Rate
-from realtime.engine import large_pushes
+from realtime.engine import limits, subscriptions
 from realtime.engine.audience import Audience
 from realtime.engine.subscriptions import Subscriptions
 from realtime.transports.websocket import backlog, peer
@@ -100,7 +100,7 @@ async def test_catching_up_is_revalidated(api, start_node, silent_bus, monkeypat
 
 
 async def test_large_states_for_one_users_many_sockets_are_spaced_out(api, start_node, monkeypatch):
-    monkeypatch.setattr(large_pushes, "LARGE_PUSHES", Rate("large pushes", burst=500_000, every=1))
+    monkeypatch.setattr(subscriptions, "LARGE_PUSHES", Rate("large pushes", burst=500_000, every=1))
     node = await start_node(rate_limits=True)
     host, room, media = await long_playlist(api, node)
     greedy = await api.member(node, room)
@@ -113,7 +113,7 @@ async def test_large_states_for_one_users_many_sockets_are_spaced_out(api, start
         await socket.hear("after")
     assert [len(socket.of("state")) for socket in many] == [2, 2, 1, 1]
 
-    node.node.engine.services.local(large_pushes._Buckets).clear()  # As time would.
+    node.node.engine.services.local(limits._Buckets).clear()  # As time would.
     for socket in many:
         await socket.state("playlist", lambda data: len(data["items"]) == 49)
 
