@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -135,9 +135,12 @@ class Coordinator:
         return await self._reader.read(content, guards)
 
     async def read_eventual(
-        self, load: Callable[..., Awaitable[V]], *key: str, max_age: float
+        self, load: Callable[..., Awaitable[V]], *key: Hashable, max_age: float
     ) -> Eventual[V]:
-        """The result of `load(connection, *key)`, from at most `max_age` seconds ago."""
+        """The result of `load(connection, *key)`, from at most `max_age` seconds ago.
+
+        Results are cached by `load` and `key`, so `load` must be the same function each time, and no closure.
+        """
         return await self._reader.read_eventual(load, key, max_age)
 
     def transaction(

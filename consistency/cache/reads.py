@@ -4,7 +4,7 @@ Eventual reads use this node's memory. They are for listings, never for deciding
 """
 
 import contextlib
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -182,7 +182,7 @@ class Reader:
         return loaded
 
     async def read_eventual(
-        self, load: Callable[..., Awaitable[V]], key: tuple[str, ...], max_age: float
+        self, load: Callable[..., Awaitable[V]], key: tuple[Hashable, ...], max_age: float
     ) -> Eventual[V]:
         began = steady()
 

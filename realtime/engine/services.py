@@ -59,7 +59,7 @@ class Authorized(msgspec.Struct, frozen=True):
     content: Readings
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Services:
     config: Config
     catalog: "Catalog"

@@ -104,7 +104,7 @@ async def test_a_links_card_names_only_a_listed_room(api, start_node, monkeypatc
     host, loads = await api.guest(node), []
     listed = await host.create_room('"><b>Tom & Jerry', join_policy="open", listed=True)
     hidden = [await host.create_room(listed=True), await host.create_room(join_policy="open")]
-    load = swap(monkeypatch, listings._LoadListed.__call__, lambda *a: loads.append(a) or load(*a))
+    load = swap(monkeypatch, listings._load_listed, lambda *a: loads.append(a) or load(*a))
 
     async def fetch(room, base=node.url):
         async with api.http.get(f"{base}/watch/r/{room}") as reply:

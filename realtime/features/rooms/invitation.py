@@ -1,7 +1,6 @@
 """What an invite tells its holder before they join: who made it, and what is on."""
 
 import time
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from consistency import Connection
@@ -52,16 +51,12 @@ class SharedShowing(NamedTuple):
         return self.showing is not None and self.read_by >= moment
 
 
-@dataclass(frozen=True)
-class _LoadShowing:
-    services: Services = field(compare=False)
-
-    async def __call__(self, connection: Connection, room: str) -> SharedShowing:
-        found = await find_showing(self.services, connection, [room])
-        return SharedShowing(found.get(room), time.monotonic())
+async def _load_showing(connection: Connection, services: Services, room: str) -> SharedShowing:
+    found = await find_showing(services, connection, [room])
+    return SharedShowing(found.get(room), time.monotonic())
 
 
 async def read_showing(services: Services, room: str) -> SharedShowing:
-    """A crowd at the door shares one read."""
-    shared = await services.coordinator.read_eventual(_LoadShowing(services), room, max_age=SHOWING_AGE)
+    """A crowd of previews shares one read."""
+    shared = await services.coordinator.read_eventual(_load_showing, services, room, max_age=SHOWING_AGE)
     return shared.possibly_stale

@@ -1,7 +1,6 @@
 """The lists of rooms on the front page."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
@@ -120,23 +119,17 @@ async def my_rooms(call: Call) -> MyRooms:
     return MyRooms(sorted(rooms, key=lambda room: -(room.watching or 0)), away[:MAX_AWAY])
 
 
-@dataclass(frozen=True)
-class _LoadListed:
-    """Not a closure, since the cache knows a value by its loader, and so each caller's must be equal."""
-
-    services: Services = field(compare=False)
-
-    async def __call__(self, connection: Connection) -> list[ListedRoom]:
-        rooms = [ListedRoom(*row) for row in await connection.fetch(_LISTED)]
-        unguarded = [room.id for room in rooms if not (room.password or room.approval)]
-        showing = await find_showing(self.services, connection, unguarded)
-        # A host may have closed the room meanwhile, and then put on something private.
-        still_open = {room for [room] in await connection.fetch(_OPEN_TO_ALL, list(showing))}
-        return [replace(room, showing=showing[room.id]) if room.id in still_open else room for room in rooms]
+async def _load_listed(connection: Connection, services: Services) -> list[ListedRoom]:
+    rooms = [ListedRoom(*row) for row in await connection.fetch(_LISTED)]
+    unguarded = [room.id for room in rooms if not (room.password or room.approval)]
+    showing = await find_showing(services, connection, unguarded)
+    # A host may have closed the room meanwhile, and then put on something private.
+    still_open = {room for [room] in await connection.fetch(_OPEN_TO_ALL, list(showing))}
+    return [replace(room, showing=showing[room.id]) if room.id in still_open else room for room in rooms]
 
 
 async def _read_listed(services: Services) -> list[ListedRoom]:
-    listed = await services.coordinator.read_eventual(_LoadListed(services), max_age=LISTING_AGE)
+    listed = await services.coordinator.read_eventual(_load_listed, services, max_age=LISTING_AGE)
     return listed.possibly_stale
 
 
