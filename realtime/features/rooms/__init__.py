@@ -12,6 +12,7 @@ from realtime.features.rooms import (
     joining,
     lifecycle,
     listings,
+    member_changes,
     members,
     moderation,
     naming,
@@ -81,7 +82,7 @@ FEATURE = Feature(
         ),
         Job("presence-leases", presence.renew_and_expire_leases, every=presence.RENEW_SECONDS),
     ],
-    timers=[store.end_mutes, newcomers.next_step],
+    timers=[member_changes.end_mutes, newcomers.next_step],
     listeners=[
         CAME_OR_WENT.listener(presence.note_change),
         PUBLIC_NAME.listener(listings.public_name),

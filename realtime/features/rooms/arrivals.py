@@ -12,6 +12,7 @@ from realtime.access.store import LOGIN_VIEW, MEMBERSHIP_VIEW, login_under_lock
 from realtime.access.tokens import Token
 from realtime.errors import Refusal
 from realtime.features.rooms.invites import use_invite
+from realtime.features.rooms.member_changes import write_members
 from realtime.features.rooms.member_rules import Member
 from realtime.features.rooms.room_rules import (
     MAX_WAITING,
@@ -21,7 +22,7 @@ from realtime.features.rooms.room_rules import (
     require_seat,
     usable_invite,
 )
-from realtime.features.rooms.store import find_join_contexts, write_members
+from realtime.features.rooms.store import find_join_contexts
 
 _COUNT_WAITING = "SELECT count(*) FROM members WHERE room_id = $1 AND status = 'waiting'"
 

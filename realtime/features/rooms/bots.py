@@ -20,11 +20,12 @@ from realtime.engine.services import Services
 from realtime.errors import Refusal
 from realtime.features.accounts.store import end_bot_login, insert_bot
 from realtime.features.rooms.effects import audited_with_effects, recording
+from realtime.features.rooms.member_changes import dismiss_bot, save_member
 from realtime.features.rooms.member_rules import MANAGES_BOTS, Member, new_bot, require_above
 from realtime.features.rooms.members import OneUser
 from realtime.features.rooms.people import list_loader
 from realtime.features.rooms.seats import find_seat
-from realtime.features.rooms.store import dismiss_bot, load_join_context, save_member
+from realtime.features.rooms.store import load_join_context
 
 MAX_BOTS = 20
 NEW_BOTS = Rate("new bots", burst=60, every=60)

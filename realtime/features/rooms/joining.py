@@ -27,10 +27,11 @@ from realtime.features.accounts.sessions import unbanned_login
 from realtime.features.rooms.arrivals import Entrant, let_in
 from realtime.features.rooms.invitation import SharedShowing, disclosure, read_showing
 from realtime.features.rooms.listings import Showing
+from realtime.features.rooms.member_changes import save_member
 from realtime.features.rooms.member_rules import Member, Outcome, after_leaving, true_outcome
 from realtime.features.rooms.room_rules import JoinContext, arrival, refusal_to_join, usable_invite
 from realtime.features.rooms.seats import make_space
-from realtime.features.rooms.store import JoinKey, find_join_contexts, load_join_context, save_member
+from realtime.features.rooms.store import JoinKey, find_join_contexts, load_join_context
 
 JOINS = Rate("requests to join", burst=60, every=1)
 SEATS = Stock(

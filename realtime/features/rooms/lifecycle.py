@@ -22,11 +22,13 @@ from realtime.engine.decoding import Fields, RequestId, require_name
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.resources import State
 from realtime.engine.services import Hook, Services
+from realtime.features.accounts.lifecycle import write_activity
 from realtime.features.accounts.rules import require_room_creator
 from realtime.features.rooms import store
 from realtime.features.rooms.arrivals import require_under_room_limit
 from realtime.features.rooms.effects import audited_with_effects
 from realtime.features.rooms.invites import InviteLink, NewInvite, add_invite, recheck_readers
+from realtime.features.rooms.member_changes import dismiss_unbacked_bots, save_member
 from realtime.features.rooms.member_rules import as_owner
 from realtime.features.rooms.newcomers import end_outdated_mutes
 from realtime.features.rooms.room_rules import RoomName, Settings, SettingsChange, check_change, keeping_voice
@@ -107,7 +109,7 @@ async def create_room(call: Call, body: NewRoom) -> CreatedRoom:
         context = await store.save_settings(transaction, context, body.first_settings)
         for listener in services.listeners(ROOM_CREATED):
             await listener(transaction, room)
-        await store.save_member(transaction, context, as_owner(context.member))
+        await save_member(transaction, context, as_owner(context.member))
         created = CreatedRoom(RoomId(room), await add_invite(transaction, room, call.caller, NewInvite()))
         transaction.answer(msgspec.json.encode(created))
         return created
@@ -147,7 +149,7 @@ async def update_settings(context: Context, fields: UpdateSettings) -> None:
     await store.save_settings(context.transaction, current, change)
     if change.role_permissions is not UNSET:
         await recheck_readers(connection, room)
-    await store.dismiss_unbacked_bots(context.transaction, room)
+    await dismiss_unbacked_bots(context.transaction, room)
     if change.newcomer_wait is not UNSET or change.newcomer_approval is not UNSET:
         await end_outdated_mutes(context.transaction, room)
 
@@ -162,7 +164,7 @@ async def announce_settings(transaction: Transaction, room: str) -> None:
     """After another program changed the room's row."""
     await store.save_room(transaction, room)
     await recheck_readers(transaction.connection, room)
-    await store.dismiss_unbacked_bots(transaction, room)
+    await dismiss_unbacked_bots(transaction, room)
     await end_outdated_mutes(transaction, room)
 
 
@@ -175,7 +177,7 @@ async def delete_unused_rooms(services: Services) -> None:
     coordinator, days = services.coordinator, services.config.room_retention
     if days is None:
         return
-    await services.activity.write(coordinator.database, coordinator.now())
+    await write_activity(services)
     for [room] in await coordinator.database.fetch(f"{_UNUSED} LIMIT {_STEP}", days):
         await coordinator.write(partial(_delete_if_unused, room=room, days=days), exclusive=[ROOM(room)])
 

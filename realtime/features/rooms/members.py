@@ -16,16 +16,11 @@ from realtime.errors import Refusal
 from realtime.features.rooms import member_rules as rules
 from realtime.features.rooms.effects import audited_with_effects, recording
 from realtime.features.rooms.invites import recheck_readers
+from realtime.features.rooms.member_changes import dismiss_unbacked_bots, save_member
 from realtime.features.rooms.removal import MESSAGES_PURGED, guard_ways_in, leave_room, remove
 from realtime.features.rooms.room_rules import JoinContext, as_newcomer
 from realtime.features.rooms.seats import find_seat
-from realtime.features.rooms.store import (
-    dismiss_unbacked_bots,
-    find_join_context,
-    load_join_context,
-    load_target,
-    save_member,
-)
+from realtime.features.rooms.store import find_join_context, load_join_context, load_target
 
 _OTHER_OWNERS = """
 SELECT user_id, banned OR deleted AS gone FROM members JOIN users ON users.id = user_id

@@ -16,6 +16,7 @@ from realtime.engine.decoding import Fields, Id
 from realtime.engine.resources import State
 from realtime.engine.services import Services
 from realtime.engine.timers import timer
+from realtime.features.rooms.member_changes import write_members
 from realtime.features.rooms.member_rules import with_muting
 from realtime.features.rooms.people import MUTE_SQL, PAGE, list_loader
 from realtime.features.rooms.room_rules import (
@@ -31,7 +32,6 @@ from realtime.features.rooms.store import (
     load_join_context,
     load_members,
     save_settings,
-    write_members,
 )
 
 _STEP = 200

@@ -19,17 +19,11 @@ from realtime.errors import Refusal
 from realtime.features.accounts.store import change_user
 from realtime.features.rooms.effects import recording
 from realtime.features.rooms.invites import guard_invites_known_to, pass_on_known_invites, revoke_invites_by
+from realtime.features.rooms.member_changes import dismiss_bot, save_member
 from realtime.features.rooms.member_rules import after_leaving, departed, merged, removed
 from realtime.features.rooms.naming import forget_names, pass_on_former_names, pass_on_name
 from realtime.features.rooms.room_rules import JoinContext, SettingsChange, without_outdated_mute
-from realtime.features.rooms.store import (
-    dismiss_bot,
-    find_join_context,
-    load_join_context,
-    save_member,
-    save_room,
-    save_settings,
-)
+from realtime.features.rooms.store import find_join_context, load_join_context, save_room, save_settings
 
 MESSAGES_PURGED = Hook[Callable[[Transaction, str, str], Awaitable[None]]]()
 """With the room and the user whose messages are to be deleted."""

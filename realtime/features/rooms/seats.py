@@ -11,9 +11,10 @@ from realtime.access.domains import ROOM
 from realtime.engine.activity import SERVING_SINCE
 from realtime.engine.batches import Batched
 from realtime.engine.services import Services
+from realtime.features.rooms.member_changes import write_members
 from realtime.features.rooms.member_rules import unseated
 from realtime.features.rooms.room_rules import JoinContext, require_seat
-from realtime.features.rooms.store import load_members, write_members
+from realtime.features.rooms.store import load_members
 
 AWAY_MINUTES = 15
 MAX_AT_ONCE = 200

@@ -1,8 +1,7 @@
-"""Loads and saves a room's settings and its members."""
+"""Loads a room's settings and members, and saves its settings."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import lru_cache
 
 import orjson
@@ -10,17 +9,12 @@ from asyncpg import Record
 from msgspec import UNSET
 
 from consistency import Connection, Database, Rate, Transaction, Versioned, View
-from realtime.access.domains import ACCESS, MEMBERSHIP, PERMISSION, ROOM, SETTINGS, advance_access
-from realtime.access.mutes import FOR_GOOD, MuteReason, stored_mute
+from realtime.access.domains import ACCESS, ROOM, SETTINGS, advance_access
+from realtime.access.mutes import FOR_GOOD, stored_mute
 from realtime.access.passwords import hash_password_under_lock
 from realtime.access.permissions import Permission, Role, known
-from realtime.access.rights import Membership, Status, no_such_room
-from realtime.access.store import MEMBERSHIP_VIEW
-from realtime.engine.services import Services
-from realtime.engine.timers import timer
-from realtime.features.rooms.invites import note_member_change, revoke_invites_by
-from realtime.features.rooms.member_rules import Member, Outcome, departed, may_keep_bot, with_mute
-from realtime.features.rooms.naming import give_names
+from realtime.access.rights import Status, no_such_room
+from realtime.features.rooms.member_rules import Member, Outcome
 from realtime.features.rooms.room_rules import (
     Invite,
     JoinContext,
@@ -63,16 +57,8 @@ LEFT JOIN LATERAL (
 ) AS found ON true
 ORDER BY place
 """
-_COUNT_SEATS = "UPDATE room_access SET member_count = member_count + $2 WHERE room_id = $1"
 _MERGED_INTO = """
 SELECT user_id FROM users JOIN members ON user_id = merged_into AND room_id = $1 WHERE users.id = $2
-"""
-_BOTS = """
-SELECT bot.user_id AS bot, bot.role AS bot_role, only_permissions, role_permissions, maker.*
-FROM members AS bot JOIN rooms ON rooms.id = bot.room_id AND NOT rooms.deleted
-JOIN logins ON logins.user_id = bot.user_id
-JOIN members AS maker ON maker.room_id = bot.room_id AND maker.user_id = bot.maker
-WHERE bot.room_id = $1 AND bot.maker IS NOT NULL AND bot.status = 'member'
 """
 
 
@@ -101,7 +87,7 @@ def _settings(row: Record) -> Settings:
     )
 
 
-def _member(row: Record, user: str) -> Member:
+def member_from_row(row: Record, user: str) -> Member:
     if row["status"] is None:
         return Member(user)
     return Member(
@@ -153,7 +139,7 @@ def _join_context(row: Record, user: str) -> JoinContext | None:
         return None
     columns = ("kept_out", "password_hash", "member_count", "version", "access_version", "own_name")
     rest = (row[name] for name in columns)
-    return JoinContext(row["id"], _settings(row), _member(row, user), _invite(row), *rest)
+    return JoinContext(row["id"], _settings(row), member_from_row(row, user), _invite(row), *rest)
 
 
 async def find_join_contexts(
@@ -164,10 +150,8 @@ async def find_join_contexts(
     return [_join_context(row, user) for row, (_, user, _) in zip(rows, asked, strict=True)]
 
 
-async def find_join_context(
-    source: Connection | Database, room: str, user: str, code: str | None = None
-) -> JoinContext | None:
-    [context] = await find_join_contexts(source, [(room, user, code)])
+async def find_join_context(source: Connection | Database, room: str, user: str) -> JoinContext | None:
+    [context] = await find_join_contexts(source, [(room, user, None)])
     return context
 
 
@@ -176,10 +160,8 @@ async def load_members(connection: Connection, room: str, users: Sequence[str]) 
     return [context for context in found if context]
 
 
-async def load_join_context(
-    source: Connection | Database, room: str, user: str, code: str | None = None
-) -> JoinContext:
-    if context := await find_join_context(source, room, user, code):
+async def load_join_context(source: Connection | Database, room: str, user: str) -> JoinContext:
+    if context := await find_join_context(source, room, user):
         return context
     raise no_such_room()
 
@@ -211,142 +193,3 @@ async def save_settings(
     await save_room(transaction, room, **columns)
     transaction.fill(SETTINGS_VIEW(room), settings)
     return replace(context, settings=settings)
-
-
-async def save_member(transaction: Transaction, context: JoinContext, new: Member) -> None:
-    """Replace the context's member. A person's bots and a bot's invites end with the rights they rest on."""
-    old = context.member
-    await write_members(transaction, [(context, new)])
-    if old.status is not Status.MEMBER or old == new:
-        return
-    if old.maker is None:
-        await dismiss_unbacked_bots(transaction, context.room)
-    elif new.status is not Status.MEMBER:
-        await revoke_invites_by(transaction, context.room, old.user)
-
-
-async def dismiss_bot(transaction: Transaction, room: str, bot: str) -> None:
-    """Nothing lets a bot back in, so its token is useless from this commit on."""
-    context = await find_join_context(transaction.connection, room, bot)
-    if context and context.member.status is Status.MEMBER:
-        await save_member(transaction, context, departed(context.member, Status.KICKED))
-
-
-async def dismiss_unbacked_bots(transaction: Transaction, room: str) -> None:
-    """Those whose maker could not make them again."""
-    for row in await transaction.connection.fetch(_BOTS, room):
-        maker, lists = _member(row, row["user_id"]), orjson.loads(row["role_permissions"])
-        if not may_keep_bot(maker, Role(row["bot_role"]), known(row["only_permissions"] or ()), lists):
-            await dismiss_bot(transaction, room, row["bot"])
-
-
-def _membership_columns(member: Member) -> dict[str, object]:
-    return {
-        "status": member.status,
-        "needs_approval": member.needs_approval,
-        "invite_id": member.invite,
-        "outcome": member.outcome,
-        "preapproved": member.preapproved,
-        "unguarded": member.unguarded and member.needs_approval,
-    }
-
-
-def _permission_columns(member: Member) -> dict[str, object]:
-    mute = member.mute or FOR_GOOD
-    return {
-        "role": member.role,
-        "granted": sorted(member.granted),
-        "revoked": sorted(member.revoked),
-        "mute_reason": None if mute.reason is MuteReason.MUTED else mute.reason,
-        "muted_until": mute.until,
-    }
-
-
-def _muted_until(member: Member) -> int | None:
-    return member.mute.until if member.mute else None
-
-
-@timer("mute")
-async def end_mutes(services: Services, transaction: Transaction, room: str, users: list[str]) -> None:
-    found = await load_members(transaction.connection, room, users)
-    due = [(context, with_mute(context.member, None)) for context in found if _muted_until(context.member)]
-    await write_members(transaction, due, fill=False)
-
-
-async def _set_timers(transaction: Transaction, written: Sequence[tuple[JoinContext, Member]]) -> None:
-    """After all the members' rows, since only like statements in a row share a round trip."""
-    for context, new in written:
-        until = _muted_until(new)
-        if until == _muted_until(context.member):
-            continue
-        if until is None:
-            await end_mutes.cancel(transaction, context.room, new.user)
-        else:
-            await end_mutes.set(transaction, context.room, until / 1000, new.user)
-
-
-async def write_members(
-    transaction: Transaction, changes: Sequence[tuple[JoinContext, Member]], *, fill: bool = True
-) -> None:
-    """Replace members of one room, advancing only their own fences and the room's Access.
-
-    Alone, it is only for people who were not inside, or who lose nothing that a bot rests on.
-    To `fill` the caches takes a round trip for each member whose view the write did not name in `reads`.
-    """
-    coming = {
-        (context.room, new.user): context.own_name
-        for context, new in changes
-        if new.status in (Status.MEMBER, Status.WAITING) and new.status is not context.member.status
-    }
-    names, _ = await give_names(transaction, coming)
-    written = [
-        (context, new)
-        for context, new in changes
-        if await _write_member(transaction, context, new, names.get((context.room, new.user)), fill)
-    ]
-    if not written:
-        return
-    await _set_timers(transaction, written)
-    room, access_version = written[0][0].room, written[0][0].access_version
-    seats = sum((new.status is Status.MEMBER) - (old.member.status is Status.MEMBER) for old, new in written)
-    if seats:
-        await transaction.defer(_COUNT_SEATS, room, seats)
-    await transaction.reserve({ACCESS(room): access_version})
-    await advance_access(transaction, room, [new.user for _, new in written])
-
-
-async def _write_member(
-    transaction: Transaction, context: JoinContext, new: Member, name: str | None, fill: bool
-) -> bool:
-    """Write what differs. Returns whether anything did. `name` is that of someone who is coming in."""
-    room, old, lists = context.room, context.member, context.settings.lists
-    membership, permission = MEMBERSHIP(room, new.user), PERMISSION(room, new.user)
-    moved = _membership_columns(old) != _membership_columns(new)
-    regranted = _permission_columns(old) != _permission_columns(new)
-    if not (moved or regranted):
-        return False
-    cached = MEMBERSHIP_VIEW(room, new.user)
-    # Filling it needs the versions of the sources that do not change.
-    before = (await transaction.read(cached)).value if fill else None
-    standing = _membership_columns(new) | {"since": datetime.fromtimestamp(transaction.now, UTC)}
-    version = old.membership_version
-    if old.status is Status.NONE:
-        version = 1
-        await transaction.insert(
-            membership, permission, maker=new.maker, **standing, **_permission_columns(new)
-        )
-    else:
-        if moved:
-            await transaction.reserve({membership: old.membership_version})
-            version = await transaction.store(membership, **standing)
-        if regranted:
-            await transaction.reserve({permission: old.permission_version})
-            await transaction.store(permission, **_permission_columns(new))
-    await note_member_change(transaction.connection, room, old, new, lists)
-    if before:
-        name, limits = (name or before.name) if new.status is Status.MEMBER else None, before.chat_limits
-        transaction.fill(
-            cached,
-            Membership(True, new.status, new.role, new.permissions(lists), version, new.mute, limits, name),
-        )
-    return True
