@@ -252,9 +252,7 @@ class Config:
     )
     acme_root: Path | None = setting(None, "The root certificate of that URL's server, in PEM.", **_FILE)
     metrics_port: int | None = setting(None, "Serve Prometheus metrics at /metrics on this port.", **_PORT)
-    syncplay_port: int | None = setting(
-        None, "Also speak Syncplay's protocol, on this port.", type=IntRange(1, 65535), metavar="PORT"
-    )
+    syncplay_port: int | None = setting(None, "Also speak Syncplay's protocol, on this port.", **_FIXED_PORT)
     syncplay_host: str | None = setting(None, "That port's address, if not --host.", metavar="ADDRESS")
     syncplay_cert: Path | None = setting(None, "Its certificate and chain, for TLS, in PEM.", **_FILE)
     syncplay_key: Path | None = setting(None, "That certificate's private key, in PEM.", **_FILE)

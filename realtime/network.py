@@ -8,6 +8,9 @@ import ifaddr
 
 _VERSIONS = {"0.0.0.0": (4,), "::": (6,), "": (4, 6)}
 """What each way to say "every address" listens on."""
+EVERY_ADDRESS = tuple(_VERSIONS)
+LISTEN_BACKLOG = 4096
+"""All the clients of a node that died arrive at once."""
 # These lead only to the machine's own containers and virtual machines.
 _INNER_INTERFACES = ("docker", "br-", "veth", "virbr", "vboxnet", "vmnet", "lxc", "lxd", "podman", "cni")
 _WIRED_OR_WIRELESS = ("en", "eth", "wl")

@@ -89,6 +89,10 @@ class Rights(msgspec.Struct, frozen=True):
     chat_limits: ChatLimits | None = None
     bot: bool = False
 
+    @property
+    def is_host(self) -> bool:
+        return self.role in (Role.MODERATOR, Role.OWNER)
+
     def meet(self, need: Need) -> bool:
         if need.owner:
             return self.role is Role.OWNER and self.permissions == EVERYTHING

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from consistency import Database
-from realtime.access.permissions import Role
 from realtime.access.rights import Login, Rights, admit, authenticate
 from realtime.access.store import MemberFacts, RoomFacts, load_audience
 from realtime.engine.peers import CloseReason, Peer
@@ -38,7 +37,7 @@ class Subscriber:
     @property
     def is_host(self) -> bool:
         """As last seen, so only for deciding whose turn it is."""
-        return self.rights is not None and self.rights.role in (Role.MODERATOR, Role.OWNER)
+        return self.rights is not None and self.rights.is_host
 
 
 class Audience:

@@ -14,6 +14,8 @@ from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
 
 MAX_REPLAY_BYTES = 2**20
+CLOCK_VERSION = "(extract(epoch FROM statement_timestamp()) * 1e6)::bigint"
+"""SQL for the version of an eventual state that stores none: the time of the read, in microseconds."""
 
 Load = Callable[[Connection, str], Awaitable[Versioned[Any]]]
 

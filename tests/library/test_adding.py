@@ -4,9 +4,8 @@ import pytest
 
 from realtime.access.store import login_under_lock
 from realtime.engine.endpoints import _check_again
-from realtime.features.accounts.store import change_user
+from realtime.features.accounts.store import change_user, may_use_library
 from realtime.features.library import scanning
-from realtime.features.library.rights import may_use_library
 from tests.accounts.people import session, sign_in, sign_up
 from tests.library.helpers import browse, fill
 from tests.rooms.scenes import make_bot

@@ -8,7 +8,8 @@ import pytest
 
 from realtime.engine.endpoints import Call
 from realtime.errors import Refusal
-from realtime.features.uploads import origin, store
+from realtime.features.accounts.store import is_same_person
+from realtime.features.uploads import origin
 from realtime.files import MIB
 from realtime.media.source import Span
 from tests.support.api import refused
@@ -143,7 +144,7 @@ async def test_a_playlist_posing_as_a_film_is_refused(api, start):
 @both_ways
 async def test_only_the_uploader_sends_parts(api, start, folder, film, monkeypatch, broken):
     if broken:
-        swap(monkeypatch, store.is_uploader, lambda *_: asyncio.sleep(0, True))
+        swap(monkeypatch, is_same_person, lambda *_: asyncio.sleep(0, True))
     node = await start()
     host, room = await api.host(node)
     sender = await Sender.start(await api.member(node, room), room, film)

@@ -75,6 +75,23 @@ async def merged_guests(source: Connection | Database, account: str) -> list[str
     return [row["id"] for row in await source.fetch("SELECT id FROM users WHERE merged_into = $1", account)]
 
 
+async def is_same_person(connection: Connection, earlier: str, user: str) -> bool:
+    """Whether `earlier` is this user, or a guest who has since signed in to their account."""
+    query = "SELECT merged_into FROM users WHERE id = $1"
+    return user == earlier or user == await connection.fetchval(query, earlier)
+
+
+async def may_use_library(source: Connection | Database, user: str) -> bool:
+    """For someone other than the caller, who is checked by `Who.LIBRARY`.
+
+    Under the lock of the user, or of a room that they are in, the answer holds until the commit.
+    """
+    query = (
+        "SELECT FROM users WHERE id = $1 AND (admin OR library) AND kind <> 'bot' AND NOT (banned OR deleted)"
+    )
+    return bool(await source.fetch(query, user))
+
+
 def person_sql(column: str, name: str = "person.name") -> str:
     """SQL for the `Person` whose id is in `column`, as JSON. A merged guest appears as their account."""
     return f"""(

@@ -95,8 +95,7 @@ async def list_users(call: Call, query: SearchQuery) -> UserRecords:
 
     `#` and the first six characters of an id match too.
     """
-    admin = call.caller.require_token().user
-    return UserRecords(await find_users(call.services.coordinator.database, query, admin=admin))
+    return UserRecords(await find_users(call.services.coordinator.database, query, admin=call.user))
 
 
 @endpoint("GET", "/api/admin/rooms", needs=Who.ADMIN)

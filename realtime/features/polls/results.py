@@ -5,7 +5,7 @@ import msgspec
 from consistency import Connection, Versioned
 from realtime.access.domains import ACCESS_TOPIC
 from realtime.access.permissions import MEMBER
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.features.rooms.store import KEPT_OUT
 
 TOPIC = "poll"
@@ -13,7 +13,7 @@ MAX_AGE = 6.0
 
 # IS NOT TRUE makes it a hash lookup, however small the tables were when it was planned.
 _POLL = f"""
-SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, polls.*, (
+SELECT {CLOCK_VERSION} AS version, polls.*, (
     SELECT json_object_agg(answer, votes) FROM (
         SELECT answer, count(*) AS votes FROM poll_votes
         WHERE room_id = $1 AND answer IS NOT NULL AND (user_id IN (

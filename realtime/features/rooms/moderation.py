@@ -12,7 +12,7 @@ from realtime.access.store import name_sql
 from realtime.engine.commands import Context
 from realtime.engine.decoding import Count, Fields
 from realtime.engine.endpoints import Call, endpoint
-from realtime.features.accounts.store import person_sql
+from realtime.features.accounts.store import is_same_person, person_sql
 from realtime.features.rooms.effects import Effects, InviteName
 
 PAGE = 100
@@ -33,10 +33,7 @@ SELECT coalesce(json_agg(page ORDER BY seq DESC), '[]') FROM (
 
 
 async def is_own(context: Context, author: str) -> bool:
-    """Whether the author is the actor, or a guest who signed in as the actor."""
-    query = "SELECT merged_into FROM users WHERE id = $1"
-    actor = context.actor.user
-    return actor == author or actor == await context.connection.fetchval(query, author)
+    return await is_same_person(context.connection, author, context.actor.user)
 
 
 async def moderate(context: Context, action: str, author: str, needs: Permission) -> bool:

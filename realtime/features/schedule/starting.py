@@ -69,7 +69,7 @@ async def cancel_start(context: Context, fields: Fields) -> None:
     """Call off the scheduled start, or stop showing one that failed. With neither, it changes nothing."""
     transaction, room = context.transaction, context.room
     start = await find_start(context.connection, room)
-    if start and start.outcome not in ("started", "cancelled"):
+    if start and start.is_shown:
         await start_on_time.cancel(transaction, room)
         await _end(transaction, room, "cancelled")
         await audit.record(transaction, room, context.actor.user, "schedule.cancel", Fields())

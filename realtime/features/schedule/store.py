@@ -10,7 +10,7 @@ from realtime.access.permissions import MEMBER, Permission
 from realtime.access.rights import Status
 from realtime.access.store import MEMBERSHIP_VIEW
 from realtime.engine.batches import Batched
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.engine.services import Caller, Services
 
 TOPIC = "schedule"
@@ -28,7 +28,7 @@ SELECT id, sequence, at, media_id, outcome,
        ))
 FROM scheduled_starts WHERE room_id = $1
 """
-_VERSION = "SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint"
+_VERSION = f"SELECT {CLOCK_VERSION}"
 
 
 class StoredStart(NamedTuple):
@@ -43,6 +43,11 @@ class StoredStart(NamedTuple):
     """None if the item was removed."""
     host: str | None
     """None if the server has banned them, which leaves an owner a member."""
+
+    @property
+    def is_shown(self) -> bool:
+        """It is still to come, or it failed and the room is shown why."""
+        return self.outcome not in ("started", "cancelled")
 
 
 class Start(msgspec.Struct, frozen=True):
@@ -92,7 +97,7 @@ async def start_stands(services: Services, caller: Caller, room: str) -> bool:
 
 async def _load(connection: Connection, room: str) -> Versioned[Schedule]:
     version, stored, start = await connection.fetchval(_VERSION), await find_start(connection, room), None
-    if stored and stored.outcome not in ("started", "cancelled"):
+    if stored and stored.is_shown:
         problem = await find_problem(connection, room, stored)
         start = Start(stored.at, stored.media, stored.title or "", problem)
     return Versioned(Schedule(start), (version,))

@@ -6,12 +6,12 @@ import msgspec
 
 from consistency import Connection, Versioned
 from realtime.access.permissions import Permission
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.features.uploads.store import UPLOADER_ACTIVE_AT
 
 STALLED_SECONDS = 15
 _UNFINISHED = f"""
-SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, coalesce(json_agg(
+SELECT {CLOCK_VERSION} AS version, coalesce(json_agg(
     json_build_object('media', id, 'name', name, 'size', size, 'received', received, 'status', CASE
         WHEN {UPLOADER_ACTIVE_AT} < recently THEN 'stalled'
         WHEN active_at < recently OR received = 0 THEN 'queued'

@@ -12,6 +12,7 @@ from realtime.engine.decoding import Fields, Id
 from realtime.engine.endpoints import Call, Chunks, endpoint
 from realtime.engine.services import Services
 from realtime.errors import Code, Refusal
+from realtime.features.accounts.store import is_same_person
 from realtime.features.films import results
 from realtime.features.films.durations import measure_soon
 from realtime.features.films.origins import FILM
@@ -52,7 +53,7 @@ async def _own_upload(call: Call) -> Upload:
         upload = await store.load(connection, call.path["media"])
         if upload.room_id != call.room:
             raise Refusal("upload.not_found")
-        if not await store.is_uploader(connection, upload, call.user):
+        if not await is_same_person(connection, upload.user_id, call.user):
             raise Refusal("upload.not_yours")
         await require_uploads(call.services.config, connection, call.room)
     return upload

@@ -13,7 +13,7 @@ from realtime.engine.commands import Context, command
 from realtime.engine.decoding import Count, Fields, Id
 from realtime.engine.endpoints import Call, endpoint
 from realtime.errors import Refusal
-from realtime.features.library.rights import may_use_library
+from realtime.features.accounts.store import may_use_library
 from realtime.features.library.titles import title_of
 from realtime.features.uploads import disk, rules, store
 from realtime.features.uploads.rules import Upload

@@ -53,12 +53,6 @@ async def load(source: Connection | Database, media: str, *, lock: bool = False)
     return msgspec.convert(dict(rows[0]), Upload)
 
 
-async def is_uploader(connection: Connection, upload: Upload, user: str) -> bool:
-    """A guest may sign in to an account in mid-upload."""
-    query = "SELECT $2 IN (id, merged_into) FROM users WHERE id = $1"
-    return bool(await connection.fetchval(query, upload.user_id, user))
-
-
 async def insert(connection: Connection, uploads: Sequence[Upload]) -> None:
     rows = [
         (u.id, u.room_id, u.user_id, u.folder, u.name, u.fingerprint, u.size, u.part_size) for u in uploads

@@ -5,7 +5,7 @@ import msgspec
 from consistency import Connection, Transaction, Versioned
 from realtime.access.domains import ROOM
 from realtime.access.permissions import Permission
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.features.watching.links import start_time
 from realtime.features.watching.playlist_rules import Item
 
@@ -22,10 +22,10 @@ ON CONFLICT (room_id, media_id) DO UPDATE SET
     position = CASE WHEN $6 THEN greatest(old.position, $3) ELSE $3 END,
     duration = coalesce($4, old.duration), watched = old.watched OR $5
 """
-_PLACES = """
-SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, coalesce(json_object_agg(
+_PLACES = f"""
+SELECT {CLOCK_VERSION} AS version, coalesce(json_object_agg(
     media_id, json_build_object('position', position, 'duration', places.duration, 'watched', watched)
-), '{}')
+), '{{}}')
 FROM places JOIN media ON (media.room_id, media.id) = (places.room_id, media_id)
 WHERE places.room_id = $1 AND NOT deleted
 """

@@ -11,13 +11,13 @@ from typing import Annotated
 import msgspec
 
 from consistency import Connection, Rate, Versioned
-from realtime.access.permissions import MEMBER, Permission, Role
+from realtime.access.permissions import MEMBER, Permission
 from realtime.access.rights import Person
 from realtime.access.store import name_sql
 from realtime.engine.decoding import Count, Fields, Id
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.messages import MessageContext, message, run_message
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.errors import Refusal
 from realtime.features.watching.playback_rules import MAX_POSITION
 from realtime.features.watching.players import AWAITED, IS_MEMBER, LEFT_BEHIND, STORED_ROOM
@@ -34,7 +34,7 @@ _IS_TROUBLED = (
 # IS TRUE makes it a hash lookup. As a join, planned while rooms were small, it could be quadratic.
 _AMONG_MEMBERS = "(user_id IN (SELECT user_id FROM members WHERE room_id = $1 AND status = 'member')) IS TRUE"
 _TALLY = f"""
-SELECT (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, room.cue, tally.*
+SELECT {CLOCK_VERSION} AS version, room.cue, tally.*
 FROM {STORED_ROOM}, LATERAL (
     WITH here AS (
         SELECT user_id, {AWAITED} AS awaited FROM players
@@ -151,7 +151,7 @@ async def report(context: MessageContext, fields: PlayerReport) -> None:
         fields.page,
         trouble.value if trouble else None,
     )
-    await store(services, row, from_host=rights.role in (Role.MODERATOR, Role.OWNER))
+    await store(services, row, from_host=rights.is_host)
 
 
 @message("player.close", needs=MEMBER, limit=REPORTS)

@@ -16,7 +16,7 @@ from realtime.access.permissions import MEMBER, Permission, Role, any_of
 from realtime.engine.commands import Context, command
 from realtime.engine.endpoints import Call, endpoint
 from realtime.engine.jobs import drain, wake
-from realtime.engine.resources import State
+from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.engine.services import Services
 from realtime.features.rooms import presence
 from realtime.features.watching.playback import ForItem
@@ -66,8 +66,8 @@ WITH listed AS (
 SELECT {RIGHTS_COLUMNS}, voters, votes FROM groups
 """
 # Any role would give the right tally. The newest member's is likely to be that of most.
-_CURRENT = """
-SELECT media_id, (extract(epoch FROM statement_timestamp()) * 1e6)::bigint AS version, (
+_CURRENT = f"""
+SELECT media_id, {CLOCK_VERSION} AS version, (
     SELECT role FROM members WHERE room_id = $1 AND status = 'member'
     AND (SELECT people FROM presence_versions WHERE room_id = $1) > $2 ORDER BY since DESC LIMIT 1
 ) AS usual_role
@@ -204,8 +204,7 @@ async def _skip_counted(transaction: Transaction, room: str, cue: int) -> None:
 @endpoint("GET", "/api/rooms/{room}/skips/own", needs=MEMBER)
 async def read_own_vote(call: Call) -> OwnVote:
     """Your own vote to skip. `skips` names no voters."""
-    user = call.caller.require_token().user
-    return OwnVote(await call.services.coordinator.database.fetchval(_OWN, call.room, user))
+    return OwnVote(await call.services.coordinator.database.fetchval(_OWN, call.room, call.user))
 
 
 async def expire_votes(services: Services, rooms: Sequence[str], users: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ import structlog
 from click import ClickException
 
 from realtime.config import Config
+from realtime.network import EVERY_ADDRESS
 from realtime.runtime.embedded import caddy_advice as advice
 from realtime.runtime.embedded.caddy_settings import DEFAULT_AUTHORITY, Site, caddy_settings
 from realtime.runtime.embedded.process import ServerProcess, supervised
@@ -61,7 +62,7 @@ def has_certificate(site: Site) -> bool:
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # The default one would read every root, each time.
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    host = "127.0.0.1" if site.host in ("", "0.0.0.0", "::") else site.host
+    host = "127.0.0.1" if site.host in EVERY_ADDRESS else site.host
     with (
         suppress(OSError),
         socket.create_connection((host, site.https_port), timeout=5) as plain,

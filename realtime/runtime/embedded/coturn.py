@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import structlog
 
 from realtime.config import Config
+from realtime.network import EVERY_ADDRESS
 from realtime.runtime.embedded.process import ServerProcess, supervised
 from realtime.runtime.embedded.programs import Program, find_coturn
 from realtime.runtime.embedded.system import Account, EmbeddedError
@@ -27,7 +28,6 @@ NO_PUBLIC_ADDRESS = (
     "The relay for voice does not know its public address, which it needs behind a router or in a cloud: "
     "give it with --turn-address."
 )
-_EVERY_ADDRESS = ("", "0.0.0.0", "::")
 
 
 def _is_denied(address: str) -> bool:
@@ -59,7 +59,7 @@ def _guards() -> list[str]:
 
 
 def _listeners(config: Config) -> list[str]:
-    if config.turn_listens_on in _EVERY_ADDRESS:
+    if config.turn_listens_on in EVERY_ADDRESS:
         return []
     found = socket.getaddrinfo(config.turn_listens_on, None, type=socket.SOCK_STREAM)
     # `localhost` may also name an IPv6 address on a machine without IPv6.

@@ -112,9 +112,8 @@ def find_redis() -> Program:
 
 def find_coturn() -> Program:
     def find() -> Program | None:
-        installed = [Program(Path(found).absolute())] if (found := shutil.which("turnserver")) else []
         downloaded = _downloaded("coturn", "bin/turnserver", "usr/bin/turnserver")
-        return next(filter(_is_recent_coturn, [*installed, *downloaded]), None)
+        return next(filter(_is_recent_coturn, [*_installed("turnserver"), *downloaded]), None)
 
     version = ".".join(map(str, MIN_COTURN))
     sources = _sources(f"coturn >={version}", "coturn")
@@ -132,10 +131,8 @@ def _is_recent_coturn(program: Program) -> bool:
 
 def find_caddy() -> Program:
     def find() -> Program | None:
-        installed = [Program(Path(found).absolute())] if (found := shutil.which("caddy")) else []
-        return next(
-            filter(_is_recent_caddy, [*installed, *_downloaded("caddy", "bin/caddy", "usr/bin/caddy")]), None
-        )
+        downloaded = _downloaded("caddy", "bin/caddy", "usr/bin/caddy")
+        return next(filter(_is_recent_caddy, [*_installed("caddy"), *downloaded]), None)
 
     return find_or_fetch("Caddy 2.6 or newer", "caddy", find, _sources("caddy >=2.6", "caddy"))
 
@@ -165,9 +162,13 @@ def _postgres_candidates(name: str) -> Iterator[Program]:
 
 
 def _redis_candidates() -> Iterator[Program]:
-    # Never resolved: on Debian this is a link to a program that acts by the name it was called by.
-    yield from (Program(Path(found).absolute()) for name in _REDIS_NAMES if (found := shutil.which(name)))
+    yield from _installed(*_REDIS_NAMES)
     yield from _downloaded("redis", "bin/redis-server", "usr/bin/redis-server")
+
+
+def _installed(*names: str) -> list[Program]:
+    # Never resolved: on Debian, redis-server is a link to a program that acts by the name it was called by.
+    return [Program(Path(found).absolute()) for name in names if (found := shutil.which(name))]
 
 
 def _downloaded(name: str, *patterns: str) -> Iterator[Program]:

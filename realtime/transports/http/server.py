@@ -17,6 +17,7 @@ from realtime.engine.decoding import check_storable
 from realtime.engine.engine import Engine, error_frame
 from realtime.engine.services import Services
 from realtime.errors import Code, Refusal
+from realtime.network import LISTEN_BACKLOG
 from realtime.transports.http import handlers, pages
 from realtime.transports.http.callers import ENGINE, address_of, path_prefix, require_own_origin
 from realtime.transports.http.discarding import Discarding
@@ -42,8 +43,6 @@ STATUS = {
 _ID_HEADER = "X-Request-ID"
 _PLAIN_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _MAX_ID_LENGTH = 128
-# All the clients of a node that died arrive at once.
-_LISTEN_BACKLOG = 4096
 _SHUTDOWN_SECONDS = 10.0
 # Longer than the minute for which proxies keep idle connections, so that it is they who close them.
 # For browsers, see `idle.py`.
@@ -197,5 +196,5 @@ async def listen(
     )
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    await web.TCPSite(runner, host, port, backlog=_LISTEN_BACKLOG, reuse_port=shared).start()
+    await web.TCPSite(runner, host, port, backlog=LISTEN_BACKLOG, reuse_port=shared).start()
     return int(runner.addresses[0][1])

@@ -10,6 +10,7 @@ from prometheus_client import Gauge
 
 from realtime.engine.engine import Engine
 from realtime.engine.limits import in_slices
+from realtime.network import LISTEN_BACKLOG
 from realtime.transports.syncplay.certificate import Certificate
 from realtime.transports.syncplay.connection import Connection
 from realtime.transports.syncplay.updates import UpdateCodec
@@ -17,7 +18,6 @@ from realtime.transports.syncplay.updates import UpdateCodec
 log = structlog.get_logger(__name__)
 
 TICK = 1.0
-_LISTEN_BACKLOG = 4096
 
 
 class SyncplayServer:
@@ -53,7 +53,7 @@ async def serve_syncplay(engine: Engine) -> AsyncIterator[None]:
         lambda: Connection(server),
         config.syncplay_address,
         config.syncplay_port or 0,
-        backlog=_LISTEN_BACKLOG,
+        backlog=LISTEN_BACKLOG,
         reuse_port=config.worker is not None,
     )
     try:
