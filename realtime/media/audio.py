@@ -39,7 +39,7 @@ _MUXER = {
 }
 
 
-def times(film: Film, index: Index, track: AudioTrack) -> list[float]:
+def times(index: Index) -> list[float]:
     return [boundary / RATE for boundary in (*range(0, _length(index), _SEGMENT), _length(index))]
 
 
@@ -47,7 +47,7 @@ def _length(index: Index) -> int:
     return max(math.ceil(index.duration * RATE / _FRAME), 1) * _FRAME
 
 
-def init(film: Film, track: AudioTrack) -> bytes:
+def init() -> bytes:
     with _encoder(file := io.BytesIO()):
         pass
     return file.getvalue()

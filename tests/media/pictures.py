@@ -143,9 +143,9 @@ class Opened:
             files[f"{each.id}/init.mp4"] = self.init(each)
             files |= {f"{each.id}/{number}.m4s": data for number, data in enumerate(self.segments(each))}
         for track in film.audio:
-            folder, times = hls.audio_id(track), audio.times(film, index, track)
+            folder, times = hls.audio_id(track), audio.times(index)
             files[f"{folder}/index.m3u8"] = hls.playlist(times).encode()
-            files[f"{folder}/init.mp4"] = audio.init(film, track)
+            files[f"{folder}/init.mp4"] = audio.init()
             for number in range(len(times) - 1):
                 files[f"{folder}/{number}.m4s"] = audio.segment(self.source, film, index, track, number)
         return files

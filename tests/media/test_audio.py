@@ -63,9 +63,9 @@ def play(path, track=0):
     """The left and right samples of all its segments, through one decoder."""
     opened = Opened(path)
     source, film, index, sound = opened.source, opened.film, opened.index, opened.film.audio[track]
-    times = audio.times(film, index, sound)
+    times = audio.times(index)
     segments = [audio.segment(source, film, index, sound, number) for number in range(len(times) - 1)]
-    with av.open(io.BytesIO(audio.init(film, sound) + b"".join(segments))) as mp4:
+    with av.open(io.BytesIO(audio.init() + b"".join(segments))) as mp4:
         frames = list(mp4.decode(audio=0))
     assert {(frame.sample_rate, frame.layout.name) for frame in frames} == {(RATE, "stereo")}
     assert [frame.pts for frame in frames] == list(range(0, round(times[-1] * RATE), 1024))
@@ -187,7 +187,7 @@ def test_sound_that_has_ended_is_not_looked_for_to_the_end_of_the_file(tmp_path,
     index, read = opened.index, []
     seconds = swap(monkeypatch, reading.seconds, lambda *given: read.append(seconds(*given)) or read[-1])
     audio.segment(opened.source, opened.film, index, opened.film.audio[0], 1)
-    end = audio.times(opened.film, index, opened.film.audio[0])[2]
+    end = audio.times(index)[2]
     assert end < max(read) < end + 11
 
 

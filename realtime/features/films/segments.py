@@ -86,8 +86,8 @@ def _track(source: Source, film: Film, index: Index, name: str) -> Track:
                 name,
                 "audio/mp4",
                 Lane.PLAYING,
-                audio.times(film, index, sound),
-                partial(audio.init, film, sound),
+                audio.times(index),
+                audio.init,
                 partial(audio.segment, source, film, index, sound),
             )
     raise Refusal("film.no_such_piece")

@@ -1,8 +1,10 @@
-"""Cues, and writing them as WebVTT."""
+"""Cues, writing them as WebVTT, and a track's text as the page gets it."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+
+import msgspec
 
 from realtime.features.subtitles.markup import clean
 
@@ -16,6 +18,20 @@ class Cue(NamedTuple):
     end: int
     text: str
     settings: str
+
+
+class AssEvent(msgspec.Struct, frozen=True):
+    order: int
+    """Its place in the author's script, which decides what is drawn on top."""
+    end: float
+    line: str
+
+
+class SubtitleText(msgspec.Struct, frozen=True):
+    vtt: str
+    ass: str | None = None
+    """The script, if the track is ASS. For a window, only its beginning, which `events` continue."""
+    events: list[AssEvent] = []
 
 
 def make_cue(start: int, end: int, source: str, settings: str = "", *, ass: bool = False) -> Cue:

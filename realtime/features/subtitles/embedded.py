@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from realtime.errors import Refusal
-from realtime.features.subtitles.cues import make_ass_cue, make_cue, showable, write_vtt
+from realtime.features.subtitles.cues import (
+    AssEvent,
+    SubtitleText,
+    make_ass_cue,
+    make_cue,
+    showable,
+    write_vtt,
+)
 from realtime.features.subtitles.markup import check_tags
-from realtime.features.subtitles.text import AssEvent, SubtitleText
 from realtime.media.subtitles import ASS_CODECS, WINDOW_SECONDS, Event, Excerpt
 
 _EVENTS_SECTION = (

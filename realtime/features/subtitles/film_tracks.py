@@ -18,8 +18,8 @@ from realtime.errors import Explanation, Refusal
 from realtime.features.films import results
 from realtime.features.films.origins import FILM, Located, film_endpoint, locate_item
 from realtime.features.subtitles.conversion import MAX_FILE_BYTES, convert
+from realtime.features.subtitles.cues import SubtitleText
 from realtime.features.subtitles.embedded import convert_excerpt
-from realtime.features.subtitles.text import SubtitleText
 from realtime.features.watching.parsing import parse_in_turn
 from realtime.files import MIB
 from realtime.media import labels, subtitles

@@ -16,7 +16,7 @@ from realtime.errors import Refusal
 from realtime.features.rooms.moderation import is_own, record_removal
 from realtime.features.subtitles import rules
 from realtime.features.subtitles.conversion import MAX_FILE_BYTES
-from realtime.features.subtitles.text import SubtitleText
+from realtime.features.subtitles.cues import SubtitleText
 from realtime.features.subtitles.uploaded import NewTrack, SubtitlePreview, make_preview, make_track
 from realtime.features.watching.parsing import parse_in_turn
 from realtime.features.watching.playlist_rules import SubtitleTrack

@@ -1,4 +1,7 @@
-"""Reads and writes M3U lists. A plain list of links, one to a line, is an M3U list too."""
+"""Reads and writes M3U lists. A plain list of links, one to a line, is an M3U list too.
+
+Worker processes run it, so it imports little.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from realtime import markers
+from realtime.engine.text_files import decode
 from realtime.errors import Param, Refusal
 from realtime.features.watching import links
 from realtime.features.watching import playlist_rules as rules
@@ -61,6 +65,26 @@ class ParsedList(NamedTuple):
     skipped: list[SkippedLine]
     """The first few."""
     skipped_count: int
+
+
+class Imported(msgspec.Struct, frozen=True):
+    entries: list[M3uEntry]
+    media: list[str]
+    """The new items' ids. A preview has none."""
+    skipped: list[SkippedLine]
+    """The first few of the lines that cannot be added."""
+    skipped_count: int
+    warning: str | None
+    suspect_count: int
+    """How many of the links the warning is about."""
+
+
+def make_preview(given: bytes | str) -> Imported:
+    """Of a file, or of pasted text."""
+    parsed = parse(given, pasted=True) if isinstance(given, str) else parse(decode(given)[0])
+    suspect = [rules.has_credentials(entry.url) for entry in parsed.entries]
+    warning = rules.warning_about(suspect)
+    return Imported(parsed.entries, [], parsed.skipped, parsed.skipped_count, warning, sum(suspect))
 
 
 def parse(text: str, *, pasted: bool = False) -> ParsedList:

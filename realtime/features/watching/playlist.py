@@ -20,7 +20,7 @@ from realtime.errors import Refusal
 from realtime.features.rooms.moderation import moderate
 from realtime.features.watching import m3u, playback_rules, store
 from realtime.features.watching import playlist_rules as rules
-from realtime.features.watching.imported import Imported, make_preview
+from realtime.features.watching.m3u import Imported, make_preview
 from realtime.features.watching.parsing import parse_in_turn
 from realtime.features.watching.playlist_rules import MAX_ITEMS, MAX_TITLE_LENGTH, MAX_URL_LENGTH, Item
 from realtime.features.watching.progress import save_playback, sync_playback
