@@ -3,8 +3,8 @@
 A name in a room takes a slot: its skeleton, less any number in brackets at its end, and that number, or 1.
 Names that look alike have the same slot, whether the server added the number or someone typed it.
 
-Slots are stored, and the migration 0023 computes them with this module. So a change to what `wish` gives for
-any name needs a migration that computes them all again.
+Slots are stored, and the migration 0023 computes them with this module. So a change to what `wanted_name` gives
+for any name needs a migration that computes them all again.
 """
 
 import hashlib
@@ -107,7 +107,7 @@ class RoomName(NamedTuple):
     slot: Slot
 
 
-class Wish(NamedTuple):
+class WantedName(NamedTuple):
     """The name that someone would like in a room."""
 
     own: RoomName
@@ -132,18 +132,22 @@ def _as_shown(name: str) -> str:
     return "".join(" " if len(_BLANK.findall(run)) > 1 else run for run in runs)
 
 
-def wish(room: str, name: str) -> Wish:
+def wanted_name(room: str, name: str) -> WantedName:
     text = _as_shown(name)
     plain = skeleton(text).replace(" ", "")  # Some spaces are too thin to see.
     key, typed = _key(room, plain), _NUMBERED.fullmatch(plain)
     if typed is None:
-        return Wish(RoomName(text, Slot(key, 1)), key)
+        return WantedName(RoomName(text, Slot(key, 1)), key)
     number = min(int(typed[2][:10].translate(_DIGITS)), _MAX_STORED_NUMBER)
-    return Wish(RoomName(text, Slot(_key(room, typed[1]), number)), key)
+    return WantedName(RoomName(text, Slot(_key(room, typed[1]), number)), key)
+
+
+wish = wanted_name
+"""As the migration 0023 imports it."""
 
 
 class Register:
-    """The slots that are taken. It must know, for each wish, its own slot and the highest under its key."""
+    """The slots that are taken. For each wanted name, it must know its slot and the highest under its key."""
 
     def __init__(self, taken: Iterable[Slot] = ()) -> None:
         self._taken: set[Slot] = set()
@@ -155,7 +159,7 @@ class Register:
         self._taken.add(slot)
         self._highest[slot.key] = max(self._highest[slot.key], slot.number)
 
-    def grant(self, wanted: Wish, held: RoomName | None = None) -> RoomName:
+    def grant(self, wanted: WantedName, held: RoomName | None = None) -> RoomName:
         """`held` is the name that they give up for it."""
         slot = wanted.own.slot
         if (held and held.slot == slot) or (slot not in self._taken and slot.number <= MAX_TYPED_NUMBER):

@@ -20,16 +20,16 @@ Password = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
 _hasher = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 _threads = ThreadPoolExecutor(2, "argon2")
 _lock_holders_thread = ThreadPoolExecutor(1, "argon2-locked")
-_room_in_queue = BoundedSemaphore(400)
+_queue_slots = BoundedSemaphore(400)
 
 
 async def _run(work: Callable[..., T], *arguments: str) -> T:
-    if not _room_in_queue.acquire(blocking=False):
+    if not _queue_slots.acquire(blocking=False):
         raise Overloaded("too many passwords are waiting to be checked")
     try:
         return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
     finally:
-        _room_in_queue.release()
+        _queue_slots.release()
 
 
 def _normal(password: str) -> str:

@@ -95,14 +95,14 @@ def _judge_descriptors(limit: int) -> Finding:
 
 def _judge_connections(limit: int, nodes: int) -> Finding:
     each = connections_per_node(Config.pool_size)
-    room = (
+    capacity = (
         f"PostgreSQL allows {limit} connections, enough for {limit // each} nodes or workers at {each} each"
     )
     if max(nodes, 1) * each > limit:
         return Finding(
-            "warning", f"{room}, with {nodes} running: raise max_connections, or lower --pool-size."
+            "warning", f"{capacity}, with {nodes} running: raise max_connections, or lower --pool-size."
         )
-    return Finding("ok", f"{room}, with {nodes} running.")
+    return Finding("ok", f"{capacity}, with {nodes} running.")
 
 
 @click.command(cls=Command)

@@ -14,7 +14,7 @@ from realtime.client.protocol import Command, Request, Result
 
 ANSWER_SECONDS = 30.0
 """For one attempt. After a restart, a node may queue a handshake for 25 s."""
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 4.0
+_FIRST_PAUSE, _MAX_PAUSE = 0.2, 4.0
 
 
 def new_id() -> str:
@@ -23,8 +23,8 @@ def new_id() -> str:
 
 def pause_after(refusal: Refused, failures: int) -> float:
     """Random, so that clients which failed together do not all come back at once."""
-    longest = min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE)
-    return float(refusal.params.get("seconds", 0) + longest * random.uniform(0.25, 1))
+    max_pause = min(_FIRST_PAUSE * 2 ** min(failures, 10), _MAX_PAUSE)
+    return float(refusal.params.get("seconds", 0) + max_pause * random.uniform(0.25, 1))
 
 
 async def repeat(attempt: Callable[[], Awaitable[Any]], patience: float, *, idempotent: bool) -> Any:

@@ -41,6 +41,6 @@ async def admit_connection(
     login, membership = await _load(services, (token, room), group=room, is_abandoned=is_abandoned)
     admit(services.accept(login), membership, room)
     await limits.spend(services, (limits.NEW_CONNECTIONS, token.user))
-    most = limits.MAX_CONNECTIONS_PER_USER
-    if services.config.rate_limits and len(services.activity.rooms_of(token.user)) >= most:
-        raise Refusal("connections.too_many", max=most, seconds=10)
+    limit = limits.MAX_CONNECTIONS_PER_USER
+    if services.config.rate_limits and len(services.activity.rooms_of(token.user)) >= limit:
+        raise Refusal("connections.too_many", max=limit, seconds=10)

@@ -32,7 +32,7 @@ class FlushWindow:
     def is_over(self, now: float) -> bool:
         return now >= self.until
 
-    def hold(self, events: Sequence[Event], signals: Iterable[Signal]) -> None:
+    def add(self, events: Sequence[Event], signals: Iterable[Signal]) -> None:
         self.events += events
         self.size += size_of(events)
         self.signals += signals

@@ -219,7 +219,7 @@ class Pump:
             self._metrics.batches.labels("sent").inc()
         follower.advance(events)
         if not is_flush:
-            self._window.hold(events, signals)
+            self._window.add(events, signals)
         else:
             for_all = batch.events or any(not recipient for _, recipient, _ in batch.signals)
             self._window.flushed(now, self._audience.size if for_all else 0)

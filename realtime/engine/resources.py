@@ -49,7 +49,7 @@ class State(Resource):
     """Other topics whose news may change it."""
     sent_with: str | None = None
     """One of those whose state goes to everyone at once. If both have news, they share a write."""
-    patience: float = 0.0
+    delay: float = 0.0
     """Seconds that it waits if only `sent_with` has news, since more is likely to follow."""
     coalesced: bool = False
     """Sent at most once in a window that grows with the room, for what changes as people come and go."""

@@ -41,7 +41,7 @@ class StateSchedule:
         """The observed states that have changed, less those still inside their window."""
         for state in [s for s in self._resources if isinstance(s, State) and s.follows(topics)]:
             if state.is_put_off(topics) and state not in self._changed:
-                self._quiet_until[state] = now + max(state.patience, _window(state, subscribers))
+                self._quiet_until[state] = now + max(state.delay, _window(state, subscribers))
             self._changed.add(state)
         for state in [state for state, at in self._poll_at.items() if at <= now]:
             del self._poll_at[state]

@@ -1,6 +1,6 @@
 """The bound on the database: a total for the server, and for each user a share of what is left of it.
 
-The share shrinks as the database fills, so those who store the most are stopped first, and however many they
+The share shrinks as the database fills, so those who store the max_size are stopped first, and however many they
 are, they leave space for the rest. Every node measures the same rows, so there are no counters to keep right.
 """
 
@@ -17,7 +17,7 @@ from realtime.files import GIB, MIB
 
 MEASURE_EVERY = 60.0
 SHARE_OF_FREE_SPACE = 0.1
-LEAST_SHARE_OF_QUOTA = 0.001
+MIN_SHARE_OF_QUOTA = 0.001
 NEARLY_FULL = 0.8
 # In KiB. They keep anyone from getting far between two measurements.
 STORED = Rate("new subtitles and playlist items", burst=64 * 1024, every=0.05)
@@ -68,7 +68,7 @@ def quota(config: Config) -> int:
 
 
 def share(quota: int, total: int) -> float:
-    return max((quota - total) * SHARE_OF_FREE_SPACE, quota * LEAST_SHARE_OF_QUOTA)
+    return max((quota - total) * SHARE_OF_FREE_SPACE, quota * MIN_SHARE_OF_QUOTA)
 
 
 async def _estimate(source: Connection | Database) -> tuple[int, Counter[str]]:
@@ -92,13 +92,13 @@ async def _estimate(source: Connection | Database) -> tuple[int, Counter[str]]:
 
 async def find_usage(source: Connection | Database, quota: int) -> Usage:
     total, sizes = await _estimate(source)
-    most = share(quota, total)
-    if sizes.total() <= most:
+    max_size = share(quota, total)
+    if sizes.total() <= max_size:
         return Usage(total)
     by_user = Counter[str]()
     for who, user in await source.fetch(_ANSWERABLE, list(sizes)):
         by_user[user] += sizes[who]
-    users = [user for user, size in by_user.items() if size > most]
+    users = [user for user, size in by_user.items() if size > max_size]
     bots = {bot: maker for bot, maker in await source.fetch(_BOTS, users)}  # noqa: C416
     return Usage(total, {user: user for user in users} | bots)
 

@@ -37,7 +37,7 @@ class Cache:
         self._folder = folder
         self._max_bytes = max_bytes
         self._max_age = max_age
-        self._room = 0
+        self._space = 0
         """How much may be added before the next trim."""
 
     def path(self, name: str) -> Path:
@@ -54,8 +54,8 @@ class Cache:
 
     def note_added(self, size: int) -> bool:
         """Returns whether it is time to trim."""
-        self._room -= size
-        return self._room < 0
+        self._space -= size
+        return self._space < 0
 
     def trim(self) -> None:
         """Deletes the longest unused, down to nine tenths of the limit. It blocks."""
@@ -77,4 +77,4 @@ class Cache:
             if size or used_at < time.time() - 24 * 3600:  # An empty file is a worker's lock.
                 (self._folder / name).unlink(missing_ok=True)
             used -= size
-        self._room = limit // 10
+        self._space = limit // 10

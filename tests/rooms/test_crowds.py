@@ -127,10 +127,10 @@ async def test_a_room_that_cannot_be_read_fails_nobody_in_another(api, start_nod
     original = swap(monkeypatch, store._join_context, read)
     services = node.node.engine.services
     looks = [
-        joining._look(services, (to.id, guest.id, to.code), group="")
+        joining._find_context(services, (to.id, guest.id, to.code), group="")
         for guest, to in zip(guests, (room, damaged, room), strict=True)
     ]
-    first, failure, last = await together(monkeypatch, node, joining._look, looks)
+    first, failure, last = await together(monkeypatch, node, joining._find_context, looks)
     assert isinstance(failure, ValueError)
     assert [first.member.user, last.member.user] == [guests[0].id, guests[2].id]
 

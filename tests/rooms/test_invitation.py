@@ -56,7 +56,7 @@ async def test_only_a_working_invite_tells_who_made_it_and_what_is_on(
     guarded = [await room_with(password="open sesame"), await room_with(approval=True)]
     guarded.append(await another_invite(host, room, approval=True))
     cases = [(stranger, each) for each in guarded]
-    await held_back_by(invitation.walks_in, lambda _: True, cases, ("Host", None))
+    await held_back_by(invitation.joins_at_once, lambda _: True, cases, ("Host", None))
 
     blind = await room_with(newcomer_role="viewer", role_permissions={"viewer": ["chat.read"]})
     everything = frozenset(invitation.Permission)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from consistency import migrate
 from consistency.write.statements import Statements
 from realtime.access import names
-from realtime.access.names import Register, skeleton, wish
+from realtime.access.names import Register, skeleton, wanted_name
 from realtime.app import MIGRATIONS
 from realtime.features.rooms import joining, naming
 from tests.accounts.people import everything_stored, new_username, sign_in, sign_up
@@ -53,7 +53,7 @@ ALIKE = [
 
 def granted(*own_names):
     register = Register()
-    return [register.grant(wish("room", name)).text for name in own_names]
+    return [register.grant(wanted_name("room", name)).text for name in own_names]
 
 
 def by_id(data):
@@ -84,7 +84,7 @@ def test_ordinary_names_that_a_reader_tells_apart_get_no_number():
 
 def test_the_stored_slots_of_names_never_change():
     """If this fails, existing rooms no longer catch look-alikes: add a migration, and then new values."""
-    slots = [wish("room", name).own.slot for name in ("Anna", "Аnnа (12)")]
+    slots = [wanted_name("room", name).own.slot for name in ("Anna", "Аnnа (12)")]
     assert [(key.hex(), number) for key, number in slots] == [
         ("ba5004d1cf62b4632e866f378adf0680", 1),
         ("ba5004d1cf62b4632e866f378adf0680", 12),

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from realtime.client.protocol import Playback
-from realtime.transports.syncplay.following import Follower, Stage
+from realtime.transports.syncplay.following import PlayerFollower, Stage
 from tests.support.mutation import both_ways, swap
 
 LENGTH = 600
@@ -21,7 +21,7 @@ def playback(position, at, *, playing=True, cue=1, rate=1.0):
 
 def in_step(position=100, *, playing=True):
     """It opened its file at the time 0, when the room was at `position`."""
-    follower = Follower(playback(position, 0, playing=playing))
+    follower = PlayerFollower(playback(position, 0, playing=playing))
     follower.file_opened(LENGTH, 0)
     for now in (1.5, 2):
         where, paused, _ = follower.playstate(now)
@@ -31,7 +31,7 @@ def in_step(position=100, *, playing=True):
 
 
 def test_nothing_is_obeyed_until_the_player_has_been_seen_in_step():
-    follower = Follower(playback(100, 0))
+    follower = PlayerFollower(playback(100, 0))
     assert follower.command(50, True, False, 0) is None
     follower.file_opened(LENGTH, 0)
     assert follower.command(50, False, True, 1.1) is None
@@ -45,16 +45,16 @@ def test_nothing_is_obeyed_until_the_player_has_been_seen_in_step():
 
 
 MADE_UP = {
-    "the rewind after opening a file": (Follower._is_made_up, 100, [(0.0, False, True, 3)]),
-    "the old position after a forced seek": (Follower._is_made_up, 100, [(1.5, False, True, 2.5)]),
-    "the pause at the end": (Follower._is_end_of_file, 580, [(599.9, True, False, 19.9)]),
+    "the rewind after opening a file": (PlayerFollower._is_made_up, 100, [(0.0, False, True, 3)]),
+    "the old position after a forced seek": (PlayerFollower._is_made_up, 100, [(1.5, False, True, 2.5)]),
+    "the pause at the end": (PlayerFollower._is_end_of_file, 580, [(599.9, True, False, 19.9)]),
     "a song that starts over": (
-        Follower._is_made_up,
+        PlayerFollower._is_made_up,
         580,
         [(599.9, True, False, 19.9), (0.1, False, True, 20)],
     ),
-    "going on to the next item": (Follower._is_end_of_file, 580, [(0, True, True, 19.9)]),
-    "a stream that broke off": (Follower._is_end_of_file, 100, [(0, True, True, 50)]),
+    "going on to the next item": (PlayerFollower._is_end_of_file, 580, [(0, True, True, 19.9)]),
+    "a stream that broke off": (PlayerFollower._is_end_of_file, 100, [(0, True, True, 50)]),
 }
 
 
@@ -71,7 +71,7 @@ def test_a_command_that_syncplay_made_up_is_not_obeyed(case, broken, monkeypatch
 @both_ways
 def test_a_link_seems_stuck_at_its_start_for_a_while_and_is_left_alone(broken, monkeypatch):
     if broken:
-        swap(monkeypatch, Follower._is_blind, lambda *_: False)
+        swap(monkeypatch, PlayerFollower._is_blind, lambda *_: False)
     follower = in_step()
     follower.link_opening(0)
     assert bool(follower.command(0.1, False, True, 8)) == broken
@@ -82,7 +82,7 @@ def test_a_link_seems_stuck_at_its_start_for_a_while_and_is_left_alone(broken, m
 
 
 def test_a_link_that_was_opened_before_a_reconnection_may_seem_stuck_too():
-    follower = Follower(playback(2, 0))
+    follower = PlayerFollower(playback(2, 0))
     follower.file_opened(LENGTH, 0)
     for now in (1.5, 2.5, 3.5, 4.5, 5.5, 6.5):
         follower.playstate(now)
@@ -114,9 +114,9 @@ def test_a_viewers_own_seeks_are_left_as_they_made_them():
 @pytest.mark.parametrize("answer", ["refused", "none"])
 def test_a_command_that_does_not_take_effect_is_undone(answer):
     follower = in_step()
-    wish = follower.command(200, False, True, 10)
+    pending = follower.command(200, False, True, 10)
     if answer == "refused":
-        follower.refused(wish)
+        follower.refused(pending)
     now = 10.1 if answer == "refused" else 13
     assert follower.playstate(now) == (100 + now, False, True)
 

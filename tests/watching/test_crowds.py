@@ -149,15 +149,18 @@ async def test_a_wait_takes_one_review_however_many_report(node, api, monkeypatc
     scene, state = await Scene.open(api, node), node.node.engine.services.local(reviewer.Reviewer)
     people = await with_players(scene, *"ABCDE")
     await until(lambda: not (state.requested or state.running))
-    # A glance may see the last report before that report has asked for its own review.
+    # A precheck may see the last report before that report has asked for its own review.
     monkeypatch.setattr(reviewer, "_PAUSE", 1000)
-    reviews, glances = calls_of(monkeypatch, progress.review), calls_of(monkeypatch, reviewer.glance_at)
+    reviews, prechecks = (
+        calls_of(monkeypatch, progress.review),
+        calls_of(monkeypatch, reviewer.precheck_rooms),
+    )
     cue = (await seek(scene))["cue"]
     for person in people:
         assert not reviews
-        glances.clear()
+        prechecks.clear()
         await scene.report(person)
-        await until(lambda: glances)
+        await until(lambda: prechecks)
     await scene.pushed(cue=cue, playing=True)
     assert len(reviews) == 1
 
@@ -246,13 +249,16 @@ async def test_a_playing_crowd_is_not_counted_again_for_each_who_leaves(node, ap
     monkeypatch.setattr(reviewer, "_PAUSE_PER_PLAYER", 10)  # As if each were 50,000.
     scene, services = await Scene.open(api, node), node.node.engine.services
     await scene.do("playback.play", media=scene.a)
-    reviews, glances = calls_of(monkeypatch, progress.review), calls_of(monkeypatch, reviewer.glance_at)
+    reviews, prechecks = (
+        calls_of(monkeypatch, progress.review),
+        calls_of(monkeypatch, reviewer.precheck_rooms),
+    )
     users = await add_crowd(node, scene, 10)
     await until(lambda: reviews)
     for user in users[:5]:
-        glances.clear()
+        prechecks.clear()
         departures.note_departure(services, scene.room.id, user, came=False)
-        await until(lambda: glances)
+        await until(lambda: prechecks)
     assert len(reviews) == 1
 
 

@@ -17,7 +17,7 @@ log = structlog.get_logger(__name__)
 
 SCAN_SECONDS = 600
 # One node scans for all. A node that has started since the last scan does not wait for the next.
-_CLAIM = """
+_TAKE_SCAN = """
 UPDATE library_roots SET scanned_at = now()
 WHERE id = $1 AND scanned_at < greatest(to_timestamp($2), now() - make_interval(secs => $3)) RETURNING true
 """
@@ -62,7 +62,7 @@ async def check(services: Services) -> None:
             if not root.refused:
                 log.warning(refusal.message, media=str(root.path))
             return
-        root.needs_scan |= bool(await database.fetchval(_CLAIM, root.id, root.since, SCAN_SECONDS))
+        root.needs_scan |= bool(await database.fetchval(_TAKE_SCAN, root.id, root.since, SCAN_SECONDS))
         if root.needs_scan:
             wake(services, scan)
 

@@ -23,7 +23,7 @@ def is_invited(context: JoinContext, now: float) -> bool:
     return is_outsider and context.invite is not None and context.invite.refusal(now) is None
 
 
-def walks_in(context: JoinContext) -> bool:
+def joins_at_once(context: JoinContext) -> bool:
     return context.password_hash is None and arrival(context, context.invite).status is Status.MEMBER
 
 
@@ -38,7 +38,7 @@ def disclosure(context: JoinContext, now: float) -> Disclosure:
     permissions = permissions_inside(context)
     return Disclosure(
         context.invite.maker_name if Permission.MEMBERS_READ in permissions else None,
-        Permission.PLAYLIST_READ in permissions and walks_in(context),
+        Permission.PLAYLIST_READ in permissions and joins_at_once(context),
     )
 
 

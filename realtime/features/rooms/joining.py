@@ -50,7 +50,7 @@ SELECT code FROM members JOIN invites ON invites.id = invite_id
 WHERE members.room_id = $1 AND user_id = $2 AND (status = 'kicked' OR status = 'left' AND outcome IS NOT NULL)
 """
 
-START_STANDS = Hook[Callable[[Services, Caller, str], Awaitable[bool]]]()
+START_WILL_HAPPEN = Hook[Callable[[Services, Caller, str], Awaitable[bool]]]()
 """With a room whose `starts_at` is to come. It returns whether that start would take place as things are."""
 
 Offered = Annotated[str, msgspec.Meta(max_length=256)]
@@ -103,20 +103,20 @@ class JoinPreview(msgspec.Struct, frozen=True):
 
 
 @Batched
-async def _look(services: Services, asked: list[JoinKey]) -> list[JoinContext | None]:
+async def _find_context(services: Services, asked: list[JoinKey]) -> list[JoinContext | None]:
     return await find_join_contexts(services.coordinator.database, asked)
 
 
-async def _look_with_invite(
+async def _find_context_and_code(
     services: Services, caller: Caller, room: str, asked: DoorRequest | JoinRequest
 ) -> tuple[JoinContext | None, str | None]:
     """With the code offered. For someone who is returning, that is the one that they last came by."""
     user, code = caller.token.user if caller.token else "", asked.invite
-    context = await _look(services, (room, user, code), group=caller.address)
+    context = await _find_context(services, (room, user, code), group=caller.address)
     was_here = context is not None and context.member.status in (Status.KICKED, Status.LEFT)
     if was_here and asked.returning and not code and await unbanned_login(services, caller):
         code = await services.coordinator.database.fetchval(_OWN_INVITE, room, user)
-        context = await _look(services, (room, user, code), group=caller.address)
+        context = await _find_context(services, (room, user, code), group=caller.address)
     return context, code
 
 
@@ -133,7 +133,7 @@ async def preview(
 ) -> JoinPreview:
     began = time.monotonic()
     database, user = services.coordinator.database, caller.token.user if caller.token else ""
-    context, _ = await _look_with_invite(services, caller, room, asked)
+    context, _ = await _find_context_and_code(services, caller, room, asked)
     login = await unbanned_login(services, caller)  # Content first, rights second.
     known = login is not None and login.only_room in (None, room)
     if context is None:
@@ -161,8 +161,8 @@ async def preview(
         if shared.is_newer_than(began):  # Content first, rights second.
             return await preview(services, caller, room, asked, shared)
     to_come = not context.kept_out and (settings.starts_at or 0) > now * 1000
-    for stands in services.listeners(START_STANDS):
-        to_come = to_come and await stands(services, caller, room)
+    for will_happen in services.listeners(START_WILL_HAPPEN):
+        to_come = to_come and await will_happen(services, caller, room)
     return JoinPreview(
         room,
         name,
@@ -196,7 +196,7 @@ async def join_room(
 
 
 async def _try_to_join(services: Services, caller: Caller, room: str, asked: JoinRequest) -> Joined:
-    seen, code = await _look_with_invite(services, caller, room, asked)
+    seen, code = await _find_context_and_code(services, caller, room, asked)
     if seen is None:
         raise no_such_room()
     entrant = Entrant(caller.require_token(), code, seen)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from consistency import Transaction
 from realtime.access.domains import PERMISSION, advance_access, rooms_of
-from realtime.access.names import Register, RoomName, Slot, wish
+from realtime.access.names import Register, RoomName, Slot, wanted_name
 from realtime.features.rooms.presence import Place, announce_new_name
 
 MAX_FORMER_NAMES = 10
@@ -78,10 +78,10 @@ async def give_names(
     """Returns each one's name in the room, and whose changed. The caller must advance a fence of those."""
     if not own_names:
         return {}, []
-    wishes = {place: wish(place[0], name) for place, name in own_names.items()}
-    asked = [(*place, *wanted.own.slot, wanted.key) for place, wanted in wishes.items()]
+    wanted_names = {place: wanted_name(place[0], name) for place, name in own_names.items()}
+    asked = [(*place, *wanted.own.slot, wanted.key) for place, wanted in wanted_names.items()]
     rows = await transaction.connection.fetch(_LOOK_UP, *zip(*asked, strict=True))
-    found = list(zip(wishes.items(), rows, strict=True))
+    found = list(zip(wanted_names.items(), rows, strict=True))
     register = Register(
         [wanted.own.slot for (_, wanted), row in found if row["is_taken"]]
         + [Slot(wanted.key, row["highest"]) for (_, wanted), row in found if row["highest"]]

@@ -35,15 +35,15 @@ from realtime.features.rooms.store import (
 )
 
 _STEP = 200
-_WAITING = """
+_FROM_MUTED_NEWCOMERS = """
 FROM members WHERE room_id = $1 AND status = 'member'
 AND mute_reason IN ('newcomer_wait', 'newcomer_approval')
 """
 _ITEMS = f"""
 SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, {MUTE_SQL} AS mute
-{_WAITING} ORDER BY since, user_id LIMIT {PAGE}
+{_FROM_MUTED_NEWCOMERS} ORDER BY since, user_id LIMIT {PAGE}
 """
-_OUTDATED = f"SELECT user_id {_WAITING} AND mute_reason = ANY($2) ORDER BY since DESC LIMIT $3"
+_OUTDATED = f"SELECT user_id {_FROM_MUTED_NEWCOMERS} AND mute_reason = ANY($2) ORDER BY since DESC LIMIT $3"
 
 
 class Newcomer(msgspec.Struct, frozen=True):
@@ -65,7 +65,7 @@ NEWCOMERS_RESOURCE = State(
         "newcomers",
         Newcomers,
         sources=[ACCESS],
-        load=list_loader(Newcomers, _ITEMS, f"SELECT count(*) {_WAITING}"),
+        load=list_loader(Newcomers, _ITEMS, f"SELECT count(*) {_FROM_MUTED_NEWCOMERS}"),
     ),
     topic=ACCESS_TOPIC,
     coalesced=True,

@@ -1,7 +1,7 @@
 """An item that starts to play at a set time."""
 
 from realtime.engine.feature import Feature
-from realtime.features.rooms.joining import START_STANDS
+from realtime.features.rooms.joining import START_WILL_HAPPEN
 from realtime.features.schedule import calendar, starting, store
 
 FEATURE = Feature(
@@ -9,5 +9,5 @@ FEATURE = Feature(
     resources=[store.SCHEDULE_RESOURCE],
     endpoints=[calendar.export_start],
     timers=[starting.start_on_time],
-    listeners=[START_STANDS.listener(store.start_stands)],
+    listeners=[START_WILL_HAPPEN.listener(store.will_start)],
 )

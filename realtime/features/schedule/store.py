@@ -1,4 +1,4 @@
-"""A room's latest scheduled start, and whether it still stands."""
+"""A room's latest scheduled start, and whether it will still happen."""
 
 from typing import Literal, NamedTuple
 
@@ -81,18 +81,18 @@ async def find_problem(connection: Connection, room: str, start: StoredStart) ->
 
 
 @Batched
-async def _stand(services: Services, rooms: list[str]) -> list[bool]:
-    stands = {}
+async def _will_start(services: Services, rooms: list[str]) -> list[bool]:
+    will_happen = {}
     async with services.coordinator.database.connection() as connection:
         for room in set(rooms):
             start = await find_start(connection, room)
-            stands[room] = start is not None and not await find_problem(connection, room, start)
-    return [stands[room] for room in rooms]
+            will_happen[room] = start is not None and not await find_problem(connection, room, start)
+    return [will_happen[room] for room in rooms]
 
 
-async def start_stands(services: Services, caller: Caller, room: str) -> bool:
-    """A crowd at the door shares the queries."""
-    return await _stand(services, room, group=caller.address)
+async def will_start(services: Services, caller: Caller, room: str) -> bool:
+    """A crowd of previews shares the queries."""
+    return await _will_start(services, room, group=caller.address)
 
 
 async def _load(connection: Connection, room: str) -> Versioned[Schedule]:

@@ -29,14 +29,16 @@ T = TypeVar("T")
 
 _INCOMING = "incoming"
 _WRITE_BYTES = 2**18
-_QUICK_SECONDS = 4
+_TIMEOUT_SECONDS = 4
 _STALE_SECONDS = 3600
 _PART_NAME = re.compile("0|[1-9][0-9]*")
 # Apart, so that waiting for writes never holds up a look at a film that is being served.
-_WRITERS, _LOOKERS = DiskThreads(4), DiskThreads(8)
+_WRITERS, _READERS = DiskThreads(4), DiskThreads(8)
 
 
-async def _slowly(work: Callable[[], T], threads: DiskThreads = _WRITERS, within: float | None = None) -> T:
+async def _in_thread(
+    work: Callable[[], T], threads: DiskThreads = _WRITERS, within: float | None = None
+) -> T:
     try:
         return await threads.run(work, within=within)
     except TimeoutError:
@@ -47,9 +49,9 @@ async def _slowly(work: Callable[[], T], threads: DiskThreads = _WRITERS, within
         raise Refusal("upload.disk_error", cause=error.strerror or "") from None
 
 
-async def _quickly(work: Callable[[], T]) -> T:
+async def _with_timeout(work: Callable[[], T]) -> T:
     """For what may run under a lock, which a hung network share must not keep."""
-    return await _slowly(work, _LOOKERS, _QUICK_SECONDS)
+    return await _in_thread(work, _READERS, _TIMEOUT_SECONDS)
 
 
 def root(config: Config) -> Path:
@@ -73,11 +75,11 @@ def _sync(path: Path) -> None:
 
 
 async def folders(config: Config) -> list[str]:
-    return await _quickly(partial(_names_in, root(config)))
+    return await _with_timeout(partial(_names_in, root(config)))
 
 
 async def free_bytes(config: Config) -> int:
-    return await _quickly(partial(_free_at, root(config)))
+    return await _with_timeout(partial(_free_at, root(config)))
 
 
 async def make_folder(config: Config, folder: str) -> None:
@@ -85,7 +87,7 @@ async def make_folder(config: Config, folder: str) -> None:
         root(config).mkdir(0o700, parents=True, exist_ok=True)
         (root(config) / folder).mkdir(0o700)
 
-    await _quickly(make)
+    await _with_timeout(make)
 
 
 async def delete(config: Config, folder: str, media: str) -> None:
@@ -93,11 +95,11 @@ async def delete(config: Config, folder: str, media: str) -> None:
         with suppress(FileNotFoundError):  # No part ever came, or another node is deleting them too.
             shutil.rmtree(root(config) / folder / media)
 
-    await _slowly(delete_all)
+    await _in_thread(delete_all)
 
 
 async def stored_uploads(config: Config, folder: str) -> set[str]:
-    return set(await _quickly(partial(_names_in, root(config) / folder))) - {_INCOMING}
+    return set(await _with_timeout(partial(_names_in, root(config) / folder))) - {_INCOMING}
 
 
 async def delete_stale_pieces(config: Config, folder: str) -> None:
@@ -109,7 +111,7 @@ async def delete_stale_pieces(config: Config, folder: str) -> None:
                 if path.stat().st_mtime < time.time() - _STALE_SECONDS:
                     path.unlink()
 
-    await _slowly(delete_stale)
+    await _in_thread(delete_stale)
 
 
 class Files:
@@ -122,8 +124,8 @@ class Files:
 
     async def source(self) -> Source:
         upload = self._upload
-        await _quickly(self._require_folder)
-        path = str(await _quickly(self._path.resolve))
+        await _with_timeout(self._require_folder)
+        path = str(await _with_timeout(self._path.resolve))
         key = upload.id.encode().hex()
         return Source(path=path, name=upload.name, size=upload.size, key=key, part_size=upload.part_size)
 
@@ -133,11 +135,11 @@ class Files:
             numbers = map(int, filter(_PART_NAME.fullmatch, _names_in(self._path)))
             return set(numbers).intersection(self._upload.parts)
 
-        return await _quickly(list_parts)
+        return await _with_timeout(list_parts)
 
     async def has(self, parts: range) -> bool:
         if len(parts) == 1:
-            return await _quickly((self._path / str(parts[0])).exists)
+            return await _with_timeout((self._path / str(parts[0])).exists)
         return (await self.present()).issuperset(parts)
 
     @asynccontextmanager
@@ -158,7 +160,7 @@ class Files:
                 file.write(data)
 
         try:
-            await _slowly(begin)
+            await _in_thread(begin)
             got, unwritten = 0, bytearray()
             async for chunk in chunks:
                 got += len(chunk)
@@ -166,15 +168,15 @@ class Files:
                 if got > size:
                     break
                 if len(unwritten) >= _WRITE_BYTES or got == size:
-                    await _slowly(partial(append, unwritten))
+                    await _in_thread(partial(append, unwritten))
                     unwritten = bytearray()
             if got != size:
                 raise Refusal("upload.wrong_size", part=part, size=size)
-            await _slowly(partial(_sync, temporary))
+            await _in_thread(partial(_sync, temporary))
             yield temporary
-            await _slowly(partial(_sync, self._path))
+            await _in_thread(partial(_sync, self._path))
         finally:
-            await _slowly(partial(temporary.unlink, missing_ok=True))
+            await _in_thread(partial(temporary.unlink, missing_ok=True))
 
     async def keep(self, part: int, temporary: Path) -> None:
         """Needs the upload's lock. A part is never replaced, since results made from it are cached."""
@@ -184,7 +186,7 @@ class Files:
             if not path_exists(final := self._path / str(part)):
                 temporary.rename(final)
 
-        await _quickly(rename)
+        await _with_timeout(rename)
 
     def _require_folder(self) -> None:
         if not path_exists(self._folder):

@@ -48,7 +48,7 @@ class UploadSize(Fields, frozen=True):
 
 
 async def require_uploads(config: Config, connection: Connection, room: str) -> None:
-    """Anyone may create a room, so it is the owner's standing on the server that opens its disk."""
+    """Anyone may create a room, so what counts is what the operator allows the room's owner."""
     if not (config.upload_quota and config.room_upload_quota):
         raise Refusal("upload.turned_off")
     if config.uploaders == "anyone":

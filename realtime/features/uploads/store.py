@@ -12,7 +12,7 @@ from realtime.features.watching.store import delete_items
 
 SCHEME = "upload"
 MAX_WANTED = 32
-CLAIM_SECONDS = 30
+FOLDER_LEASE_SECONDS = 30
 """Once no node has seen the folder for this long, another may take its place."""
 UPLOADER_ACTIVE_AT = """(
     SELECT max(active_at) FROM uploads AS same
@@ -21,7 +21,7 @@ UPLOADER_ACTIVE_AT = """(
 """A file that waits behind the same person's others has not been abandoned."""
 
 _COLUMNS = ", ".join(Upload.__struct_fields__)
-_FOLDER = f"name, seen_at > now() - interval '{CLAIM_SECONDS} s' AS in_use"
+_FOLDER = f"name, seen_at > now() - interval '{FOLDER_LEASE_SECONDS} s' AS in_use"
 _INSERT = """
 INSERT INTO uploads (id, room_id, user_id, folder, name, fingerprint, size, part_size)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)

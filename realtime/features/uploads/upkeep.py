@@ -44,7 +44,7 @@ async def tend_folder(services: Services) -> None:
         _warn_once(services, text, missing=str(disk.root(config) / current))
     await store.note_seen(database, visible)
     query = f"SELECT folder, id FROM upload_deletions WHERE folder = ANY($1) LIMIT {_STEP}"
-    # One at a time, with the claim renewed in between, since a large film takes a while.
+    # One at a time, with the lease renewed in between, since a large film takes a while.
     for folder, media in await database.fetch(query, visible):
         await disk.delete(config, folder, media)
         await database.fetch("DELETE FROM upload_deletions WHERE id = $1", media)

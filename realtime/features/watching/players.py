@@ -77,12 +77,12 @@ _CHOOSING = "trouble = 'no_copy' AND media_id = room.media"
 # These stop at the first player that they find. A CASE, so that only the awaited are looked up in `members`.
 _ANY_AWAITED = f"EXISTS ({_ANY_PLAYER} AND CASE WHEN {AWAITED} THEN {IS_MEMBER} END)"
 _ANY_CHOOSING = f"EXISTS ({_ANY_PLAYER} AND present AND {_CHOOSING})"
-_GLANCE = f"""
+_PRECHECK = f"""
 SELECT id, at, waiting, waiting AND {_ANY_AWAITED}, waiting AND {_ANY_CHOOSING},
        EXISTS ({_ANY_PLAYER} OFFSET {LARGE})
 FROM {STORED_ROOM} WHERE id = ANY((SELECT $1::text[])::text[])
 """
-_FIRST_LOOK = f"""
+_STILL_WAITING = f"""
 SELECT EXISTS ({_ANY_PLAYER}) AS any_player, {_ANY_AWAITED} AND NOT {_ANY_CHOOSING} AS still_waiting FROM {{}}
 """
 
@@ -116,7 +116,7 @@ UPDATE players SET present = true, departed_at = NULL, closed_at = NULL WHERE ro
 """
 
 
-class Glance(NamedTuple):
+class Precheck(NamedTuple):
     """What can be seen of a room without its lock, and without counting its players."""
 
     room: str
@@ -168,9 +168,9 @@ def _given(room: str, state: Playback) -> tuple[object, ...]:
     return room, state.cue, is_ready_check(state), state.media
 
 
-async def glance_at(database: Database, rooms: Sequence[str]) -> list[Glance]:
+async def precheck_rooms(database: Database, rooms: Sequence[str]) -> list[Precheck]:
     """In the order given."""
-    found = {row["id"]: Glance(*row) for row in await database.fetch(_GLANCE, rooms)}
+    found = {row["id"]: Precheck(*row) for row in await database.fetch(_PRECHECK, rooms)}
     return [found[room] for room in rooms if room in found]
 
 
@@ -179,7 +179,7 @@ async def count_for_wait(transaction: Transaction, room: str, old: Playback, new
     if (new.cue, new.media, is_ready_check(new)) == (old.cue + 1, old.media, False):
         any_player, still_waiting = (await transaction.read(SEEK_VIEW(room))).value
     else:
-        query = _FIRST_LOOK.format(_GIVEN_ROOM)
+        query = _STILL_WAITING.format(_GIVEN_ROOM)
         [(any_player, still_waiting)] = await transaction.connection.fetch(query, *_given(room, new))
     if still_waiting:
         return Players(present=1, awaited=1, able=1)
@@ -218,7 +218,7 @@ def _players_from_row(row: dict[str, Any] | None) -> Versioned[Players]:
     return Versioned(_sum(row["groups"] or (), row["played_at"]) if row else Players(), (0,))
 
 
-def _first_look_from_row(row: dict[str, Any] | None) -> Versioned[tuple[bool, bool]]:
+def _still_waiting_from_row(row: dict[str, Any] | None) -> Versioned[tuple[bool, bool]]:
     return Versioned((row["any_player"], row["still_waiting"]) if row else (False, False), (0,))
 
 
@@ -239,10 +239,10 @@ SEEK_VIEW = RowView(
     tuple[bool, bool],
     sources=[PLAYBACK],
     query=f"""
-        SELECT look.* FROM playback AS stored, LATERAL ({_FIRST_LOOK.format(_ROOM_AFTER_SEEK)}) AS look
+        SELECT found.* FROM playback AS stored, LATERAL ({_STILL_WAITING.format(_ROOM_AFTER_SEEK)}) AS found
         WHERE room_id = $1
     """,
-    build=_first_look_from_row,
+    build=_still_waiting_from_row,
 )
 
 

@@ -185,7 +185,7 @@ READINESS_RESOURCE = State(
     coalesced=True,
     also_after=("playback",),
     sent_with="playback",
-    patience=QUIET_WAIT,
+    delay=QUIET_WAIT,
     max_age=5.0,
     # Only a change of trouble is in the log. Other reports count during a wait, when the tally has players.
     polled_while=lambda readiness: readiness.players > 0,

@@ -1,8 +1,8 @@
 """The jobs that run `progress.review` on a room when its alarm is due, or its players report or leave.
 
-One query reads the alarms of all rooms, so a room with nothing about to happen costs no statement. Another,
-which takes no lock, finds the rooms that are still waiting for someone, so a wait costs one review however
-many report in it. That query only puts a review off: a request stands until its review has run.
+One query reads the alarms of all rooms, so a room with nothing about to happen costs no statement. Another, the
+precheck, takes no lock and finds the rooms that are still waiting for someone, so a wait costs one review
+however many report in it. It only puts a review off: a request stands until its review has run.
 """
 
 import asyncio
@@ -13,12 +13,12 @@ from consistency import Transaction, Unavailable
 from realtime.access.domains import ROOM
 from realtime.engine.jobs import drain, wake
 from realtime.engine.services import Services
-from realtime.features.watching.players import PLAYERS_VIEW, Glance, glance_at
+from realtime.features.watching.players import PLAYERS_VIEW, Precheck, precheck_rooms
 from realtime.features.watching.progress import review
 from realtime.features.watching.store import PLAYBACK_VIEW
 
 TICK = 0.025
-"""The least time between two glances, so that the rooms of a busy node share statements and commits."""
+"""The least time between two prechecks, so that a busy node's rooms share statements and commits."""
 POLL = 0.5
 MAX_REVIEWS_AT_ONCE = 32
 QUIET_WAIT = 0.5
@@ -39,7 +39,7 @@ class Reviewer:
     def __init__(self) -> None:
         self.alarms: dict[str, float] = {}
         self.requested: dict[str, float] = {}
-        """When to glance at each room next."""
+        """When to precheck each room next."""
         self.unsignalled: set[str] = set()
         self.troubles_changed: set[str] = set()
         self.running: dict[str, asyncio.Task[None]] = {}
@@ -58,7 +58,7 @@ class Reviewer:
         self._silent_until = _still_ahead(self._silent_until, now)
         times = self._next_times()
         if due := sorted((room for room, at in times.items() if at <= now), key=times.__getitem__):
-            await self._glance(services, due, now)
+            await self._precheck(services, due, now)
             self._start_reviews(services)
         self._set_timer(services)
         failure, self._failure = self._failure, None
@@ -85,35 +85,35 @@ class Reviewer:
             wait = min(times) - services.coordinator.now()
             self._timer = asyncio.get_running_loop().call_later(wait, wake, services, run_reviews)
 
-    async def _glance(self, services: Services, rooms: list[str], now: float) -> None:
+    async def _precheck(self, services: Services, rooms: list[str], now: float) -> None:
         self.requested |= dict.fromkeys(rooms, now + POLL)  # A request that comes meanwhile overwrites this.
         try:
-            glances = await glance_at(services.coordinator.database, rooms)
+            prechecks = await precheck_rooms(services.coordinator.database, rooms)
         except Unavailable:
             await asyncio.sleep(POLL)
             raise
-        for glance in glances:
-            room = glance.room
+        for precheck in prechecks:
+            room = precheck.room
             if self.alarms.get(room, math.inf) <= now:
                 del self.alarms[room]
-                self._ready[room] = not glance.large
-            elif glance.still_waiting:
-                self._signal_progress(services, glance, now)
-            elif glance.wait_is_over or room not in self._not_before:
-                self._ready[room] = not glance.large
+                self._ready[room] = not precheck.large
+            elif precheck.still_waiting:
+                self._signal_progress(services, precheck, now)
+            elif precheck.wait_is_over or room not in self._not_before:
+                self._ready[room] = not precheck.large
             else:
-                self.glance_by(room, self._not_before[room])
+                self.precheck_by(room, self._not_before[room])
 
-    def glance_by(self, room: str, at: float) -> None:
+    def precheck_by(self, room: str, at: float) -> None:
         self.requested[room] = min(self.requested.get(room, at), at)
 
-    def _signal_progress(self, services: Services, glance: Glance, now: float) -> None:
-        room = glance.room
+    def _signal_progress(self, services: Services, precheck: Precheck, now: float) -> None:
+        room = precheck.room
         if room not in self.unsignalled:
             return
         # The pumps load the first tally unasked.
-        if now < (until := max(glance.at / 1000 + 2 * QUIET_WAIT, self._silent_until.get(room, 0))):
-            self.glance_by(room, until)
+        if now < (until := max(precheck.at / 1000 + 2 * QUIET_WAIT, self._silent_until.get(room, 0))):
+            self.precheck_by(room, until)
         else:
             self.unsignalled.remove(room)
             self._silent_until[room] = now + QUIET_WAIT
@@ -151,7 +151,7 @@ class Reviewer:
 
 def request_review(services: Services, room: str, *, troubles_changed: bool = False) -> None:
     reviewer = services.local(Reviewer)
-    reviewer.glance_by(room, services.coordinator.now())
+    reviewer.precheck_by(room, services.coordinator.now())
     reviewer.unsignalled.add(room)
     wake(services, run_reviews)
     if troubles_changed and room not in reviewer.troubles_changed:

@@ -178,20 +178,20 @@ async def _count_later(services: Services, room: str, voter: str) -> None:
 
 
 async def count_votes(services: Services) -> None:
-    coordinator, uncounted, most = services.coordinator, services.local(_Uncounted), 0
+    coordinator, uncounted, max_votes = services.coordinator, services.local(_Uncounted), 0
 
     async def count(room: str) -> None:
-        nonlocal most
+        nonlocal max_votes
         voter = uncounted.last_voter.pop(room, None)
         async with coordinator.database.connection() as connection:
             cue = (await load_playback(connection, room)).value.cue
             tally = (await _load_tally(connection, room, voter)).value
-        most = max(most, tally.votes)
+        max_votes = max(max_votes, tally.votes)
         if tally.carried:
             await coordinator.write(partial(_skip_counted, room=room, cue=cue), exclusive=[ROOM(room)])
 
     await drain(uncounted.rooms, count, at_once=2)
-    await asyncio.sleep(most * _WINDOW_PER_VOTE)
+    await asyncio.sleep(max_votes * _WINDOW_PER_VOTE)
 
 
 async def _skip_counted(transaction: Transaction, room: str, cue: int) -> None:

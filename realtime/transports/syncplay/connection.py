@@ -87,10 +87,10 @@ class Connection(asyncio.Protocol):
         for _ in range(_LINES_BETWEEN_PAUSES):
             if self._is_paused or self._is_closed or not buffer:
                 return
-            most = wire.MAX_LINE_BYTES if self._is_admitted else MAX_HELLO_BYTES
-            if (end := buffer.find(b"\n", 0, most)) < 0:
-                if len(buffer) >= most:
-                    self.hang_up(f"A line may have at most {most // 1024} KiB.")
+            limit = wire.MAX_LINE_BYTES if self._is_admitted else MAX_HELLO_BYTES
+            if (end := buffer.find(b"\n", 0, limit)) < 0:
+                if len(buffer) >= limit:
+                    self.hang_up(f"A line may have at most {limit // 1024} KiB.")
                 elif not self._spend(1):  # Or a line that comes a byte at a time would be free.
                     self._refuse_flood()
                 return

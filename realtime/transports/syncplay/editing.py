@@ -8,7 +8,7 @@ from realtime.access.tokens import PERSONAL_LINK
 from realtime.client.protocol import Item
 from realtime.engine.peers import ErrorFrame
 from realtime.transports.syncplay import playlist, wire
-from realtime.transports.syncplay.following import Follower
+from realtime.transports.syncplay.following import PlayerFollower
 from realtime.transports.syncplay.output import Output
 from realtime.transports.syncplay.people import SERVER
 from realtime.transports.syncplay.playlist import Links, Listing
@@ -25,7 +25,7 @@ PUSH_SECONDS = 0.2
 
 
 class PlaylistEditor:
-    def __init__(self, output: Output, requests: Requests, follower: Follower, links: Links) -> None:
+    def __init__(self, output: Output, requests: Requests, follower: PlayerFollower, links: Links) -> None:
         self._output, self._requests, self._follower, self._links = output, requests, follower, links
         self.items: Sequence[Item] = ()
         self.listing = Listing()

@@ -28,7 +28,7 @@ AUTOPLAY_SECONDS = 9.0
 """After going on to the next item by itself, it may press play."""
 ECHO_SECONDS = 2.0
 """After a forced seek it may see the old position once more."""
-WISH_SECONDS = 3.0
+PENDING_SECONDS = 3.0
 TOLERANCE = 0.35
 MIN_CORRECTION_GAP, MAX_CORRECTION_GAP = 2.0, 32.0
 MAX_LEAD = 2.0
@@ -44,7 +44,7 @@ class Stage(Enum):
     FOLLOWING = auto()
 
 
-class Wish(NamedTuple):
+class PendingCommand(NamedTuple):
     """A viewer's command. Until the room shows it, their player is left as they set it."""
 
     action: Literal["play", "pause", "seek"]
@@ -53,7 +53,7 @@ class Wish(NamedTuple):
     at: float
 
 
-class Follower:
+class PlayerFollower:
     def __init__(self, playback: Playback) -> None:
         self.playback = playback
         self.stage = Stage.NO_FILE
@@ -63,7 +63,7 @@ class Follower:
         self.must_seek = False
         self._duration = math.inf
         self._at_end = False
-        self._wish: Wish | None = None
+        self._pending: PendingCommand | None = None
         self._loaded_at = self._link_opened_at = self._moved_at = self._ended_at = -math.inf
         self._stopped_at = self._forced_at = self._seen_at = -math.inf
         self._seen = self._before_forced = 0.0
@@ -85,41 +85,41 @@ class Follower:
     def check_again(self, now: float) -> None:
         """Obey nothing until the player has been put back in step."""
         if self.stage is Stage.FOLLOWING:
-            self.stage, self._loaded_at, self._wish = Stage.LOADING, now, None
+            self.stage, self._loaded_at, self._pending = Stage.LOADING, now, None
 
     def _enter(self, stage: Stage) -> None:
-        self.stage, self._wish = stage, None
+        self.stage, self._pending = stage, None
         self.arrived = self.stalled = self._at_end = False
 
     def room_changed(self, new: Playback, now: float) -> bool:
         """Returns whether it is what this viewer asked for."""
-        old, wish, self.playback = self.playback, self._wish, new
+        old, pending, self.playback = self.playback, self._pending, new
         if old.playing and not new.playing:
             self._stopped_at, self.stalled = now, False
         if moved := new.cue != old.cue:
             self.arrived = self._at_end = False
             self._moved_at = now
-        if wish and wish.action == "seek":  # Any other move may be one of the viewer's earlier seeks.
-            granted = moved and abs(new.position - wish.position) < 0.01
+        if pending and pending.action == "seek":  # Any other move may be one of the viewer's earlier seeks.
+            granted = moved and abs(new.position - pending.position) < 0.01
         else:
-            granted = wish is not None and wish.paused != bool(new.playing or new.wait)
+            granted = pending is not None and pending.paused != bool(new.playing or new.wait)
             self.must_seek |= moved
         if granted:
-            self._wish = None
+            self._pending = None
         return granted
 
     def is_plain_seek(self, new: Playback) -> bool:
         """Whether, after `room_changed`, its `playstate` would be a forced seek to the room's position."""
-        old, is_free = self.playback, not self._wish and self.stage is not Stage.OTHER_ITEM
+        old, is_free = self.playback, not self._pending and self.stage is not Stage.OTHER_ITEM
         return is_free and new.cue != old.cue and new.media == old.media and new.position < self._duration
 
-    def refused(self, wish: Wish) -> None:
-        if self._wish is wish:
-            self._wish, self.must_seek = None, True
+    def refused(self, pending: PendingCommand) -> None:
+        if self._pending is pending:
+            self._pending, self.must_seek = None, True
 
     @property
     def is_seek_due(self) -> bool:
-        return self.must_seek and not self._wish
+        return self.must_seek and not self._pending
 
     def is_near_end(self, now: float) -> bool:
         return self.playback.playing and position_at(self.playback, now * 1000) > self._duration - END_SECONDS
@@ -135,10 +135,10 @@ class Follower:
 
     def playstate(self, now: float) -> tuple[float, bool, bool]:
         """What to send now: the position, whether it is paused, and whether the player must seek there."""
-        if wish := self._wish:
-            if now < wish.at + WISH_SECONDS:
-                return wish.position + (0 if wish.paused else now - wish.at), wish.paused, False
-            self.refused(wish)
+        if pending := self._pending:
+            if now < pending.at + PENDING_SECONDS:
+                return pending.position + (0 if pending.paused else now - pending.at), pending.paused, False
+            self.refused(pending)
         if self.stage is Stage.LOADING and now >= self._loaded_at + LOAD_SECONDS:
             self.stage, self.must_seek, self._moved_at = Stage.PLACING, True, now
         position, paused = self._target(now)
@@ -158,7 +158,7 @@ class Follower:
             return max(min(position, self._duration - 0.1), 0), True
         return position, not playback.playing or now * 1000 < playback.at
 
-    def command(self, position: float, paused: bool, is_seek: bool, now: float) -> Wish | None:
+    def command(self, position: float, paused: bool, is_seek: bool, now: float) -> PendingCommand | None:
         """For a playstate that Syncplay calls a change. Returns what to ask of the room, if anything."""
         if self._is_end_of_file(position, paused, is_seek, now):
             self._at_end, self._ended_at = (
@@ -172,19 +172,19 @@ class Follower:
             self.must_seek |= is_seek and self.stage in (Stage.PLACING, Stage.FOLLOWING)
             return None
         is_so_already = not (self.playback.playing or self.playback.wait) if paused else self.playback.playing
-        if is_so_already and not (is_seek or self._wish):
+        if is_so_already and not (is_seek or self._pending):
             return None
         action: Literal["play", "pause", "seek"] = "seek" if is_seek else "pause" if paused else "play"
-        self._wish = Wish(action, round(max(position, 0), 3), paused, now)
+        self._pending = PendingCommand(action, round(max(position, 0), 3), paused, now)
         self._seen, self._seen_at, self._seen_playing, self._was_off = position, now, False, False
-        return self._wish
+        return self._pending
 
     def _is_end_of_file(self, position: float, paused: bool, is_seek: bool, now: float) -> bool:
         if not is_seek:
             return paused and position > self._duration - END_SECONDS
         # How it goes on to the next item. A viewer's own seek leaves a playing player playing.
         was_playing = self.playback.playing or now < self._stopped_at + ECHO_SECONDS
-        return paused and position == 0 and was_playing and not self._wish
+        return paused and position == 0 and was_playing and not self._pending
 
     def _is_blind(self, position: float, now: float) -> bool:
         return position < _NEAR and now < self._link_opened_at + BLIND_UNTIL
@@ -194,7 +194,7 @@ class Follower:
             return not paused and now < self._ended_at + AUTOPLAY_SECONDS
         since_forced = now - self._forced_at
         # It may be blind since before this connection, which then does not know when the link was opened.
-        seemed_stuck = not self._wish and self._seen < _NEAR and self._target(now)[0] > 3 * _NEAR
+        seemed_stuck = not self._pending and self._seen < _NEAR and self._target(now)[0] > 3 * _NEAR
         return (
             seemed_stuck
             or (position < _NEAR and now < max(self._loaded_at, self._ended_at) + REWIND_SECONDS)
@@ -206,7 +206,7 @@ class Follower:
 
     def saw(self, position: float, paused: bool, now: float) -> None:
         """For a playstate that only says where the player is."""
-        if self.stage not in (Stage.PLACING, Stage.FOLLOWING) or self._wish or self.must_seek:
+        if self.stage not in (Stage.PLACING, Stage.FOLLOWING) or self._pending or self.must_seek:
             return
         target, should_pause = self._target(now)
         can_tell = self._duration < math.inf and not (self._at_end or self._is_blind(position, now))

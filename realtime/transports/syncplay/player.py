@@ -13,7 +13,7 @@ from realtime.client.protocol import Item, Playback
 from realtime.engine.peers import ErrorFrame
 from realtime.transports.syncplay import playlist, wire
 from realtime.transports.syncplay.editing import PlaylistEditor
-from realtime.transports.syncplay.following import Follower, Stage, Wish
+from realtime.transports.syncplay.following import PendingCommand, PlayerFollower, Stage
 from realtime.transports.syncplay.output import Output
 from realtime.transports.syncplay.people import SERVER, People
 from realtime.transports.syncplay.pings import Pings
@@ -30,7 +30,7 @@ class Player:
         self, output: Output, requests: Requests, people: People, links: Links, playback: Playback, now: float
     ) -> None:
         self._output, self._requests, self._people, self._links = output, requests, people, links
-        self._follower, self._pings = Follower(playback), Pings()
+        self._follower, self._pings = PlayerFollower(playback), Pings()
         self.editor = PlaylistEditor(output, requests, self._follower, links)
         self.reporter = Reporter(output, requests, self._follower)
         self.started_at = math.inf
@@ -38,7 +38,7 @@ class Player:
         self._item_since = now
         self._has_gone_on = False
         """To another item, a moment before the room would."""
-        self._is_file_unclaimed = False
+        self._is_file_unmatched = False
         """It was opened in an empty room, so it is taken to be meant for the first item."""
         self._has_shared_seek = False
 
@@ -70,16 +70,16 @@ class Player:
     def _item_changed(self, item: Item | None, now: float) -> None:
         entry, file, self._item_since = item and self._links.entry(item), self.editor.file, now
         self.reporter.file_changed(None, None)
-        if file and entry and (entry.is_named(file) or self._is_file_unclaimed):
+        if file and entry and (entry.is_named(file) or self._is_file_unmatched):
             self._take_file(entry, file, now)
         elif file:
             self._follower.file_is_wrong()
-        self._has_gone_on = self._is_file_unclaimed = False
+        self._has_gone_on = self._is_file_unmatched = False
 
     def file_opened(self, file: wire.File, now: float) -> None:
         self.editor.file_opened(file, now)
         entries, entry = self.editor.listing.entries, self.editor.listing.current
-        self._has_gone_on, self._is_file_unclaimed = False, entry is None
+        self._has_gone_on, self._is_file_unmatched = False, entry is None
         if entry and (entry.is_named(file) or not any(other.is_named(file) for other in entries)):
             self._take_file(entry, file, now)
         else:
@@ -125,20 +125,20 @@ class Player:
         if playstate and is_current and isinstance(paused := playstate.paused, bool):
             if not is_change:
                 follower.saw(playstate.position + (0 if paused else self._pings.round_trip / 2), paused, now)
-            elif wish := follower.command(playstate.position, paused, bool(playstate.do_seek), now):
-                self._ask_for(wish)
+            elif pending := follower.command(playstate.position, paused, bool(playstate.do_seek), now):
+                self._ask_for(pending)
         if is_change or follower.is_seek_due:
             self._send_state(now)
         self._report(now)
 
-    def _ask_for(self, wish: Wish) -> None:
-        fields = {"position": wish.position} if wish.action == "seek" else {}
-        answered, media = partial(self._undo_if_refused, wish), self._follower.playback.media
-        self._requests.ask(f"playback.{wish.action}", answered, supersedes=True, media=media, **fields)
+    def _ask_for(self, pending: PendingCommand) -> None:
+        fields = {"position": pending.position} if pending.action == "seek" else {}
+        answered, media = partial(self._undo_if_refused, pending), self._follower.playback.media
+        self._requests.ask(f"playback.{pending.action}", answered, supersedes=True, media=media, **fields)
 
-    def _undo_if_refused(self, wish: Wish, refusal: ErrorFrame | None) -> None:
+    def _undo_if_refused(self, pending: PendingCommand, refusal: ErrorFrame | None) -> None:
         if refusal:
-            self._follower.refused(wish)
+            self._follower.refused(pending)
             self._output.tell(refusal.message)
             self._output.tick_in(0)
 

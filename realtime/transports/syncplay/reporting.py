@@ -4,7 +4,7 @@ from realtime.access.tokens import new_id
 from realtime.client.protocol import Playback
 from realtime.engine.peers import ErrorFrame
 from realtime.transports.syncplay import playlist
-from realtime.transports.syncplay.following import Follower, Stage
+from realtime.transports.syncplay.following import PlayerFollower, Stage
 from realtime.transports.syncplay.output import Output
 from realtime.transports.syncplay.requests import Requests
 
@@ -17,7 +17,7 @@ def is_ready_check(playback: Playback) -> bool:
 
 
 class Reporter:
-    def __init__(self, output: Output, requests: Requests, follower: Follower) -> None:
+    def __init__(self, output: Output, requests: Requests, follower: PlayerFollower) -> None:
         self._output, self._requests, self._follower = output, requests, follower
         self._page = new_id()
         self._duration: float | None = None

@@ -25,7 +25,7 @@ _NEEDS = {
     "readiness": "members.read",
     "chat": "chat.read",
 }
-MAX_HELD_CHAT, MAX_HOLD_SECONDS = 20, 5.0
+MAX_DELAYED_LINES, MAX_CHAT_DELAY = 20, 5.0
 """A chat line that comes before its player is running makes Syncplay drop the connection."""
 
 
@@ -57,8 +57,8 @@ class Session:
         self._notices: Sequence[str] = ()
         self._player: Player | None = None
         self._people: People
-        self._held: deque[bytes] = deque(maxlen=MAX_HELD_CHAT)
-        self._hold_until = 0.0
+        self._delayed_chat: deque[bytes] = deque(maxlen=MAX_DELAYED_LINES)
+        self._delay_chat_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
@@ -89,7 +89,7 @@ class Session:
         self._player = Player(self, self._requests, self._people, links, first["playback"], now)
         self._player.room_changed(None, first.get("playlist") or (), None, now)
         self.write(self._player.listed())
-        self._chat_is_live, self._hold_until, self._first = True, now + MAX_HOLD_SECONDS, {}
+        self._chat_is_live, self._delay_chat_until, self._first = True, now + MAX_CHAT_DELAY, {}
         self._show_notices(first.get("settings") or ())
         self._observe_allowed(first.get("me") or frozenset())  # One may have been granted meanwhile.
         self.tick()
@@ -101,8 +101,8 @@ class Session:
             return
         if line.state:
             player.heard(line.state, now)
-            if self._held:
-                self._send_held(now)
+            if self._delayed_chat:
+                self._send_delayed_chat(now)
         if line.set:
             self._set(player, line.set, now)
         if line.list:
@@ -206,19 +206,19 @@ class Session:
 
     def _say(self, name: str, text: str) -> None:
         """As one line: a terminal would obey control characters, and a new line could pass for another's."""
-        self._held.append(wire.chat(name, CONTROL_CHARACTER.sub(" ", text)))
-        self._send_held(self._now())
+        self._delayed_chat.append(wire.chat(name, CONTROL_CHARACTER.sub(" ", text)))
+        self._send_delayed_chat(self._now())
 
-    def _send_held(self, now: float) -> None:
-        if self._player and now >= min(self._player.started_at, self._hold_until):
-            self.write(b"".join(self._held))
-            self._held.clear()
+    def _send_delayed_chat(self, now: float) -> None:
+        if self._player and now >= min(self._player.started_at, self._delay_chat_until):
+            self.write(b"".join(self._delayed_chat))
+            self._delayed_chat.clear()
 
     def tick(self) -> None:
         if self._player and not self._closed:
             self._player.tick(now := self._now())
-            if self._held:
-                self._send_held(now)
+            if self._delayed_chat:
+                self._send_delayed_chat(now)
 
     def tick_in(self, seconds: float) -> None:
         loop = asyncio.get_running_loop()

@@ -34,7 +34,7 @@ class Backlogs:
         self.turns = asyncio.Semaphore(_SLICES_AT_ONCE)
         self._holders: dict[int, int] = {}
 
-    def hold(self, data: bytes) -> None:
+    def retain(self, data: bytes) -> None:
         holders = self._holders.get(id(data), 0)
         self._holders[id(data)] = holders + 1
         self.size += _REFERENCE if holders else _REFERENCE + _FRAME_OVERHEAD + len(data)
@@ -74,7 +74,7 @@ class Backlog:
         self._frames.append(data)
         self._written += written
         self.size += len(data) - written
-        self._node.hold(data)
+        self._node.retain(data)
 
     def abort(self) -> None:
         self._transport.abort()
@@ -95,16 +95,16 @@ class Backlog:
 
     def _write_slice(self) -> None:
         views: list[memoryview] = []
-        start, room = self._written, SLICE
+        start, space = self._written, SLICE
         for frame in itertools.islice(self._frames, _FRAMES_IN_A_SLICE):
-            views.append(memoryview(frame)[start : start + room])
-            start, room = 0, room - len(views[-1])
-            if not room:
+            views.append(memoryview(frame)[start : start + space])
+            start, space = 0, space - len(views[-1])
+            if not space:
                 break
         try:
             written = self._raw.sendmsg(views)
         except OSError:
-            # One byte is enough for the transport to wait until there is room, or to meet the same error.
+            # One byte is enough for the transport to wait until there is space, or to meet the same error.
             self._transport.write(bytes(views[0][: (written := 1)]))
         else:
             self._node.waiting[self._owner] = self._node.waiting.pop(self._owner)

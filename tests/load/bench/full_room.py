@@ -2,7 +2,7 @@
 
 import time
 
-from realtime.access.names import wish
+from realtime.access.names import wanted_name
 from tests.load.bench.options import options
 from tests.load.bench.report import Report
 from tests.load.bench.site import open_site
@@ -22,7 +22,7 @@ async def _arrivals(site, size):
     node, count = site.nodes[0], options.scaled(NEWCOMERS)
     _, room = await site.api.host(node, join_policy="open", max_members=size + 1)
     await site.admit(room, size)
-    await site.database.execute(_NAME_THEM, room.id, NAME, wish(room.id, NAME).key)
+    await site.database.execute(_NAME_THEM, room.id, NAME, wanted_name(room.id, NAME).key)
     await an_hour_passes(site.postgres.url(), room)
     guests = await in_parallel(lambda _: site.api.guest(node, NAME), range(count + 3))
     alone = []
