@@ -84,10 +84,8 @@ class Auditor:
             for domain in domains
         }
         self._recent: deque[Fence] = deque(maxlen=_SAMPLE)
-        for domain in domains:
-            node.metrics.violations.labels(
-                domain.name
-            )  # An alert on an increase needs to have seen the zero.
+        for domain in domains:  # An alert on an increase needs to have seen the zero.
+            node.metrics.violations.labels(domain.name)
 
     def note(self, written: Iterable[Fence]) -> None:
         self._recent.extend(written)

@@ -7,7 +7,7 @@ import msgspec
 from consistency import Transaction
 
 MAX_ENTRIES = 10_000
-"""In one room. The oldest make way."""
+"""In one room. The oldest are deleted."""
 OPERATOR = "operator"
 """The actor of what an administrator or the command line did. No user has this id."""
 

@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 MAX_BATCH = 50
 BUSY_PAUSE = 0.05
-"""After a batch of several, and after the one that follows it, so that the next is larger."""
+"""Seconds to wait after a batch of several calls, and after the next, so that more calls gather."""
 _CROWD = 10
 
 
@@ -82,7 +82,7 @@ class Batched(Generic[T, R]):
         pause: float = BUSY_PAUSE,
         passes: int = 0,
     ) -> None:
-        """With `passes`, a crowd is answered ten at a time, and the event loop makes that many for each."""
+        """With `passes`, callers are answered ten at a time, with that many loop passes each in between."""
         self.work, self._size, self._pause, self._passes = work, size, pause, passes
 
     async def __call__(

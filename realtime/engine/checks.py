@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from consistency import Readings, View
 
-# A message that closely follows others waits this long at most, so that a crowd's share one read.
+# A message that closely follows others waits this long at most, so that many share one read.
 _WINDOW_PER_SUBSCRIBER, _MAX_WINDOW = 0.0001, 0.08
 
 

@@ -13,11 +13,11 @@ from realtime.engine.resources import State
 from realtime.engine.services import Services
 
 MAX_KEPT_BYTES = 32 * 2**20
-"""For a node. A state that has made way is sent whole the next time."""
+"""For a node. A state that was evicted is sent whole the next time."""
 _MAX_STEPS = 32
 _PATCH_FRAME_EXTRA = 32
 UNKNOWN_EDITION = -1
-"""No patch begins there."""
+"""For an observer whose exact value is not known. Their next frame is the whole state."""
 _numbers = itertools.count(1)
 
 

@@ -1,7 +1,7 @@
 """When a pump writes events and signals to its sockets.
 
-A write costs the same for one message as for twenty. So each one to the whole room uses up time in proportion
-to the room, and only once a room has used more than it has had does its news wait, and go out together.
+A write costs the same for one message as for twenty. So each room has a token bucket of time, from which a
+write to everyone takes an amount for each socket. While it is empty, news waits, and then goes out together.
 """
 
 from collections import deque
@@ -13,7 +13,7 @@ SECONDS_PER_SOCKET = 30e-6
 """About six times what a write takes, which leaves the rest of the node's time to others."""
 MAX_WINDOW = 0.25
 _BURST = 0.25
-"""Seconds that a quiet room has in hand."""
+"""The bucket's size, in seconds."""
 _MAX_SIGNALS = 256
 
 

@@ -12,6 +12,7 @@ SHORT_BYTES = 16 * 1024
 MAX_VALUES = 10_000
 """In all lists and objects together. A short text cannot have more."""
 _REST_FOR_WORK = 3
+"""After parsing, a turn rests for this many times as long."""
 
 
 async def parse_long(budget: Budget, raw: str | bytearray, into: dict[str, Any]) -> None:

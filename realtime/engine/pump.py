@@ -47,7 +47,7 @@ _RETRY_PAUSE = 0.25
 # A push waits for the batch before it, so a batch is kept short.
 MAX_BATCH_REQUESTS = 256
 MAX_BATCH_BYTES = 2**20
-"""Of events, and again of replays. The one that crosses it is the last."""
+"""For events, and separately for replays. A batch ends with the first that goes over it."""
 _ROOMS_AT_ONCE = 2
 
 

@@ -47,7 +47,7 @@ class Replays:
         return any(load.resource is resource for load in self._loads)
 
     def note(self, batch: PushBatch) -> None:
-        """It is about to be sent to those who already observe."""
+        """Keep a batch that is about to be sent, for the observers whose replay is still loading."""
         self._loads = [load for load in self._loads if not all(answer.done() for answer in load.answers)]
         for load in self._loads:
             load.passed.events += batch.events.get(load.resource, ())

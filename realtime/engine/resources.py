@@ -48,9 +48,9 @@ class State(Resource):
     also_after: tuple[str, ...] = ()
     """Other topics whose news may change it."""
     sent_with: str | None = None
-    """One of those whose state goes to everyone at once. If both have news, they share a write."""
+    """A topic of `also_after` that is pushed at once. If this state has news too, they share a write."""
     delay: float = 0.0
-    """Seconds that it waits if only `sent_with` has news, since more is likely to follow."""
+    """Seconds that its push waits if only `sent_with` has news, since more is likely to follow."""
     coalesced: bool = False
     """Sent at most once in a window that grows with the room, for what changes as people come and go."""
     max_age: float | None = None

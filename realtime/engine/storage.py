@@ -104,10 +104,8 @@ async def find_usage(source: Connection | Database, quota: int) -> Usage:
 
 
 async def measure(services: Services) -> None:
-    found, usage = (
-        await find_usage(services.coordinator.database, quota(services.config)),
-        services.local(Usage),
-    )
+    found = await find_usage(services.coordinator.database, quota(services.config))
+    usage = services.local(Usage)
     usage.total, usage.over_share = found.total, found.over_share
 
 

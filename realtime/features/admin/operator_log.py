@@ -12,7 +12,7 @@ from realtime.engine.endpoints import Call, endpoint
 from realtime.features.accounts.store import person_sql
 
 MAX_ENTRIES = 10_000
-"""Of each action, so that creating many accounts does not push out a password reset. The oldest make way."""
+"""The newest of each action are kept, so that creating many accounts pushes out no password reset."""
 
 Action = Literal[
     "create-account",

@@ -26,7 +26,7 @@ VALID_MS = 20_000
 MAX_GAP_MS = 120_000
 """Someone who is back within this time, as after a reload or a restart, has not left."""
 MAX_VISITS = 100_000
-"""In one room. The oldest make way."""
+"""In one room. The oldest are deleted."""
 _PAUSE_PER_PERSON = 0.0005
 """A comparison reads everyone, so a pause that grows with the room keeps the cost linear."""
 _STEP = 5000

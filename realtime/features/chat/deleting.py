@@ -23,7 +23,7 @@ from realtime.features.rooms.store import save_room
 
 MAX_ANNOUNCED = 250
 """Deletions that one purge sends. Beyond that, starting afresh costs each observer less."""
-# What release 0.1.0 wrote has its author only in `data`. A message that repeats the notice was not pinned.
+# What release 0.1.0 wrote has its author only in `data`. A message later than the notice is not it.
 _TAKE_ALL_BY = """
 WITH taken AS (
     DELETE FROM chat_events WHERE room_id = $1 AND kind IN ('message', 'playback')

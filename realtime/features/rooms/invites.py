@@ -25,7 +25,7 @@ from realtime.errors import Refusal
 from realtime.features.rooms.member_rules import Member
 
 MAX_INVITES = 1000
-"""That work, in one room. As many more that were revoked are remembered."""
+"""In one room, not counting revoked ones. As many of those are kept too."""
 INVITE_CHANGES = Rate("changes to invites", burst=1000, every=1)
 _YEAR = 366 * 24 * 3600
 _LIST = """

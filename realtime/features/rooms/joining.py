@@ -110,7 +110,7 @@ async def _find_context(services: Services, asked: list[JoinKey]) -> list[JoinCo
 async def _find_context_and_code(
     services: Services, caller: Caller, room: str, asked: DoorRequest | JoinRequest
 ) -> tuple[JoinContext | None, str | None]:
-    """With the code offered. For someone who is returning, that is the one that they last came by."""
+    """The code is the one offered or, for someone who is returning, the one that they last came by."""
     user, code = caller.token.user if caller.token else "", asked.invite
     context = await _find_context(services, (room, user, code), group=caller.address)
     was_here = context is not None and context.member.status in (Status.KICKED, Status.LEFT)
@@ -189,7 +189,7 @@ async def join_room(
         try:
             return await _try_to_join(services, caller, room, asked)
         except Refusal as refusal:
-            # Each further turn means that a seat was free, and that someone else took it.
+            # Each further attempt means that a seat was free, and that someone else took it.
             is_full = refusal.reason == "room.full"
             if not (is_full and await make_space(services, room, queue=room, group=caller.address)):
                 raise

@@ -101,7 +101,7 @@ async def give_names(
 
 
 async def _keep_taken(transaction: Transaction, rows: Sequence[tuple[str, str, bytes, int]]) -> None:
-    """Each is a room, a user and a slot."""
+    """Keep former names from being given to others. Each row is a room, a user and a slot."""
     for row in rows:
         await transaction.defer_row(_KEEP, _KEPT_TYPES, *row)
     if rows:

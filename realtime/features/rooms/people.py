@@ -91,7 +91,7 @@ class MemberItem(msgspec.Struct, frozen=True):
     """Why and until when. Only for someone who is muted."""
 
     def __post_init__(self) -> None:
-        if self.mute is None:  # Every arrival in a crowd gets a hundred of these.
+        if self.mute is None:  # Left out, since each viewer is sent a hundred of these items.
             msgspec.structs.force_setattr(self, "mute", UNSET)
 
 

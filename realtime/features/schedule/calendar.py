@@ -33,7 +33,7 @@ def write_calendar(
     event, calendar = Event(), Calendar()
     event.add("uid", f"{start.id}@matinee")
     event.add("sequence", start.sequence)
-    # Of two files with the same sequence the later wins, as when a start lapses and then stands again.
+    # Of two files with the same sequence the later wins, as when a start has a problem that passes.
     event.add("dtstamp", datetime.now(UTC))
     event.add("dtstart", _utc(start.at))
     event.add("dtend", _utc(start.at) + timedelta(seconds=max(60, round(seconds or USUAL_SECONDS))))

@@ -24,7 +24,7 @@ async def locate(services: Services, media: str) -> Source:
 
 
 async def wait_for(services: Services, media: str, span: Span) -> None:
-    """A single part that is waited for is sent next. A wait for more, such as the whole, steers nothing."""
+    """If the span lies in one part, the uploader is asked to send that part next."""
     database = services.coordinator.database
     for attempt in count():
         upload = await store.load(database, media)

@@ -93,7 +93,7 @@ async def upload_part(call: Call, body: Chunks) -> NeededParts:
 async def _answer(call: Call, upload: Upload, present: set[int]) -> NeededParts:
     services = call.services
     whole, checking = upload.received == upload.size, services.local(_Checking)
-    # One request waits for the worker, and the others keep the link busy. The last has no later chance.
+    # One request at a time checks the header, so that the others keep uploading. The last always does.
     if not upload.checked and 0 in present and (whole or upload.id not in checking):
         checking.add(upload.id)
         try:

@@ -10,7 +10,7 @@ from realtime.features.watching.links import start_time
 from realtime.features.watching.playlist_rules import Item
 
 MIN_PLACE = 5.0
-"""Seconds. Less than this was only a glance."""
+"""Seconds. No place is saved for less playing than this."""
 TIME_TO_RESUME = 60.0
 """Leaving an item this soon after its start keeps a later place, since nobody may have seen the offer."""
 WATCHED_SHARE = 0.95

@@ -182,7 +182,7 @@ async def finish_reviews(services: Services) -> None:
 
 
 async def announce_troubles(services: Services) -> None:
-    """A signal may be lost, so the log is told too: once a run, however often a room's troubles change."""
+    """A signal may be lost, so an event is logged too: once a run, however often a room's troubles change."""
 
     async def announce(room: str) -> None:
         async def append(transaction: Transaction) -> None:

@@ -150,12 +150,8 @@ async def vote_skip(context: Context, fields: SkipVote) -> None:
     count while its voter has disconnected, is out of the room or lacks the permission. With over 100
     people or votes, the room moves on a moment after the deciding vote's ack.
     """
-    services, transaction, room, voter = (
-        context.services,
-        context.transaction,
-        context.room,
-        context.actor.user,
-    )
+    services, transaction = context.services, context.transaction
+    room, voter = context.room, context.actor.user
     old = await transaction.read(PLAYBACK_VIEW(room))
     require_current(old.value, fields.media)
     # A socket that has only just opened is not in `presence` yet.

@@ -161,10 +161,8 @@ class PlayerFollower:
     def command(self, position: float, paused: bool, is_seek: bool, now: float) -> PendingCommand | None:
         """For a playstate that Syncplay calls a change. Returns what to ask of the room, if anything."""
         if self._is_end_of_file(position, paused, is_seek, now):
-            self._at_end, self._ended_at = (
-                position > self._duration - END_SECONDS or self.is_near_end(now),
-                now,
-            )
+            self._at_end = position > self._duration - END_SECONDS or self.is_near_end(now)
+            self._ended_at = now
             return None
         if is_seek and self._is_blind(position, now):
             return None
