@@ -3,8 +3,8 @@
 A name in a room takes a slot: its skeleton, less any number in brackets at its end, and that number, or 1.
 Names that look alike have the same slot, whether the server added the number or someone typed it.
 
-Slots are stored, and the migration 0023 computes them with this module. So a change to what `wanted_name` gives
-for any name needs a migration that computes them all again.
+Slots are stored, and the migration 0023 computes them with this module. So a change to what `wanted_name`
+gives for any name needs a migration that computes them all again.
 """
 
 import hashlib

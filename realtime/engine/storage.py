@@ -1,6 +1,6 @@
 """The bound on the database: a total for the server, and for each user a share of what is left of it.
 
-The share shrinks as the database fills, so those who store the max_size are stopped first, and however many they
+The share shrinks as the database fills, so those who store the most are stopped first, and however many they
 are, they leave space for the rest. Every node measures the same rows, so there are no counters to keep right.
 """
 

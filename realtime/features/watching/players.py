@@ -117,7 +117,7 @@ UPDATE players SET present = true, departed_at = NULL, closed_at = NULL WHERE ro
 
 
 class Precheck(NamedTuple):
-    """What can be seen of a room without its lock, and without counting its players."""
+    """What can be read of a room without its lock, and without counting its players."""
 
     room: str
     at: int

@@ -1,7 +1,7 @@
 """The jobs that run `progress.review` on a room when its alarm is due, or its players report or leave.
 
-One query reads the alarms of all rooms, so a room with nothing about to happen costs no statement. Another, the
-precheck, takes no lock and finds the rooms that are still waiting for someone, so a wait costs one review
+One query reads the alarms of all rooms, so a room with nothing about to happen costs no statement. Another,
+the precheck, takes no lock and finds the rooms that are still waiting for someone, so a wait costs one review
 however many report in it. It only puts a review off: a request stands until its review has run.
 """
 
