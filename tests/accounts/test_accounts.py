@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from realtime.features.chat.history import anonymize
+from realtime.features.chat.upkeep import anonymize
 from tests.accounts.people import ODD_NAMES, PASSWORD, my_rooms, new_username, session, sign_in, sign_up
 from tests.support.api import ApiError, refused
 from tests.support.catalog import ENDPOINTS

@@ -1,6 +1,6 @@
 """What a guest wrote and added belongs to the account that they sign in to."""
 
-from realtime.features.chat.history import anonymize
+from realtime.features.chat.upkeep import anonymize
 from tests.accounts.people import PASSWORD, new_username, session, sign_in, sign_up
 from tests.subtitles.test_tracks import tracks, upload
 from tests.support.api import refused

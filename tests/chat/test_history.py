@@ -1,4 +1,4 @@
-from realtime.features.chat import history
+from realtime.features.chat import history, upkeep
 from tests.chat.helpers import assert_whole_chain, kinds, messages, page, post, replayed, seeks
 from tests.support.api import refused
 
@@ -50,7 +50,7 @@ async def test_pruning_keeps_the_newest_of_each_sort_and_leaves_idle_rooms_alone
 
     for name, value in {"MAX_MESSAGES": 30, "MAX_NOTES": 10, "_PRUNE_BATCH": 7}.items():
         monkeypatch.setattr(history, name, value)
-    await history.prune(node.node.engine.services)
+    await upkeep.prune(node.node.engine.services)
 
     assert len((await page(host, idle))["items"]) == 40
     after = await replayed(host, room)

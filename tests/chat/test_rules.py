@@ -9,7 +9,7 @@ import pytest
 from consistency.write.statements import Statements
 from realtime.access.domains import ROOM
 from realtime.features.chat import slow_mode
-from realtime.features.chat.history import prune
+from realtime.features.chat.upkeep import prune
 from realtime.features.rooms.lifecycle import erase_deleted_rooms
 from tests.accounts.test_merged_guests import history, merged
 from tests.support.api import ApiError, refused

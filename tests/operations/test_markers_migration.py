@@ -5,7 +5,7 @@ from pathlib import Path
 import asyncpg
 
 import realtime
-from realtime.features.chat.history import anonymize
+from realtime.features.chat.upkeep import anonymize
 from tests.support.nodes import sql
 from tests.support.waiting import until
 

@@ -3,7 +3,7 @@
 from realtime.engine.feature import Feature
 from realtime.engine.jobs import Job
 from realtime.features.accounts.lifecycle import GUEST_MERGED, NAME_WITHDRAWN
-from realtime.features.chat import deleting, filters, history, notice, sending, signals, slow_mode
+from realtime.features.chat import deleting, filters, history, notice, sending, signals, slow_mode, upkeep
 from realtime.features.rooms.removal import MESSAGES_PURGED
 
 FEATURE = Feature(
@@ -16,9 +16,9 @@ FEATURE = Feature(
         filters.FILTER_RESOURCE,
     ],
     endpoints=[history.read_chat_history],
-    jobs=[Job("chat-retention", history.prune, every=10), Job("deleted names", history.anonymize, every=10)],
+    jobs=[Job("chat-retention", upkeep.prune, every=10), Job("deleted names", upkeep.anonymize, every=10)],
     listeners=[
-        NAME_WITHDRAWN.listener(history.queue_anonymizing),
+        NAME_WITHDRAWN.listener(upkeep.queue_anonymizing),
         GUEST_MERGED.listener(slow_mode.pass_on_waits),
         MESSAGES_PURGED.listener(deleting.purge),
     ],

@@ -6,6 +6,7 @@ from realtime.engine.jobs import Job
 from realtime.engine.services import CAME_OR_WENT, PUBLIC_NAME, on_outside_change
 from realtime.features.accounts.lifecycle import ALL_LOGINS_ENDED, GUEST_MERGED, USER_DELETED, USER_RENAMED
 from realtime.features.rooms import (
+    audit_trail,
     bots,
     dry_run,
     invites,
@@ -14,7 +15,6 @@ from realtime.features.rooms import (
     listings,
     member_changes,
     members,
-    moderation,
     naming,
     newcomers,
     people,
@@ -58,7 +58,7 @@ FEATURE = Feature(
         newcomers.NEWCOMERS_RESOURCE,
     ],
     endpoints=[
-        moderation.read_audit_trail,
+        audit_trail.read_audit_trail,
         dry_run.preview_effects,
         lifecycle.create_room,
         people.list_people,
