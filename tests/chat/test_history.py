@@ -49,7 +49,7 @@ async def test_pruning_keeps_the_newest_of_each_sort_and_leaves_idle_rooms_alone
     seqs = [frame["seq"] for frame in before.of("event")]
 
     for name, value in {"MAX_MESSAGES": 30, "MAX_NOTES": 10, "_PRUNE_BATCH": 7}.items():
-        monkeypatch.setattr(history, name, value)
+        monkeypatch.setattr(upkeep, name, value)
     await upkeep.prune(node.node.engine.services)
 
     assert len((await page(host, idle))["items"]) == 40
