@@ -6,15 +6,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import asyncpg
 
+from tests.faults.disk import Disk
 from tests.faults.launcher import Conditions
 from tests.faults.node import LaunchedNode
+from tests.faults.postgres_server import Postgres
 from tests.faults.redis_group import RedisGroup, RedisRoute
 from tests.support.nodes import sql, total
 from tests.support.proxy import Proxy
-from tests.support.servers import PostgresServer
 
 NODES = 3
-MAX_CONNECTIONS = 100
 # A cluster that keeps losing Redis backs off for half a minute, and would meet most faults with no cache to
 # get wrong. The lease, the drain and every timeout keep their defaults.
 TIMING = {"agreement": 0.05, "hold_age": 3.0}
@@ -22,7 +22,11 @@ _COUNTED = {
     "cache hits": ("cache_hits_total", {}),
     "commands committed with other rooms'": ("consistency_carpool_writes_total", {"result": "done"}),
 }
-_METRICS = ["consistency_epoch_state", "consistency_reconciliation_backlog"]
+# A short lease, so that a stray node's first drain is soon over.
+_STRAY_TIMING = TIMING | {"lease": 0.75, "poll": 0.15}
+_TIME_TO_CACHE = 3.0
+_STATE = "consistency_epoch_state"
+_METRICS = [_STATE, "consistency_reconciliation_backlog"]
 _METRICS += [metric for metric, _ in _COUNTED.values()]
 
 
@@ -68,18 +72,47 @@ class Site:
 
 
 class Cluster:
-    def __init__(self, build, timing):
-        self.postgres = PostgresServer(fsync="on", synchronous_commit="on", max_connections=MAX_CONNECTIONS)
+    def __init__(self, build, timing, postgres_disk, files_disk):
+        self.postgres_disk = postgres_disk
+        self.files_disk = files_disk
+        self.files = files_disk.path
+        """For the nodes' uploads and caches of films."""
+        self.postgres = Postgres(postgres_disk)
         self.redis = RedisGroup()
         # The traffic has too few writers to make a node busy, so all but the first behave as if it did.
         conditions = [
             Conditions(timing=TIMING | timing, build=build, shares_eagerly=n > 0) for n in range(NODES)
         ]
         self.sites = [Site(self.postgres, self.redis, own) for own in conditions]
+        self._build = build
+
+    def use_postgres(self, server):
+        """Send the nodes' new connections to another server."""
+        self.postgres = server
+        for site in self.sites:
+            site.postgres.target_port = server.port
+
+    def remove_postgres(self):
+        self.postgres.__exit__()
+
+    @asynccontextmanager
+    async def stray_node(self, postgres):
+        """A node of another database, on this cluster's Redis. It caches, unless a fault prevents that."""
+        async with AsyncExitStack() as stack:
+            route = RedisRoute(self.redis)
+            await route.start(stack)
+            conditions = Conditions(timing=_STRAY_TIMING, build=self._build)
+            node = stack.enter_context(LaunchedNode(postgres.url(), route.url, conditions))
+            await asyncio.to_thread(node.wait_until_ready)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TIME_TO_CACHE):
+                    while not total(await node.scrape([_STATE]), _STATE, state="caching"):
+                        await asyncio.sleep(0.1)
+            yield node
 
     async def is_caching(self):
         looks = await asyncio.gather(*(site.look() for site in self.sites))
-        return all(total(metrics, "consistency_epoch_state", state="caching") for metrics in looks)
+        return all(total(metrics, _STATE, state="caching") for metrics in looks)
 
     async def wait_until_caching(self, timeout):
         with suppress(TimeoutError):
@@ -92,7 +125,7 @@ class Cluster:
     async def leftovers(self):
         """What a healed and idle cluster should not have. This alone looks behind the public interface."""
         try:
-            [epoch] = await sql(self.postgres.url(), "SELECT id, replid FROM consistency_epoch")
+            [epoch] = await sql(self.postgres.url(), "SELECT epoch_id AS id, replid FROM consistency_epoch")
         except (OSError, asyncpg.PostgresError) as error:
             return [f"PostgreSQL does not answer: {error}"]
         if epoch["replid"] is None or not await self.is_caching():
@@ -112,11 +145,12 @@ class Cluster:
 
 @asynccontextmanager
 async def running_cluster(build, timing):
-    cluster = Cluster(build, timing)
     async with AsyncExitStack() as stack:
-        stack.push(cluster.postgres)
+        cluster = Cluster(build, timing, stack.enter_context(Disk()), stack.enter_context(Disk()))
+        stack.callback(cluster.remove_postgres)
         await asyncio.gather(asyncio.to_thread(cluster.postgres.start), cluster.redis.start(stack))
         for site in cluster.sites:
+            site.node.wrapper = cluster.files_disk.entry
             await site.start(stack)
         await cluster.redis.mend()
         for site in cluster.sites:

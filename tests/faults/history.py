@@ -68,6 +68,7 @@ class RoomHistory(msgspec.Struct):
     owner: str = ""
     seats: int | None = None
     invite_uses: int | None = None
+    owner_token: str = ""
     operations: list[Operation] = []
     pushes: list[Push] = []
     settled_at: float | None = None
@@ -87,6 +88,8 @@ class History(msgspec.Struct):
     strikes: list[Strike] = []
     leftovers: list[str] = []
     """What was still wrong with the cluster when the time to heal ran out."""
+    stale_in_copies: list[str] = []
+    """What a copy of the database served, though only its original held it."""
     began: float = msgspec.field(default_factory=now)
 
     def operations(self):

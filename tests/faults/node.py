@@ -22,12 +22,14 @@ class LaunchedNode(NodeProcess):
         super().__init__(database_url, redis_url)
         self._command[:3] = [sys.executable, "-P", launcher.__file__]
         self._conditions = conditions
+        self.wrapper = []
+        """A command that replaces itself with the node's."""
 
     def launch(self):
         if self.process:
             self.process.stdin.close()
         self.process = subprocess.Popen(
-            self._command,
+            [*self.wrapper, *self._command],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=self._output,
@@ -73,3 +75,4 @@ class LaunchedNode(NodeProcess):
         self.kill()
         self.process.stdin.close()
         self._output.close()
+        self._folder.cleanup()

@@ -71,7 +71,7 @@ async def _play(cluster, episode, history):
     async def land(blow):
         await asyncio.sleep(blow.delay)
         fault, start = FAULTS[blow.fault], now()
-        target = Target(cluster, cluster.sites[blow.node], blow.seconds, random.Random(blow.seed))
+        target = Target(cluster, cluster.sites[blow.node], blow.seconds, random.Random(blow.seed), history)
         if await fault.strike(target) is not False:
             history.strikes.append(Strike(blow.fault, blow.node if fault.is_local else None, start, now()))
 

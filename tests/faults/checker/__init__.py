@@ -14,4 +14,5 @@ def check(history):
         model = Model(room)
         for rules in (fresh, sealed, once, ordered, seats, convergence, sanity):
             violations += [violation._replace(room=name) for violation in rules.check(model)]
+    violations += [Violation(Promise.FRESH, text, []) for text in history.stale_in_copies]
     return violations + [Violation(Promise.CONVERGENCE, text, []) for text in history.leftovers]

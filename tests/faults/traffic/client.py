@@ -134,7 +134,7 @@ class Client:
     async def new_room(self, owner, **settings):
         fields = {"name": "0", "settings": settings}
         created = (await self.command(self.lobby, owner, "room.create", fields)).result
-        history = self.history.rooms[created["room"]["id"]] = RoomHistory(owner.id)
+        history = self.history.rooms[created["room"]["id"]] = RoomHistory(owner.id, owner_token=owner.token)
         return Room(created["room"]["id"], created["invite"]["code"], history)
 
     def _route(self, room, person, kind, body):

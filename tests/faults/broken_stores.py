@@ -1,0 +1,45 @@
+"""Builds that lack a protection against copies of the database and failovers. See `broken.py`."""
+
+from consistency.admin import migrations
+from consistency.cache import fences
+from consistency.stores import postgres
+from consistency.write import attempt
+from tests.faults.checker import Promise
+from tests.support.library import returning
+from tests.support.mutation import swap, swap_lua
+
+# The rule is in a view, so it is taken out after each node has migrated.
+_IGNORE_START_TIME = """
+DO $$ DECLARE
+    rule text := pg_get_viewdef('consistency_epoch_here');
+BEGIN
+    IF rule LIKE '%pg_postmaster_start_time()%' THEN
+        EXECUTE 'CREATE OR REPLACE VIEW consistency_epoch_here AS '
+            || replace(rule, 'pg_postmaster_start_time()', 'to_timestamp(0)');
+    END IF;
+END $$;
+"""
+
+
+def _no_server_identity(patch):
+    """A write that meets a fence ahead of its row would also end the epoch, so that goes too."""
+    last_step = migrations.POINT_FUNCTIONS_AT_DATA
+    patch.setattr(migrations, "POINT_FUNCTIONS_AT_DATA", last_step + _IGNORE_START_TIME)
+    swap_lua(patch, fences._RESERVE, "committed_version", "return nil")
+
+
+def _no_wait_after_restart(patch):
+    swap(patch, postgres.confirm_durable, returning())
+
+
+def _no_durable_repeat(patch):
+    """The wait after a restart goes too, since it would keep the repeat from being tried."""
+    for module in (postgres, attempt):
+        patch.setattr(module, "ENSURE_WAL", "")
+
+
+BUILDS = {
+    "no-server-identity": (_no_server_identity, Promise.FRESH, [("database-copied", 0, 2.0)]),
+    "no-wait-after-restart": (_no_wait_after_restart, Promise.FRESH, [("standby-left-behind", 0, 3.0)]),
+    "no-durable-repeat": (_no_durable_repeat, Promise.ONCE, [("standby-left-behind", 0, 3.0)]),
+}
