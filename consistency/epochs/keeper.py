@@ -13,7 +13,7 @@ from redis.exceptions import RedisError
 from consistency.domains import Fence
 from consistency.epochs.rules import Epoch, NodeState, Step, drained_at, next_step, observe
 from consistency.metrics import Metrics
-from consistency.stores.postgres import Connection, Database
+from consistency.stores.postgres import Connection, Database, confirm_durable
 from consistency.stores.redis import RedisLink, RedisUnavailable
 from consistency.timing import ClusterClock, Timing, steady
 
@@ -31,19 +31,20 @@ SELECT *, extract(epoch FROM clock_timestamp())::float8 AS now, ARRAY(
 FROM consistency_epoch_here
 """
 _SWAP = """
-UPDATE consistency_epoch SET id = $4, replid = $5, draining = $6
-WHERE id = $1 AND replid IS NOT DISTINCT FROM $2 AND draining = $3
+UPDATE consistency_epoch SET epoch_id = $4, replid = $5, draining = $6
+WHERE epoch_id = $1 AND replid IS NOT DISTINCT FROM $2 AND draining = $3
 RETURNING true
 """
 # Stores what the view already shows to everyone. See `migrations/consistency_0002_home.sql`.
 _RECORD_NEW_SERVER = """
 UPDATE consistency_epoch AS stored
-SET id = seen.id, replid = seen.replid, draining = seen.draining, stream = seen.stream, home = here
+SET epoch_id = seen.id, replid = seen.replid, draining = seen.draining, stream = seen.stream, home = here
 FROM consistency_epoch_here AS seen WHERE stored.home <> here
 """
-_HERE = "SELECT here, stream FROM consistency_epoch_here"
+# When one of its processes crashes, a server recovers under the same start time, but resets its statistics.
+_HERE = "SELECT here, stream, stats_reset FROM consistency_epoch_here, pg_stat_bgwriter"
 # A `home` that matches no server makes every node treat the database as a copy.
-_END_EPOCH = "UPDATE consistency_epoch SET home = $2 WHERE id = coalesce($1, id)"
+_END_EPOCH = "UPDATE consistency_epoch SET home = $2 WHERE epoch_id = coalesce($1, epoch_id)"
 # A Redis that passes the probe but fails reservations through this many polls is unusable all the same.
 _MAX_FAILED_POLLS = 3
 
@@ -79,6 +80,7 @@ class EpochKeeper:
         self.clock = ClusterClock()
         self.stream = ""
         self._server = ""
+        self._confirmed_run: tuple[str, object] | None = None
         self._state = NodeState(Epoch("", None, draining=False), steady())
         self._polled_at = float("-inf")
         self._other_node_seen_at = steady()
@@ -102,9 +104,13 @@ class EpochKeeper:
     async def check_connection(self, connection: Connection) -> None:
         """For each new connection, so that a change of server is noticed before anything is read from it."""
         with contextlib.suppress(asyncpg.UndefinedTableError):  # Start-up says that it is not migrated.
-            [(server, stream)] = await connection.fetch(_HERE)
+            [(server, stream, recovered_at)] = await connection.fetch(_HERE)
             if server != self._server:
                 await self._move(server, stream)
+            # A restart shows the commits that were waiting for the standby, which a failover would take back.
+            if (server, recovered_at) != self._confirmed_run:
+                await confirm_durable(connection)
+                self._confirmed_run = (server, recovered_at)
 
     async def end(self, epoch: Epoch | None = None) -> None:
         """Drain, then begin a new epoch and stream. Given an epoch, only if that is still the cluster's."""

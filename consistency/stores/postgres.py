@@ -79,6 +79,11 @@ def lock_statements(locks: Iterable[Lock]) -> str:
     )
 
 
+async def confirm_durable(connection: Connection) -> None:
+    """Wait until any synchronous standby has every commit that is visible now."""
+    await connection.execute(f"BEGIN;{ENSURE_WAL}COMMIT")
+
+
 async def _keep_session(_: object) -> None:
     """No transaction leaves anything behind, so the pool's reset query would be a wasted round trip."""
 

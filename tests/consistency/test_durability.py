@@ -1,16 +1,21 @@
-"""No answer, first or repeated, comes before the synchronous standby has the commit."""
+"""No answer, first or repeated, and no read comes before the synchronous standby has the commit."""
 
 import asyncio
+import os
+import signal
+from contextlib import suppress
 
+import asyncpg
 import pytest
 
-from consistency import OutcomeUnknown, Request
+from consistency import OutcomeUnknown, Request, Unavailable
 from consistency.stores import postgres
 from consistency.write import attempt
 from examples.coupons.shop import OFFER
 from tests.consistency.copies import base_backup, new_shop, promote
 from tests.consistency.tools import CODE
-from tests.support.mutation import both_ways
+from tests.support.library import returning
+from tests.support.mutation import both_ways, swap
 from tests.support.nodes import sql
 from tests.support.waiting import until
 
@@ -77,7 +82,10 @@ def skip_the_wait(monkeypatch):
 
 @both_ways
 @pytest.mark.parametrize("write", [ban, ban_unless_banned])
-async def test_a_repeat_after_a_restart_waits_for_the_standby(broken, write, skip_the_wait, stack, start):
+async def test_a_repeat_after_a_restart_waits_for_the_standby(
+    broken, write, skip_the_wait, monkeypatch, stack, start
+):
+    swap(monkeypatch, postgres.confirm_durable, returning())  # It would keep the repeat from being tried.
     server = await new_shop(stack)
     node = await start(None, url=server.url())
     standby = await base_backup(stack, server, standby=True)
@@ -101,6 +109,45 @@ async def test_a_repeat_after_a_restart_waits_for_the_standby(broken, write, ski
     await asyncio.to_thread(standby.start)
     await promote(standby)
     assert len(await sql(standby.url(), "TABLE consistency_log")) == (0 if broken else 1)
+
+
+@both_ways
+async def test_a_restart_does_not_show_a_commit_that_the_standby_lacks(broken, monkeypatch, stack, start):
+    server = await new_shop(stack)
+    node = await start(None, url=server.url())
+    await require_standby(server)
+    if broken:
+        swap(monkeypatch, postgres.confirm_durable, returning())
+
+    async def say():
+        with suppress(Unavailable):
+            async with node.transaction(exclusive=[OFFER(CODE)]) as transaction:
+                transaction.append(OFFER(CODE), "said")
+
+    async def count():
+        with suppress(Unavailable):
+            return await node.database.fetchval("SELECT count(*) FROM consistency_log")
+
+    async def is_waiting():
+        with suppress(OSError, asyncpg.PostgresError):
+            return await sql(server.url(), WAITING.replace("SELECT", "SELECT pid"))
+
+    for commits, whole_server in enumerate((True, False), 1):
+        write = asyncio.create_task(say())
+        [(pid,)] = await until(is_waiting)
+        if whole_server:
+            await asyncio.to_thread(server.crash)
+            await asyncio.to_thread(server.start)
+        else:  # The server then recovers by itself, and keeps its start time.
+            os.kill(pid, signal.SIGKILL)
+        await write
+        read = asyncio.create_task(until(count))
+        await until(lambda read=read: read.done() or is_waiting())
+        assert read.done() == broken
+        await configure(server.url(), "synchronous_standby_names", "")
+        assert await read == commits
+        await sql(server.url(), "DROP TABLE probe")
+        await require_standby(server)
 
 
 @both_ways
