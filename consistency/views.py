@@ -10,6 +10,7 @@ import msgspec
 import orjson
 
 from consistency.domains import MAX_REMEMBERED_KEYS, Domain, Fence, Owner, join_key
+from consistency.errors import ProtocolViolation
 from consistency.stores.postgres import Connection
 
 V = TypeVar("V")
@@ -121,7 +122,15 @@ class Entry(NamedTuple, Generic[V]):
         return _fences_of(self)
 
     async def load(self, connection: Connection) -> Versioned[V]:
-        return await self.view.load(connection, *self.key)
+        loaded = await self.view.load(connection, *self.key)
+        # Otherwise the mistake would show only once the cluster begins to cache.
+        versions = getattr(loaded, "versions", None)
+        if not isinstance(versions, Sequence) or len(versions) != len(self.view.sources):
+            raise ProtocolViolation(
+                f"the load of {self.view.name} must return Versioned(value, versions), "
+                f"with a tuple of one version for each source: it has {len(self.view.sources)}"
+            )
+        return loaded
 
 
 @lru_cache(maxsize=MAX_REMEMBERED_KEYS)

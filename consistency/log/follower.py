@@ -1,5 +1,6 @@
 """Following an owner's log. Delivery: every event, once, in commit order, whatever the bus loses."""
 
+import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -25,21 +26,36 @@ _MAX_SIGNALS = 64
 
 
 class Follower:
-    """One reader's place in a log. `wake` is called whenever there may be something to fetch."""
+    """One reader's place in a log. Iterate over it, or use `peek` and `advance` to take batches.
+
+    `wake` is called whenever there may be something to fetch.
+    """
 
     def __init__(
-        self, database: Database, log: str, stream: str, head: int, wake: Callable[[], None]
+        self, database: Database, log: str, stream: str, head: int, wake: Callable[[], None] | None
     ) -> None:
         self._database = database
         self.log = log
         self.stream = stream
         self.position = self.head = head
-        self._wake = wake
+        self._on_wake = wake
+        self._woken = asyncio.Event()
         self._lost = False
         self._arrived: dict[int, Event] = {}
         self._signals: deque[Signal] = deque(maxlen=_MAX_SIGNALS)
         # Signals with no payload only say that something changed. One of each is kept, whatever floods in.
         self._empty_signals: set[Signal] = set()
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        """Each event once, without end. After a `break` or `Unavailable`, a new loop goes on from there."""
+        while True:
+            self._woken.clear()
+            events = await self.peek()
+            for event in events:
+                self.advance([event])
+                yield event
+            if not events:
+                await self._woken.wait()
 
     async def peek(self) -> list[Event]:
         """The next events. They come again until `advance` is called, so a failed batch loses nothing."""
@@ -90,6 +106,11 @@ class Follower:
         self._lost = True
         self._wake()
 
+    def _wake(self) -> None:
+        self._woken.set()
+        if self._on_wake:
+            self._on_wake()
+
 
 class Logs:
     """This node's followers."""
@@ -102,7 +123,7 @@ class Logs:
 
     @asynccontextmanager
     async def follow(
-        self, owner: Owner, wake: Callable[[], None], subscribe: Callable[[str], Awaitable[None]]
+        self, owner: Owner, wake: Callable[[], None] | None, subscribe: Callable[[str], Awaitable[None]]
     ) -> AsyncIterator[Follower]:
         [row] = await self._database.fetch(_HEADS, [owner.name])
         follower = Follower(self._database, owner.name, row["stream"], row["heads"][0], wake)

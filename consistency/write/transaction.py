@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from consistency.domains import Domain, Fence, Owner, lock_order
 from consistency.errors import ProtocolViolation, RowChanged
@@ -11,6 +11,8 @@ from consistency.stores.postgres import Connection, lock_statements
 from consistency.views import Entry, V, Versioned, Versions
 from consistency.write.attempt import Attempt, Plan
 from consistency.write.statements import Head
+
+T = TypeVar("T")
 
 _REDACT = """
 UPDATE consistency_log SET payload = given.payload
@@ -41,6 +43,7 @@ class Transaction:
         self._statements = attempt.statements
         self._effects = attempt.effects
         self._request = plan.requests[0] if plan.requests else None
+        self._has_checked_receipt = False
         self._versions_read: dict[Entry[Any], Versions] = {}
         self._statements.begin_body([*plan.exclusive, *plan.shared])
         attempt.bodies += 1
@@ -85,6 +88,7 @@ class Transaction:
 
     def replay(self) -> bytes | None:
         """The request's first result, if it has one. Nothing that this transaction does is then kept."""
+        self._has_checked_receipt = True
         return self._attempt.first_result(self._request) if self._request else None
 
     def answer(self, result: bytes) -> None:
@@ -218,3 +222,14 @@ class Transaction:
         self._statements.mark_used()
         if owner not in self._attempt.locks or not self._attempt.locks[owner].exclusive:
             raise ProtocolViolation(f"this needs the exclusive lock on {owner.name}")
+
+
+async def run_request(body: Callable[[Transaction], Awaitable[T]], transaction: Transaction) -> T:
+    """A repeat is rolled back, so a result that it worked out afresh would describe what never happened."""
+    result = await body(transaction)
+    if result is not None and not transaction._has_checked_receipt and transaction.replay() is not None:
+        raise ProtocolViolation(
+            "this request was committed before, but its body never asked for the first result: "
+            "save the result with `transaction.answer`, and return `transaction.replay()` if it is not None"
+        )
+    return result

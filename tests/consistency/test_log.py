@@ -247,3 +247,25 @@ async def test_a_whole_log_is_redacted_and_no_other(pair, psql):
             await transaction.redact_all(other)
     payloads = await psql.fetchval("SELECT array_agg(payload ORDER BY log, seq) FROM consistency_log")
     assert payloads == [b"other", b"", b"", b"", b"later"]
+
+
+async def test_a_loop_over_a_follower_waits_resumes_and_ends_when_the_log_is_lost(start):
+    a, b = [await start(timing=BRISK) for _ in range(2)]
+
+    async def take(count):
+        seen = []
+        async for event in follower:
+            seen.append(event.topic)
+            if len(seen) == count:
+                break
+        return seen
+
+    async with b.follow(LOG) as follower:
+        waiting = asyncio.create_task(take(2))
+        await append(a, "1")
+        await append(a, "2", "3", "4")
+        assert [await waiting, await take(2)] == [["1", "2"], ["3", "4"]]
+        waiting = asyncio.create_task(take(1))
+        await a.start_afresh()
+        with pytest.raises(LogLost):
+            await waiting
