@@ -1,11 +1,13 @@
-// Bundles the client into the server's package: index.html, and content-hashed files in assets/.
+// Bundles the client into the server's package: index.html, its licence notices, and
+// content-hashed files in assets/.
 import { createHash } from "node:crypto";
 import { existsSync, globSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { brotliCompress, constants, gzip } from "node:zlib";
-import { type BuildOptions, build, type OutputFile } from "esbuild";
+import { type BuildOptions, build, type Metafile, type OutputFile } from "esbuild";
+import { collectNotices } from "./notices.ts";
 
 const source = import.meta.dirname;
 const target = join(source, "../realtime/transports/http/client");
@@ -34,6 +36,8 @@ const common = {
   logOverride: { "commonjs-variable-in-esm": "silent" }, // dash.js ships one such check.
 } satisfies BuildOptions;
 
+const workers: Metafile[] = [];
+
 /** Assets are kept only compressed. The server unpacks one for a program that needs that. */
 async function writeAsset({
   path,
@@ -52,6 +56,7 @@ async function buildWorker(name: string, entry: string, format: "esm" | "iife"):
   const entryPoints = { [name]: entry };
   const { metafile, outputFiles } = await build({ ...common, format, entryPoints });
   await Promise.all(outputFiles.map(writeAsset));
+  workers.push(metafile);
   return basename(Object.keys(metafile.outputs)[0] ?? "");
 }
 
@@ -80,6 +85,8 @@ const { metafile, outputFiles } = await build({
   },
 });
 await Promise.all(outputFiles.map(writeAsset));
+const notices = collectNotices(source, [metafile, ...workers]);
+await writeFile(join(target, "third-party-notices.txt"), notices);
 
 // The page names its assets as {{main.js}}; the files are called main-HASH.js.
 const assets = new Map(

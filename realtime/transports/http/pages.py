@@ -19,6 +19,7 @@ from realtime.transports.http.callers import ENGINE, is_from_this_machine, path_
 from realtime.transports.http.cards import with_card
 
 CLIENT = Path(__file__).with_name("client")
+NOTICES = CLIENT / "third-party-notices.txt"
 _ASSET_NAME = re.compile(r"[\w-][\w.-]{0,120}", re.ASCII)
 _ASSET_TYPES = mimetypes.MimeTypes()  # Python's own table, whatever the system's says.
 _ASSET_TYPES.add_type("text/javascript", ".js")
@@ -93,6 +94,14 @@ async def handle_page(request: web.Request) -> web.Response:
         page = page.replace("</head>", f'<meta name="{name}" content="{html.escape(value)}"></head>', 1)
     page = await with_card(request, page)
     return web.Response(text=page, content_type="text/html", headers=_PAGE_HEADERS)
+
+
+async def handle_notices(_request: web.Request) -> web.StreamResponse:
+    """The licences of what the client bundles, which its build collects."""
+    if not path_exists(NOTICES):
+        raise Refusal("client.not_built")
+    headers = _PAGE_HEADERS | {"Content-Type": "text/plain; charset=utf-8"}
+    return web.FileResponse(NOTICES, _ASSET_CHUNK_BYTES, headers=headers)
 
 
 def _accepted_codings(request: web.Request) -> set[str]:

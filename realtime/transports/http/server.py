@@ -163,6 +163,7 @@ def make_app(engine: Engine, upgrades: Mapping[str, Handler]) -> web.Application
         ("GET", "/", pages.handle_page),
         ("GET", "/r/{room}", pages.handle_page),
         ("GET", "/assets/{name}", pages.handle_asset),
+        ("GET", "/third-party-notices.txt", pages.handle_notices),
         ("GET", "/healthz", _alive),
         ("GET", "/readyz", _ready),
         *((e.method, e.path, partial(handle_endpoint, e)) for e in services.catalog.endpoints),

@@ -38,6 +38,14 @@ export function Page(props: { title?: string; children: ComponentChildren }) {
       <main class="page-body">{props.children}</main>
       <footer class="page-footer">
         <LanguagePicker />
+        <a
+          class="small muted"
+          href={resolve("third-party-notices.txt").href}
+          target="_blank"
+          rel="noopener"
+        >
+          {t("Third-party licences")}
+        </a>
       </footer>
     </div>
   );
