@@ -13,7 +13,7 @@ from consistency.stores.redis import Script
 from consistency.write.attempt import Attempt
 from realtime.engine.audience import Audience
 from tests.consistency.tools import skip_the_barrier
-from tests.faults import broken_stores
+from tests.faults import broken_media, broken_rooms, broken_stores
 from tests.faults.checker import Promise
 from tests.faults.cluster import NODES
 from tests.faults.schedule import Blow, Episode
@@ -85,4 +85,5 @@ BUILDS = {
         timing=(("lease", 6.0),),
     ),
 }
-BUILDS |= {name: Build(*parts) for name, parts in broken_stores.BUILDS.items()}
+for _more in (broken_stores, broken_rooms, broken_media):
+    BUILDS |= {name: Build(*parts) for name, parts in _more.BUILDS.items()}

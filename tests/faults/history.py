@@ -13,6 +13,10 @@ import msgspec
 
 NEVER = float("inf")
 now = time.perf_counter
+_DENIALS = frozenset(
+    {"permission.missing", "permission.owner_only", "room.not_found"}
+    | {f"member.{status}" for status in ("waiting", "left", "kicked", "banned")}
+)
 
 
 class Outcome(StrEnum):
@@ -27,7 +31,7 @@ class Operation(msgspec.Struct, gc=False, array_like=True):
     """One request on the wire. A command that is sent three times is three operations."""
 
     kind: str
-    """A command's type, or `read`, `observe`, `connect`, `time` or `transcript`."""
+    """A command's or a message's type, or a kind of read such as `read`, `observe`, `connect` or `page`."""
     user: str
     node: int
     start: float
@@ -44,13 +48,27 @@ class Operation(msgspec.Struct, gc=False, array_like=True):
     withheld: tuple[str, ...] | None = None
     """The permissions that a command takes away, in place of those that the last of its kind took."""
     result: Any = None
+    content: int | None = None
+    """What was read, or a command's fields, as a key of the room's `contents`."""
+    expected: tuple[str, int, float] | None = None
+    """A text, how often what was read must hold it, and since when it has been so."""
+    bots: tuple[str, ...] = ()
+    """The bots that a command removes, because it takes a right from their maker."""
+    reason: str | None = None
+
+    @property
+    def is_denial(self):
+        """Refused for who the caller is, and not for what they asked. A handshake gives no reason."""
+        if self.reason is None:
+            return self.code in ("unauthenticated", "forbidden", "not_found")
+        return self.code == "unauthenticated" or self.reason in _DENIALS
 
 
 class Push(msgspec.Struct, gc=False, array_like=True):
     """A frame that a socket received, or its end."""
 
     kind: str
-    """`state`, `event`, `reset`, `ended`, `closed`, or `observing` for the ack that starts an observation."""
+    """A frame's type, `closed`, `observing` for an observation's ack, or `misfit` for a bad patch."""
     user: str
     node: int
     socket: int
@@ -62,6 +80,9 @@ class Push(msgspec.Struct, gc=False, array_like=True):
     prev: int | None = None
     in_recap: bool = False
     """Part of the recent history that starts a chat afresh, which has every message but not every note."""
+    content: int | None = None
+    """The state that the client then holds, as a key of the room's `contents`."""
+    was_patch: bool = False
 
 
 class RoomHistory(msgspec.Struct):
@@ -72,7 +93,9 @@ class RoomHistory(msgspec.Struct):
     operations: list[Operation] = []
     pushes: list[Push] = []
     settled_at: float | None = None
-    """When, with every fault healed and every command answered, its sockets had to have caught up."""
+    """When, with every command answered, its sockets had to have caught up."""
+    contents: dict[int, str] = {}
+    """Each distinct JSON text that was read or sent, by its hash."""
 
 
 class Strike(msgspec.Struct):

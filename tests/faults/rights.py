@@ -1,7 +1,7 @@
 """Who certainly had a right, and who certainly lacked it, throughout a span of time.
 
 A person's rights pass through several gates: their login, their membership, their role, their overrides, the
-room's lists and the room's existence. A command sets one gate at some instant between its start and its ack.
+room's lists and the room's existence. A command sets a gate at some instant between its start and its ack.
 So over a span a gate has a few possible settings, and only what all of them agree on is certain.
 """
 
@@ -11,17 +11,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tests.faults.history import NEVER
+from tests.faults.needs import EVERYTHING, MEMBER, MEMBERSHIP, MODERATOR, needed_for
 
-MEMBERSHIP = "membership"
-PERMISSIONS = frozenset({"chat.read", "chat.send", "playback.control"})
-"""Those that the traffic takes away and gives back."""
-_EVERYTHING = PERMISSIONS | {MEMBERSHIP}
-_NEEDS = {"chat.send": "chat.send", "playback.seek": "playback.control"}
+__all__ = ["MEMBERSHIP", "Rights", "needed_for"]
 
-
-def needed_for(name):
-    """The right that a resource or a command needs."""
-    return "chat.read" if name == "chat" else _NEEDS.get(name, MEMBERSHIP)
+_NOT_FOR_MEMBERS = EVERYTHING - MEMBER
 
 
 class Setting(NamedTuple):
@@ -53,62 +47,82 @@ class Gate:
         return found
 
 
-def _effect(command):
-    """The gate that a command sets, whose it is, and what it then denies."""
-    first = command.first
+def _with_voice(withheld):
+    """Someone who is muted may not talk either."""
+    return {*withheld, "voice.talk"} if "chat.send" in withheld else withheld
+
+
+def _effects(command):
+    """Each gate that a command sets, whose it is, and what it then denies."""
+    first, result = command.first, command.ack.result if command.ack else None
+    person = first.subject or first.user
+    yield from (("membership", bot, EVERYTHING) for bot in first.bots)
     match first.kind:
-        case "join":
-            waits = command.ack is not None and command.ack.result == {"status": "waiting"}
-            return "membership", first.user, _EVERYTHING if waits else ()
-        case "member.approve":
-            return "membership", first.subject, ()
-        case "member.kick" | "member.ban":
-            return "membership", first.subject, _EVERYTHING
-        case "member.leave":
-            return "membership", first.user, _EVERYTHING
-        case "sign_out":
-            return "login", first.user, _EVERYTHING
-        case "member.role" | "member.permissions":
-            return first.kind, first.subject, first.withheld
+        case "join" | "member.approve":
+            yield "membership", person, EVERYTHING if result == {"status": "waiting"} else ()
+            if first.withheld:  # They may have come in as a muted newcomer.
+                yield "overrides", person, _with_voice(first.withheld)
+                yield "overrides", person, ()
+        case "member.kick" | "member.ban" | "member.leave" | "bot.revoke":
+            yield "membership", person, EVERYTHING
+            yield "role", person, _NOT_FOR_MEMBERS
+        case "bot.create" if result:
+            yield "membership", result["user"]["id"], ()
+            yield "role", result["user"]["id"], first.withheld
+        case "sign_out" | "password":
+            yield "login", person, EVERYTHING
+        case "member.role":
+            yield "role", person, first.withheld
+        case "room.transfer":
+            yield "role", first.subject, ()
+            yield "role", first.user, EVERYTHING - MODERATOR
+        case "member.permissions" | "member.mute" | "member.timeout" | "timeout_over" | "newcomers.release":
+            yield "overrides", person, _with_voice(first.withheld)
         case "settings.update" if first.withheld is not None:
-            return "lists", None, first.withheld
+            yield "lists", None, first.withheld
         case "room.delete":
-            return "room", None, _EVERYTHING
-    return None
+            yield "room", None, EVERYTHING
 
 
 class Rights:
+    """A `right` may be two, joined by " or ". Then an answer holds for both."""
+
     def __init__(self, owner, commands):
         self._owner = owner
         self._settings = defaultdict(list)
         self._gates = {}
         for command in commands:
-            if command.start < NEVER and (effect := _effect(command)):
-                gate, user, denies = effect
+            for gate, user, denies in _effects(command) if command.start < NEVER else ():
                 setting = Setting(command.start, command.done, frozenset(denies), command.evidence)
                 self._settings[gate, user].append(setting)
 
     def revoked(self, user, right, start, end):
         """If the user lacked the right for the whole span, the records that prove it. Otherwise None."""
+        rights = frozenset(right.split(" or "))
         for gate in self._gates_of(user):
             possible = gate.possible(start, end)
-            if all(right in setting.denies for setting in possible):
+            if all(rights <= setting.denies for setting in possible):
                 return possible[-1].evidence
         return None
 
     def granted(self, user, right, start, end):
         """If the user had the right for the whole span, the records that last gave it. Otherwise None."""
+        rights = right.split(" or ")
         possible = [setting for gate in self._gates_of(user) for setting in gate.possible(start, end)]
-        if any(right in setting.denies for setting in possible):
+        if not all(setting.denies.isdisjoint(rights) for setting in possible):
             return None
         return max((s for s in possible if s.done < start), key=lambda setting: setting.done).evidence
 
     def _gates_of(self, user):
         if user not in self._gates:
-            keys = [("login", user), ("member.role", user), ("member.permissions", user)]
-            gates = [Gate(self._settings["room", None])]
+            at_first = {("room", None): (), ("role", user): ()}
+            optional = [("login", user), ("overrides", user)]
             if user != self._owner:
-                keys.append(("lists", None))
-                gates.append(Gate(self._settings["membership", user], denies_at_first=_EVERYTHING))
-            self._gates[user] = gates + [Gate(self._settings[key]) for key in keys if self._settings[key]]
+                at_first |= {("membership", user): EVERYTHING, ("role", user): _NOT_FOR_MEMBERS}
+                optional.append(("lists", None))
+            at_first |= {key: () for key in optional if self._settings[key]}
+            self._gates[user] = [
+                Gate(self._settings[key], denies_at_first=frozenset(denies))
+                for key, denies in at_first.items()
+            ]
         return self._gates[user]

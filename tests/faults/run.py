@@ -7,11 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tests.faults import checker
-from tests.faults.checker import convergence
 from tests.faults.cluster import running_cluster
 from tests.faults.faults import FAULTS, Target
 from tests.faults.history import History, Strike, now
-from tests.faults.model import Model
 from tests.faults.summary import Totals
 from tests.faults.traffic import Traffic
 
@@ -39,7 +37,7 @@ async def run(episodes, seconds, *, seed=0, read_pause=0.0, build=None, timing=(
     async with running_cluster(build, dict(timing)) as cluster:
         history = result.history = History()
         ports = [site.clients.port for site in cluster.sites]
-        async with Traffic(ports, history, random.Random(seed), read_pause) as traffic:
+        async with Traffic(ports, history, random.Random(seed), read_pause, cluster.media) as traffic:
             await traffic.advance(_TIME_TO_HEAL, reads=200, commands=120)
             for episode in episodes:
                 await _play(cluster, episode, history)
@@ -86,6 +84,8 @@ async def _play(cluster, episode, history):
 
 async def _settle(cluster, traffic, history):
     """Wait, with nothing being written, until all is as it should be. The checker reports what never was."""
+    await traffic.use_everything(2 * _TIME_TO_HEAL)
+    traffic.accidents += [f"Nothing checked {', '.join(unused)}."] if (unused := traffic.unused()) else []
     history.leftovers = ["Some commands were never answered."]
     with suppress(TimeoutError):
         async with asyncio.timeout(_TIME_TO_HEAL):
@@ -98,11 +98,8 @@ async def _settle(cluster, traffic, history):
 
 async def _has_converged(cluster, traffic, history):
     # Before the reads, which would repair the fences that they touch.
-    history.leftovers = await cluster.leftovers()
-    lagging = False
-    for show in traffic.live:
-        if not await show.read_everywhere():
-            history.leftovers.append(f"A node does not answer reads of room {show.room.id}.")
-        show.room.history.settled_at = now()
-        lagging |= any(convergence.check(Model(show.room.history)))
-    return not lagging and not history.leftovers
+    history.leftovers = [*await cluster.leftovers(), "A node gives no reads, or a socket has not caught up."]
+    nodes = range(len(cluster.sites))
+    if all([await party.has_caught_up(nodes) for party in traffic.live]):
+        history.leftovers.pop()
+    return not history.leftovers

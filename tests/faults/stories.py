@@ -1,6 +1,7 @@
 """Hand-made histories, for testing the checker. Times are given as (start, end)."""
 
 import itertools
+import json
 
 from tests.faults.checker import check
 from tests.faults.history import NEVER, History, Operation, Outcome, Push, RoomHistory
@@ -38,6 +39,10 @@ class Story:
 
     def say(self, mark, span, user="host", **details):
         self.command("chat.send", span, user, value=mark, **details)
+
+    def keep(self, data):
+        self.room.contents[key := len(self.room.contents) + 1] = json.dumps(data)
+        return key
 
     def read(self, span, version=None, value=None, user="host", resource="playback", **details):
         self.add("read", user, span, subject=resource, version=version, value=value, **details)

@@ -7,7 +7,16 @@ from textwrap import fill
 
 from tests.faults.history import NEVER, Outcome
 
-_REVOCATIONS = ("member.kick", "member.ban", "member.leave", "sign_out", "room.delete")
+_REVOCATIONS = (
+    "member.kick",
+    "member.ban",
+    "member.leave",
+    "bot.revoke",
+    "sign_out",
+    "password",
+    "room.delete",
+)
+_GRANTS = ("join", "member.approve", "bot.create")
 # For each fault, not each second, so that a slow machine passes and a cluster that mostly stalled does not.
 _LEAST = {
     "reads that succeeded": 50,
@@ -35,6 +44,8 @@ class Totals:
         totals = cls(1, seconds, faults=Counter(strike.fault for strike in history.strikes))
         counts, requests = totals.counts, set()
         for operation in history.operations():
+            if operation.kind == "timeout_over":  # No request.
+                continue
             totals.outcomes[operation.outcome] += 1
             is_repeat = operation.request in requests
             counts["repeats of a command"] += is_repeat
@@ -42,12 +53,18 @@ class Totals:
                 requests.add(operation.request)
             if operation.outcome is Outcome.SUCCEEDED:
                 counts["commands that succeeded"] += bool(operation.request)
-                counts["reads that succeeded"] += operation.kind in ("read", "observe")
-                revokes = operation.kind in _REVOCATIONS or bool(operation.withheld)
+                counts["reads that succeeded"] += operation.kind in ("read", "page", "observe")
+                revokes = operation.kind in _REVOCATIONS or (
+                    bool(operation.withheld) and operation.kind not in _GRANTS
+                )
                 counts["revocations"] += revokes and not is_repeat
             counts["refusals for lack of rights"] += operation.code in ("forbidden", "unauthenticated")
             counts["refusals as full"] += operation.code == "full"
-        counts["pushes checked"] = sum(push.kind in ("state", "event") for push in history.pushes())
+        counts["pushes checked"] = sum(push.kind in ("state", "event", "signal") for push in history.pushes())
+        counts["patches checked"] = sum(push.was_patch for push in history.pushes())
+        counts["rooms whose sockets caught up"] = sum(
+            bool(room.settled_at) for room in history.rooms.values()
+        )
         counts.update(counted_by_nodes)
         return totals
 

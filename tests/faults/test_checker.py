@@ -6,6 +6,7 @@ import pytest
 
 from tests.faults.checker import check, report
 from tests.faults.history import NEVER, History
+from tests.faults.needs import MEMBER, PERMISSIONS
 from tests.faults.stories import Story
 
 FINE = set()
@@ -90,11 +91,20 @@ def test_a_kick_with_no_answer_may_land_at_any_later_time(story):
     assert story.broken() == FINE
 
 
-@cases("shown", (("chat.read", "playback.control"), FINE), (("chat.read",), {"Fresh"}))
-def test_me_shows_what_every_gate_allows(story, shown, broken):
+@cases("lacks", ({"chat.send"}, FINE), ({"chat.send", "voice.talk"}, {"Fresh"}), (set(), {"Fresh"}))
+def test_me_shows_what_every_gate_allows(story, lacks, broken):
     story.command("settings.update", (1, 2), value=1, withheld=("chat.send",))
-    story.read((3, 4), 5, shown, "ann", "me")
-    story.read((3, 4), 5, ("chat.read", "chat.send", "playback.control"), "host", "me")
+    story.read((3, 4), 5, MEMBER - lacks, "ann", "me")
+    story.read((3, 4), 5, PERMISSIONS, "host", "me")
+    assert story.broken() == broken
+
+
+@cases("read_at", (0.9, FINE), (2.1, {"Fresh"}))
+def test_a_pushed_me_cannot_be_both_newer_than_a_mute_and_without_it(story, read_at, broken):
+    story.observe(0, resource="me")
+    story.command("member.mute", (1, 2), subject="ann", withheld=("chat.send",))
+    story.read((read_at, 3), 5, MEMBER - {"chat.send", "voice.talk"}, "ann", "me")
+    story.push("state", 4, 6, MEMBER, resource="me")
     assert story.broken() == broken
 
 
@@ -103,6 +113,9 @@ REVOCATIONS = {
     "member.ban": {"subject": "ann"},
     "member.leave": {"user": "ann"},
     "sign_out": {"user": "ann"},
+    "password": {"user": "ann elsewhere", "subject": "ann"},
+    "bot.revoke": {"subject": "ann"},
+    "member.role": {"subject": "bob", "withheld": (), "bots": ("ann",)},
     "member.permissions": {"subject": "ann", "withheld": ("chat.read",)},
     "settings.update": {"value": 9, "withheld": ("chat.read",)},
 }

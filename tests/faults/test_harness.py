@@ -5,7 +5,10 @@ from itertools import islice
 
 import pytest
 
-from tests.faults import schedule
+from realtime.app import FEATURES
+from realtime.engine.feature import Catalog
+from realtime.engine.resources import Signals
+from tests.faults import needs, schedule
 from tests.faults.broken import BUILDS
 from tests.faults.faults import FAULTS
 from tests.faults.history import NEVER
@@ -27,6 +30,16 @@ SHORT = [
 async def test_the_promises_hold_through_a_short_run():
     result = await run(SHORT, NEVER, read_pause=0.005)
     assert not result.complaints(), "\n".join([*result.complaints(), str(result.totals)])
+
+
+def test_the_checker_knows_everything_that_the_features_declare():
+    """And the short run fails unless its traffic has used all that the checker knows."""
+    catalog = Catalog(FEATURES)
+    resources = catalog.resources.values()
+    assert catalog.resources.keys() == needs.RESOURCES.keys()
+    assert catalog.requests.keys() == needs.REQUESTS.keys()
+    assert {each.name for each in resources if isinstance(each, Signals)} == {*needs.SIGNALS.values()}
+    assert {each.name: each.max_age for each in resources if getattr(each, "max_age", None)} == needs.MAX_AGES
 
 
 def test_a_seed_fixes_the_schedule_and_every_fault_comes_up_alone_and_with_others():

@@ -5,28 +5,29 @@ from functools import partial
 from tests.faults.checker.violation import Promise, Violation
 from tests.faults.history import Outcome
 from tests.faults.model import FIRST_MARK, WRITES
-from tests.faults.rights import PERMISSIONS, needed_for
+from tests.faults.needs import MAX_AGES, PERMISSIONS, REQUESTS, needed_for
 
 _broken = partial(Violation, Promise.FRESH)
-_DENIALS = ("forbidden", "not_found", "unauthenticated")
-_GUARDED = ("read", "observe", "connect", "chat.send", "playback.seek")
+_READS = ("read", "page", "observe", "connect")
 
 
 def check(model):
     for read in model.reads:
-        if read.outcome is Outcome.SUCCEEDED and read.kind in _GUARDED:
+        if read.outcome is Outcome.SUCCEEDED and read.kind in _READS:
             yield from _check_version(model, read)
             yield from _check_admission(model, read)
-            if read.subject == "me" and read.kind == "read":
-                yield from _check_permissions(model, read)
+            yield from _check_expected(model, read)
     for operation in model.room.operations:
-        if operation.code in _DENIALS and operation.kind in _GUARDED:
-            right = needed_for(operation.subject or operation.kind)
+        if operation.is_denial and (operation.kind in _READS or operation.kind in REQUESTS):
+            right = needed_for(operation.kind if operation.request else operation.subject)
             proof = model.rights.granted(operation.user, right, operation.start, operation.end)
             if proof is not None:
                 yield _broken(f"Someone who had {right} was refused.", [*proof, operation])
     for resource in model.resources.values():
-        yield from _check_committed(resource)
+        yield from _check_one_value(resource)
+        yield from _check_committed(model, resource)
+        if resource.name == "me":
+            yield from _check_permissions(model, resource)
 
 
 def _check_version(model, read):
@@ -43,26 +44,50 @@ def _check_admission(model, read):
         yield _broken(f"Someone who had lost {right} was still let in.", [*proof, read])
 
 
-def _check_permissions(model, read):
-    for permission in PERMISSIONS:
-        shown = permission in read.value
-        contrary = model.rights.revoked if shown else model.rights.granted
-        if (proof := contrary(read.user, permission, read.start, read.end)) is not None:
-            text = f"`me` {'showed' if shown else 'lacked'} {permission} after that had changed."
-            yield _broken(text, [*proof, read])
+def _check_expected(model, read):
+    if read.expected:
+        text, times, since = read.expected
+        found = model.room.contents[read.content].count(text)
+        if found != times and read.start >= since + MAX_AGES.get(read.subject, 0):
+            yield _broken(f"A read of {read.subject} had {text} {found} times, and not {times}.", [read])
 
 
-def _check_committed(resource):
+def _check_permissions(model, me):
+    """A read shows them as they were while it ran, and a push as they were since it was last read."""
+    for seen in me.sightings:
+        record = seen.record
+        since = record if record.kind == "read" else me.last_read_before(seen.version)
+        if seen.value is None or since is None or since.start > seen.at:
+            continue
+        for permission in PERMISSIONS:
+            shown = permission in seen.value
+            contrary = model.rights.revoked if shown else model.rights.granted
+            if (proof := contrary(record.user, permission, since.start, seen.at)) is not None:
+                text = f"`me` {'showed' if shown else 'lacked'} {permission} after that had changed."
+                yield _broken(text, [*proof, since, record])
+
+
+def _check_one_value(resource):
+    """Whether it was read, pushed whole, or made from patches."""
     by_version = {}
     for seen in resource.sightings:
-        if seen.value is None:
+        if (value := (seen.value, seen.record.content)) != (None, None):
+            first = by_version.setdefault(seen.version, seen)
+            if (first.value, first.record.content) != value:
+                text = f"Version {seen.version} of {resource.name} had two values."
+                yield _broken(text, [first.record, seen.record])
+
+
+def _check_committed(model, resource):
+    judged = set()
+    for seen in resource.sightings:
+        if (key := (seen.value, seen.record.content)) in judged:
             continue
-        first = by_version.setdefault(seen.version, seen)
-        if first.value != seen.value:
-            text = f"Version {seen.version} of {resource.name} had two values."
-            yield _broken(text, [first.record, seen.record])
-        if first is seen and resource.name in WRITES.values() and seen.value != FIRST_MARK:
-            write = resource.writes.get(seen.value)
-            if write is None or seen.at < write.start:
-                text = f"A value of {resource.name} came from no command that could have committed."
-                yield _broken(text, [*(write.attempts if write else ()), seen.record])
+        judged.add(key)
+        if resource.name in WRITES.values() and seen.value not in (None, FIRST_MARK):
+            source = resource.writes.get(seen.value)
+        elif not (source := model.newest_source(seen.record.content)):
+            continue
+        if source is None or seen.at < source.start:
+            text = f"A value of {resource.name} came from no command that could have committed."
+            yield _broken(text, [*(source.attempts if source else ()), seen.record])

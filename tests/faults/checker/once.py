@@ -1,28 +1,23 @@
 """Once: an acknowledged command is durable and took effect once, however often it was sent.
 
-A lost write to playback or settings shows as a stale read, under Fresh.
+A lost write to playback or settings shows as a stale read, under Fresh. `chat.py` looks for lost messages.
 """
 
 from functools import partial
 
 from tests.faults.checker.violation import Promise, Violation
 from tests.faults.history import Outcome
+from tests.faults.needs import SECRET_RESULTS
 
 _broken = partial(Violation, Promise.ONCE)
 
 
 def check(model):
     for command in model.commands:
-        if command.ack:
+        if command.ack and command.has_receipt:
             yield from _check_answers(command)
     for resource in model.resources.values():
         yield from _check_effects(resource)
-    for read in model.reads:
-        if read.kind == "transcript" and read.outcome is Outcome.SUCCEEDED:
-            kept = set(read.value)
-            for mark, write in model.resource("chat").writes.items():
-                if write.done < read.start and mark not in kept:
-                    yield _broken("A committed message is not in the chat.", [*write.evidence, read])
 
 
 def _check_answers(command):
@@ -31,7 +26,8 @@ def _check_answers(command):
             yield _broken("One command got two results.", [command.ack, attempt])
         # Receipts belong to a login, and end with it.
         refused = attempt.outcome is Outcome.FAILED and attempt.code != "unauthenticated"
-        if refused and attempt.start > command.done:
+        is_kept_secret = attempt.kind in SECRET_RESULTS and attempt.is_denial
+        if refused and not is_kept_secret and attempt.start > command.done:
             yield _broken("A repeat was refused, in place of its first result.", [command.proof, attempt])
 
 

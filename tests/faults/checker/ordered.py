@@ -26,7 +26,9 @@ def _check_sockets(pushes):
     for push in pushes:
         key = (push.socket, push.resource)
         last = latest.get(key)
-        if push.kind in ("state", "event"):
+        if push.kind == "misfit":
+            yield _broken(f"A patch did not fit the {push.resource} that its socket had.", [push])
+        elif push.kind in ("state", "event", "signal"):
             if last is None or last.kind == "ended":
                 yield _broken("A frame came outside any observation.", [last, push] if last else [push])
             elif last.version is not None and push.version <= last.version:
@@ -42,7 +44,9 @@ def _check_one_chain(pushes):
     by_seq, by_prev = {}, {}
     for push in (event for event in events if not event.in_recap):
         for other in (by_seq.setdefault(push.version, push), by_prev.setdefault(push.prev, push)):
-            if (other.version, other.prev, other.value) != (push.version, push.prev, push.value):
+            # A deleted message keeps its place, and has no mark.
+            marks = {other.value, push.value} - {None}
+            if (other.version, other.prev) != (push.version, push.prev) or len(marks) > 1:
                 yield _broken("Two sockets saw different histories.", [other, push])
                 break
     messages = {event.version: event for event in events if event.value is not None}

@@ -15,6 +15,8 @@ class Promise(StrEnum):
     ONCE = "Once"
     ORDERED = "Ordered"
     SEATS = "Seats"
+    QUOTA = "Quota"
+    BYTES = "Bytes"
     CONVERGENCE = "Convergence"
     SANITY = "Sanity"
 
@@ -32,6 +34,7 @@ def _time(record):
 
 def _details(record, *names):
     given = [(name, getattr(record, name)) for name in names]
+    given += [("content", record.content % 10_000)] if "value" in names and record.content else []
     return "".join(f" {name}={str(value)[:60]}" for name, value in given if value not in (None, {}))
 
 
@@ -50,6 +53,9 @@ def _explain(violation, history):
     records = sorted({id(record): record for record in violation.evidence}.values(), key=_time)
     lines = [f"  {violation.text}" + (f" (room {violation.room})" if violation.room else "")]
     lines += [f"  {_line(record, history.began)}" for record in records]
+    contents = history.rooms[violation.room].contents
+    shown = dict.fromkeys(record.content for record in records if record.content in contents)
+    lines += [f"{'':12}content {content % 10_000}: {contents[content][:600]}" for content in shown]
     for strike in history.strikes if records else ():
         if strike.start <= _time(records[-1]) and strike.end + _AFTERMATH >= _time(records[0]):
             where = "" if strike.node is None else f", node {strike.node}"

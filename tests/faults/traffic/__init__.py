@@ -5,9 +5,16 @@ import traceback
 from collections import Counter
 
 from tests.faults.history import now
+from tests.faults.needs import REQUESTS, RESOURCES
 from tests.faults.traffic.client import Client
+from tests.faults.traffic.club import Club
+from tests.faults.traffic.films import Films
+from tests.faults.traffic.handover import hand_over
+from tests.faults.traffic.players import Players
+from tests.faults.traffic.quota import Quota
 from tests.faults.traffic.rush import Rush
 from tests.faults.traffic.show import Show
+from tests.faults.traffic.uploads import Uploads
 from tests.faults.traffic.watching import take_transcript
 
 # In a busy room a race is likely to be seen. In a quiet one caches fall behind, so a wrong fence shows.
@@ -16,25 +23,31 @@ _BUSY_ROOMS = 2
 
 
 class Traffic:
-    def __init__(self, ports, history, random, read_pause):
+    def __init__(self, ports, history, random, read_pause, media):
         self._client = Client(ports, history, random)
+        self._media = media
         self._pauses = [read_pause] * _BUSY_ROOMS + list(_QUIET_PAUSES)
         self._stopping = asyncio.Event()
         self._past = []
         self.live = []
-        """The shows that were on when the traffic stopped. Their sockets are still open."""
+        """The parties that were on when the traffic stopped. Their sockets are still open."""
         self.accidents = []
 
     async def __aenter__(self):
-        self._tasks = [asyncio.create_task(self._repeat(self._show, pause)) for pause in self._pauses]
+        self._tasks = [asyncio.create_task(self._repeat(self._party, Show, pause)) for pause in self._pauses]
+        self._tasks.append(asyncio.create_task(self._repeat(self._party, Club, self._pauses[0])))
+        self._tasks.append(asyncio.create_task(self._repeat(hand_over, self._client)))
         self._tasks.append(asyncio.create_task(self._repeat(self._rush)))
+        for kind in (Films, Uploads, Quota, Players):
+            scene = kind(self._client, self._stopping, self._media)
+            self._tasks.append(asyncio.create_task(self._repeat(scene.play)))
         return self
 
     async def __aexit__(self, *_):
         for task in self._tasks:
             task.cancel()
         await asyncio.wait(self._tasks)
-        await asyncio.gather(*(show.close() for show in self.live))
+        await asyncio.gather(*(party.close() for party in self.live))
         await self._client.close()
 
     async def advance(self, timeout, **more):
@@ -43,14 +56,24 @@ class Traffic:
         while not self._client.successes >= goal and now() < deadline:
             await asyncio.sleep(0.05)
 
+    def unused(self):
+        """The server's resources, commands and messages that have not yet come through."""
+        return sorted((RESOURCES.keys() | REQUESTS.keys()) - self._client.used)
+
+    async def use_everything(self, timeout):
+        deadline = now() + timeout
+        while self.unused() and now() < deadline:
+            await asyncio.sleep(0.05)
+
     async def stop(self):
         """Start nothing new, and wait until every command has its answer."""
         self._stopping.set()
         await asyncio.wait(self._tasks)
+        await Quota(self._client, self._stopping, self._media).take_all()
 
     async def take_transcripts(self):
-        for show in (*self._past, *self.live):
-            await take_transcript(self._client, show.room, show.host)
+        for party in (*self._past, *self.live):
+            await take_transcript(self._client, party.room, party.host)
 
     async def _repeat(self, scene, *arguments):
         while not self._stopping.is_set():
@@ -64,16 +87,17 @@ class Traffic:
     async def _rush(self):
         await Rush(self._client, self._stopping).play()
 
-    async def _show(self, read_pause):
-        show = Show(self._client, self._stopping, read_pause)
+    async def _party(self, kind, read_pause):
+        party = kind(self._client, self._stopping, read_pause)
         try:
-            await show.play()
+            await party.play()
+            await party.catch_up()
             if self._stopping.is_set():
-                self.live.append(show)
+                self.live.append(party)
             elif self._client.random.random() < 0.3:
-                await show.delete()
+                await party.delete()
             else:
-                self._past.append(show)
+                self._past.append(party)
         finally:
-            if show not in self.live:
-                await show.close()
+            if party not in self.live:
+                await party.close()

@@ -4,17 +4,29 @@ import asyncio
 import itertools
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 import aiohttp
+import orjson
 
 from tests.faults.history import Operation, Outcome, RoomHistory, now
-from tests.faults.rights import PERMISSIONS
+from tests.faults.needs import MAX_AGES
 from tests.faults.traffic.http import Http
 
 # Some give up early and retry elsewhere, which leaves the first attempt to race with the second.
 _PATIENCE = (0.7, 2.0, 7.0, 7.0)
 _TWINS = 0.04
 _RETRY_PAUSE = 0.1
+_ENDPOINTS = {
+    "room.create": ("POST", "/api/rooms"),
+    "join": ("POST", "/api/rooms/{room}/join"),
+}
+_WITHOUT_RECEIPT = {
+    "sign_up": ("POST", "/api/accounts"),
+    "sign_in": ("POST", "/api/sessions"),
+    "password": ("PUT", "/api/users/me/password"),
+    "sign_out": ("DELETE", "/api/sessions/current"),
+}
 
 
 class Refused(Exception):
@@ -35,20 +47,27 @@ class Room:
     id: str
     invite: str
     history: RoomHistory
+    only_seeks: bool = True
+    """Nothing else changes its playback, so its position is a mark."""
 
+    def summarize(self, resource, data):
+        """The part of a state that the checker follows as a value."""
+        match resource:
+            case "playback" if self.only_seeks:
+                return round(data["position"])
+            case "settings":
+                return int(data["name"])
+            case "members":
+                return data["count"]
+            case "me":
+                return tuple(data["permissions"])
+        return None
 
-def summarize(resource, data):
-    """The part of a resource that the checker follows."""
-    match resource:
-        case "playback":
-            return round(data["position"])
-        case "settings":
-            return int(data["name"])
-        case "members":
-            return data["count"]
-        case "me":
-            return tuple(sorted(PERMISSIONS.intersection(data["permissions"])))
-    return int(data["items"][-1]["text"]) if data["items"] else None
+    def keep(self, data):
+        """Put some JSON among the history's contents, and return its key."""
+        text = orjson.dumps(data, option=orjson.OPT_SORT_KEYS).decode()
+        self.history.contents.setdefault(key := hash(text), text)
+        return key
 
 
 class Client:
@@ -58,6 +77,8 @@ class Client:
         self.nodes = [Http(port) for port in ports]
         self.websockets = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         self.successes = Counter()
+        self.used = set()
+        """The kinds of request that have succeeded, and the resources that have been pushed."""
         self.numbers = itertools.count(1)
         self.lobby = Room("", "", history.rooms[""])
 
@@ -86,8 +107,9 @@ class Client:
         if reply.get("type") != "error":
             operation.outcome = Outcome.SUCCEEDED
             self.successes["commands" if operation.request else "reads"] += 1
+            self.used.add(operation.kind)
             return reply
-        operation.code = reply["code"]
+        operation.code, operation.reason = reply["code"], reply.get("reason")
         if operation.request is None or not (reply["retryable"] or reply["code"] == "internal"):
             operation.outcome = Outcome.FAILED
         return None
@@ -96,27 +118,48 @@ class Client:
         operation = Operation("read", person.id, node, now(), subject=resource)
         exchange = self._http(node, "GET", f"/api/rooms/{room.id}/{resource}", person.token)
         if reply := await self.attempt(room, operation, exchange):
-            operation.value = summarize(resource, reply["data"])
-            operation.version = None if resource == "chat" else reply["version"]
+            operation.value = room.summarize(resource, reply["data"])
+            operation.content = room.keep(reply["data"])
+            operation.version = None if resource in MAX_AGES else reply["version"]
+        return operation
+
+    async def read_chat(self, room, person, node):
+        """The latest messages, by either of the two ways that HTTP has."""
+        operation = Operation("page", person.id, node, now(), subject="chat")
+        path = self.random.choice(["chat", "chat/history"])
+        exchange = self._http(node, "GET", f"/api/rooms/{room.id}/{path}", person.token)
+        if reply := await self.attempt(room, operation, exchange):
+            if path == "chat":
+                operation.version, events = reply["version"], reply["data"]["items"]
+            else:
+                operation.version = reply["items"][-1]["seq"] if reply["items"] else 0
+                events = [item["data"] for item in reply["items"]]
+            operation.value = [int(event["text"]) for event in events if event["kind"] == "message"]
+        return operation
+
+    async def message(self, room, person, kind, fields=None, **notes):
+        """Send it once: it has no receipt, so a repeat would be another message."""
+        return await self._send(room, person, kind, fields, f"r{next(self.numbers)}", notes)
+
+    async def _send(self, room, person, kind, fields, request, notes):
+        node, exchange = self._route(room, person, kind, request, fields or {})
+        operation = Operation(kind, person.id, node, now(), request=request, **notes)
+        if fields and operation.value is None:
+            operation.content = room.keep(fields)
+        if (reply := await self.attempt(room, operation, exchange)) is not None:
+            operation.result = reply.get("result", reply)
         return operation
 
     async def command(self, room, person, kind, fields=None, *, request=None, may_fail=False, **notes):
         """Send a command, and again under the same id until it is answered. Returns the last attempt."""
         request = request or f"r{next(self.numbers)}"
-
-        async def send():
-            node, exchange = self._route(room, person, kind, {"id": request, **(fields or {})})
-            operation = Operation(kind, person.id, node, now(), request=request, **notes)
-            if (reply := await self.attempt(room, operation, exchange)) is not None:
-                operation.result = reply.get("result", reply)
-            return operation
-
+        send = partial(self._send, room, person, kind, fields, request, notes)
         if self.random.random() < _TWINS:
             await asyncio.gather(send(), send())
         while (operation := await send()).outcome is Outcome.UNKNOWN:
             await self.pause(_RETRY_PAUSE)
         if operation.outcome is Outcome.SUCCEEDED:
-            if room is not self.lobby:
+            if room is not self.lobby and kind not in _WITHOUT_RECEIPT:
                 person.repeatable = [*person.repeatable[-4:], send]
         elif not may_fail:
             raise Refused(f"{kind} was answered `{operation.code}`")
@@ -137,16 +180,14 @@ class Client:
         history = self.history.rooms[created["room"]["id"]] = RoomHistory(owner.id, owner_token=owner.token)
         return Room(created["room"]["id"], created["invite"]["code"], history)
 
-    def _route(self, room, person, kind, body):
+    def _route(self, room, person, kind, request, fields):
         node, token = self.any_node(), person.token
-        match kind:
-            case "room.create":
-                return node, self._http(node, "POST", "/api/rooms", token, body)
-            case "join":
-                return node, self._http(node, "POST", f"/api/rooms/{room.id}/join", token, body)
-            case "sign_out":
-                return node, self._http(node, "DELETE", "/api/sessions/current", token)
-        frame = {"type": kind, **body}
+        if kind in _WITHOUT_RECEIPT:
+            return node, self._http(node, *_WITHOUT_RECEIPT[kind], token, fields or None)
+        if kind in _ENDPOINTS:
+            method, path = _ENDPOINTS[kind]
+            return node, self._http(node, method, path.format(room=room.id), token, {"id": request, **fields})
+        frame = {"type": kind, "id": request, **fields}
         if person.socket and person.socket.is_free_for(frame) and self.random.random() < 0.5:
             return person.socket.node, person.socket.call(frame)
         return node, self._http(node, "POST", f"/api/rooms/{room.id}/commands", token, frame)

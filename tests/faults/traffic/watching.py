@@ -8,16 +8,16 @@ import aiohttp
 import orjson
 
 from tests.faults.history import Operation, Outcome, Push, now
-from tests.faults.traffic.client import summarize
+from tests.faults.needs import MAX_AGES, SIGNALS
+from tests.support.patching import patched
 
 _REFUSALS = {401: "unauthenticated", 403: "forbidden", 404: "not_found", 500: "internal"}
-_STATES = ("playback", "settings", "me", "members")
 _STAY = 6.0
 _RETRY_PAUSE = 0.25
 
 
 class Socket:
-    def __init__(self, client, room, person, node, websocket, cursors):
+    def __init__(self, client, room, person, node, websocket, cursors, states):
         self.node = node
         self.observed = set()
         self.was_reset = False
@@ -25,10 +25,11 @@ class Socket:
         self.closed = asyncio.Event()
         self._client, self._room, self._person = client, room, person
         self._websocket = websocket
-        self._cursors = cursors
+        self._cursors, self._states = cursors, states
+        self._takes_patches = client.random.random() < 0.5
         self._number = next(client.numbers)
         self._waiting = {}
-        self._wishes = {}
+        self._asked = {}
         self._in_recap = False
 
     def is_free_for(self, frame):
@@ -42,7 +43,8 @@ class Socket:
     async def observe(self, resource):
         """Recorded as a read: once a later frame is answered, the socket has all it had missed."""
         operation = Operation("observe", self._person.id, self.node, now(), subject=resource)
-        if await self._client.attempt(self._room, operation, self._catch_up(resource)):
+        reply = await self._client.attempt(self._room, operation, self._catch_up(resource))
+        if reply and resource not in MAX_AGES and resource not in SIGNALS.values():
             operation.version = self._cursors.get(resource, 0)
         return operation
 
@@ -75,7 +77,9 @@ class Socket:
         frame, cursor = self._frame("observe") | {"resource": resource}, self._cursors.get(resource)
         if cursor is not None:
             frame["after" if resource == "chat" else "version"] = cursor
-        self._wishes[frame["id"]] = (resource, cursor)
+        if self._takes_patches:
+            frame["patches"] = True
+        self._asked[frame["id"]] = (resource, cursor)
         reply = await self.call(frame)
         return reply if reply["type"] == "error" else await self.call(self._frame("time"))
 
@@ -85,16 +89,21 @@ class Socket:
     def _take(self, frame):
         kind, resource = frame["type"], frame.get("resource")
         if kind in ("ack", "error"):
-            wish = self._wishes.pop(frame["id"], None)
-            self._in_recap = kind == "ack" and wish == ("chat", None)
-            if wish and kind == "ack":
-                self.observed.add(wish[0])
-                self._record("observing", *wish)
+            asked = self._asked.pop(frame["id"], None)
+            self._in_recap = kind == "ack" and asked == ("chat", None)
+            if asked and kind == "ack":
+                self._begin(*asked)
             if not (answer := self._waiting.pop(frame["id"])).done():
                 answer.set_result(frame)
         elif kind == "state":
-            self._cursors[resource] = frame["version"]
-            self._record(kind, resource, frame["version"], summarize(resource, frame["data"]))
+            self._hold(resource, frame["version"], frame["data"])
+        elif kind == "patch":
+            self._patch(resource, frame)
+        elif kind == "signal":
+            data = frame["data"]
+            self._record(
+                kind, resource, None, data.get("sdp") or f"{data['user']['id']} {data.get('reaction')}"
+            )
         elif kind == "event":
             self._cursors[resource] = frame["seq"]
             mark = int(frame["data"]["text"]) if frame["data"]["kind"] == "message" else None
@@ -108,14 +117,36 @@ class Socket:
             self.observed.discard(resource)
             self._record(kind, resource)
 
+    def _begin(self, resource, cursor):
+        """An eventual state is always sent anew, and its version may be lower than another node's."""
+        self.observed.add(resource)
+        content = self._room.keep(self._states[resource]) if resource in self._states else None
+        self._record("observing", resource, None if resource in MAX_AGES else cursor, content=content)
+
+    def _hold(self, resource, version, data, **named):
+        self._cursors[resource], self._states[resource] = version, data
+        value, content = self._room.summarize(resource, data), self._room.keep(data)
+        self._record("state", resource, version, value, content=content, **named)
+
+    def _patch(self, resource, frame):
+        try:
+            assert frame["base"] == self._cursors[resource]
+            data = patched(self._states[resource], frame["patch"])
+        except (AssertionError, LookupError, TypeError, ValueError):
+            self._record("misfit", resource, frame["version"])
+        else:
+            self._hold(resource, frame["version"], data, was_patch=True)
+
     def _record(self, kind, *details, **named):
         push = Push(kind, self._person.id, self.node, self._number, now(), *details, **named)
         self._room.history.pushes.append(push)
+        if kind in ("state", "event", "signal"):
+            self._client.used.add(push.resource)
 
 
 @asynccontextmanager
-async def connected(client, room, person, node, cursors):
-    """A socket, or None if the node would not give one. `cursors` is kept up to date."""
+async def connected(client, room, person, node, cursors, states=None):
+    """A socket, or None if the node would not give one. `cursors` and `states` are kept up to date."""
 
     async def shake_hands():
         url = f"http://127.0.0.1:{client.nodes[node].port}/api/rooms/{room.id}/ws"
@@ -132,7 +163,7 @@ async def connected(client, room, person, node, cursors):
     if reply is None:
         yield None
         return
-    socket = Socket(client, room, person, node, reply["socket"], cursors)
+    socket = Socket(client, room, person, node, reply["socket"], cursors, {} if states is None else states)
     listening = asyncio.create_task(socket.listen())
     try:
         yield socket
@@ -144,13 +175,11 @@ async def connected(client, room, person, node, cursors):
             listening.result()
 
 
-async def watch(client, room, person, roaming):
+async def watch(client, room, person, wanted, roaming):
     """Follow the room until cancelled, moving to another node now and then while `roaming()` is true."""
-    # Not everything, because an observer keeps its node's cache fresh, which would hide a stale fence.
-    wanted = ["chat", *client.random.sample(_STATES, client.random.randint(1, 2))]
-    cursors = {}
+    cursors, states = {}, {}
     while True:
-        async with connected(client, room, person, client.any_node(), cursors) as person.socket:
+        async with connected(client, room, person, client.any_node(), cursors, states) as person.socket:
             if person.socket:
                 await _stay(client, person.socket, wanted, roaming)
         await client.pause(_RETRY_PAUSE)
