@@ -1,6 +1,7 @@
 """Workers' results on disk. It has no index, so nodes may share it, and it may be deleted at any time."""
 
 import hashlib
+import io
 import os
 import shutil
 import time
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+
+from realtime.errors import Refusal
 
 RESERVED_BYTES = 2**30
 """Left free on a disk, which may be PostgreSQL's too."""
@@ -25,6 +28,17 @@ _CODE = hashlib.sha256(
 class Cached(NamedTuple):
     path: Path
     size: int
+
+    def open(self) -> io.FileIO:
+        """It may have been deleted since it was found."""
+        try:
+            return io.FileIO(self.path)
+        except OSError as error:
+            raise Refusal("film.no_cache", cause=error.strerror or "") from None
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.readall()
 
 
 @lru_cache(maxsize=2048)

@@ -83,6 +83,15 @@ class Pool:
 
     async def run(self, task: Task) -> bytes:
         """Returns the result if the task has no target. Cancelling it ends the worker."""
+        try:
+            return await self._run_once(task)
+        except Refusal as refusal:
+            if refusal.reason != "film.crashed":
+                raise
+        # The system or the operator may have ended the worker, so only a second death is the file's fault.
+        return await self._run_once(task)
+
+    async def _run_once(self, task: Task) -> bytes:
         process = await self._take()
         try:
             async with asyncio.timeout(task.seconds):

@@ -133,6 +133,24 @@ async def test_a_bad_task_costs_only_its_own_worker(workers, scene, monkeypatch,
     assert (await good).path.read_bytes() == b"good"
 
 
+async def test_the_task_of_a_worker_that_is_killed_is_done_by_another(workers, scene):
+    asking = asyncio.create_task(workers.get(scene.work("a", held=True)))
+    await until(scene.begun)
+    os.kill(*workers.pool.pids, signal.SIGKILL)
+    await until(lambda: len(scene.begun()) == 2 or asking.done())
+    scene.gate.touch()
+    assert (await asking).read() == b"a"
+
+
+async def test_a_result_that_is_deleted_before_it_is_read_can_be_asked_for_again(workers, scene):
+    cached = await workers.get(scene.work("a"))
+    cached.path.unlink()
+    with pytest.raises(Refusal) as caught:
+        cached.read()
+    assert caught.value.retryable
+    assert (await workers.get(scene.work("a"))).read() == b"a"
+
+
 async def test_a_worker_that_died_while_idle_is_replaced(workers, scene):
     await workers.get(scene.work("a"))
     os.kill(*workers.pool.pids, signal.SIGKILL)

@@ -96,7 +96,7 @@ async def make_value(services: Services, located: Located, work: Work, kind: typ
     values, key = services.local(_State).values, (work.source.key, work.name)
     if key not in values:
         cached = await make(services, located, work)
-        values[key] = msgspec.json.decode(await _READING_CACHE.run(cached.path.read_bytes), type=kind)
+        values[key] = msgspec.json.decode(await _READING_CACHE.run(cached.read), type=kind)
     value: T = values[key]
     return value
 
@@ -135,7 +135,7 @@ async def thumbnail(services: Services, located: Located) -> Stream:
 def as_stream(cached: Cached, content_type: str, max_age: int = 0) -> Stream:
     async def read(start: int, stop: int | None) -> AsyncGenerator[FilePart]:
         assert stop is not None
-        with io.FileIO(cached.path) as file:
+        with cached.open() as file:
             for offset in range(start, stop, CHECK_EVERY_BYTES):
                 yield FilePart(file, offset, min(CHECK_EVERY_BYTES, stop - offset))
 

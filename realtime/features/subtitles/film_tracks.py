@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Annotated, Literal
 
 import msgspec
@@ -23,6 +23,7 @@ from realtime.features.subtitles.embedded import convert_excerpt
 from realtime.features.watching.parsing import parse_in_turn
 from realtime.files import MIB
 from realtime.media import labels, subtitles
+from realtime.media.cache import Cached
 from realtime.media.film import Film, SubtitleStream
 from realtime.media.scheduler import Work
 from realtime.media.source import Source, SourceReader
@@ -160,11 +161,11 @@ async def _prepare_window(
     read = partial(subtitles.read_window, located.source, film, index, number)
     work = Work(located.source, f"subtitles-{number}", read)
     cached = await results.make(services, located, work, _NEEDED_WITHIN_SECONDS)
-    return partial(_convert_window, cached.path, stream), cached.size
+    return partial(_convert_window, cached, stream), cached.size
 
 
-def _convert_window(path: Path, stream: SubtitleStream) -> SubtitleText:
-    excerpts = msgspec.json.decode(path.read_bytes(), type=dict[int, msgspec.Raw])
+def _convert_window(cached: Cached, stream: SubtitleStream) -> SubtitleText:
+    excerpts = msgspec.json.decode(cached.read(), type=dict[int, msgspec.Raw])
     return convert_excerpt(msgspec.json.decode(excerpts[stream.stream], type=subtitles.Excerpt), stream.codec)
 
 
