@@ -8,11 +8,13 @@ import asyncpg
 
 from tests.faults.disk import Disk
 from tests.faults.launcher import Conditions
+from tests.faults.media import Media
 from tests.faults.node import LaunchedNode
 from tests.faults.postgres_server import Postgres
 from tests.faults.redis_group import RedisGroup, RedisRoute
 from tests.support.nodes import sql, total
 from tests.support.proxy import Proxy
+from tests.support.servers import free_port
 
 NODES = 3
 # A cluster that keeps losing Redis backs off for half a minute, and would meet most faults with no cache to
@@ -33,11 +35,13 @@ _METRICS += [metric for metric, _ in _COUNTED.values()]
 class Site:
     """One node, and its links to its clients and to the stores."""
 
-    def __init__(self, postgres, redis, conditions):
+    def __init__(self, postgres, redis, conditions, options):
         self.postgres = Proxy(postgres.port)
         self.redis = RedisRoute(redis)
         url = postgres.url().replace(f":{postgres.port}/", f":{self.postgres.port}/")
-        self.node = LaunchedNode(url, self.redis.url, conditions)
+        self.players = Proxy(free_port())
+        syncplay = ("--syncplay-port", str(self.players.target_port))
+        self.node = LaunchedNode(url, self.redis.url, conditions, *options, *syncplay)
         self.clients = Proxy(self.node.port)
         self._earlier, self._counts = Counter(), Counter()
 
@@ -50,6 +54,7 @@ class Site:
         await stack.enter_async_context(self.postgres)
         await self.redis.start(stack)
         await stack.enter_async_context(self.clients)
+        await stack.enter_async_context(self.players)
         stack.enter_context(self.node)
 
     async def look(self):
@@ -83,7 +88,10 @@ class Cluster:
         conditions = [
             Conditions(timing=TIMING | timing, build=build, shares_eagerly=n > 0) for n in range(NODES)
         ]
-        self.sites = [Site(self.postgres, self.redis, own) for own in conditions]
+        self.media = Media(self)
+        self.sites = [Site(self.postgres, self.redis, own, self.media.options) for own in conditions]
+        for number, site in enumerate(self.sites):
+            site.node.keep_data_in(self.files / f"node-{number}")
         self._build = build
 
     def use_postgres(self, server):
@@ -148,6 +156,7 @@ async def running_cluster(build, timing):
     async with AsyncExitStack() as stack:
         cluster = Cluster(build, timing, stack.enter_context(Disk()), stack.enter_context(Disk()))
         stack.callback(cluster.remove_postgres)
+        cluster.media.fill_library()
         await asyncio.gather(asyncio.to_thread(cluster.postgres.start), cluster.redis.start(stack))
         for site in cluster.sites:
             site.node.wrapper = cluster.files_disk.entry

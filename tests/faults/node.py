@@ -18,12 +18,16 @@ SOURCE = Path(__file__).parents[2]
 
 
 class LaunchedNode(NodeProcess):
-    def __init__(self, database_url, redis_url, conditions):
-        super().__init__(database_url, redis_url)
+    def __init__(self, database_url, redis_url, conditions, *options):
+        super().__init__(database_url, redis_url, *options)
         self._command[:3] = [sys.executable, "-P", launcher.__file__]
         self._conditions = conditions
         self.wrapper = []
         """A command that replaces itself with the node's."""
+
+    def keep_data_in(self, folder):
+        self._command[self._command.index("--data-dir") + 1] = str(folder)
+        self.data_dir = folder
 
     def launch(self):
         if self.process:

@@ -3,7 +3,7 @@
 One that returns False found nothing to strike, and is not counted.
 """
 
-from tests.faults.faults import copy, disks, links, nodes, postgres, redis, standby  # noqa: F401 (they register)
+from tests.faults.faults import copy, disks, links, nodes, postgres, redis, standby, workers  # noqa: F401 (they register)
 from tests.faults.faults.registry import FAULTS, Target, fault
 
 __all__ = ["FAULTS", "Target", "fault"]

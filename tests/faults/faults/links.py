@@ -126,4 +126,4 @@ async def client_reply_lost(target):
 
 @fault("client link")
 async def clients_slow(target):
-    await _delay(target, 0.5, target.site.clients)
+    await _delay(target, 0.5, target.site.clients, target.site.players)

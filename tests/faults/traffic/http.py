@@ -38,20 +38,38 @@ class Http:
 
     async def request(self, method, path, token=None, body=None):
         """The status and the decoded body. Raises `OSError` if the connection fails."""
-        content = b"" if body is None else orjson.dumps(body)
+        status, reply = await self.exchange(method, path, token, body)
+        return status, orjson.loads(reply) if reply else {}
+
+    async def exchange(self, method, path, token=None, body=None, *, headers=None, before_end=None):
+        """The same with the reply's bytes. `body` may be bytes, whose last one waits for `before_end()`."""
+        is_file = isinstance(body, bytes)
+        content = body if is_file else b"" if body is None else orjson.dumps(body)
         head = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n"
         head += f"Authorization: Bearer {token}\r\n" if token else ""
-        head += f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n" if content else ""
+        kind = "application/octet-stream" if is_file else "application/json"
+        head += f"Content-Type: {kind}\r\nContent-Length: {len(content)}\r\n" if content else ""
+        head += "".join(f"{name}: {value}\r\n" for name, value in headers.items()) if headers else ""
         connection = await self._take()
         connection.reply = asyncio.get_running_loop().create_future()
         try:
-            connection.transport.write(head.encode() + b"\r\n" + content)
+            request = head.encode() + b"\r\n" + content
+            if before_end:
+                connection.transport.write(request[:-1])
+                await before_end()
+                request = request[-1:]
+            if not connection.transport.is_closing():
+                connection.transport.write(request)
             status, reply = await connection.reply
         except BaseException:
+            connection.reply.cancel()
             connection.transport.abort()
             raise
-        self._idle.append(connection)
-        return status, orjson.loads(reply) if reply else {}
+        if is_file and status >= 400:  # The node may not have read all of it.
+            connection.transport.abort()
+        else:
+            self._idle.append(connection)
+        return status, reply
 
     def close(self):
         for connection in self._idle:
