@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from consistency import Connection, Database
 
-# A user who is seen all day long is written once in this many seconds.
+# A user who is seen in every pass, or stays connected, is written once in this many seconds.
 _PRECISION = 3600.0
 _WRITE = """
 INSERT INTO last_seen (id) SELECT unnest($1::text[]) ON CONFLICT (id) DO UPDATE SET at = excluded.at
@@ -47,6 +47,7 @@ class Activity:
         """For each user, the room of each of their sockets."""
         self._seen: set[str] = set()
         self._written: set[str] = set()
+        """Only those of the last pass, or it would grow with everyone who comes in an hour."""
         self._written_since = 0.0
         self._visits: set[tuple[str, str]] = set()
         self._visits_written: set[tuple[str, str]] = set()
@@ -88,11 +89,12 @@ class Activity:
         if now - self._written_since >= _PRECISION:
             self._written, self._written_since = set(), now
             self._seen.update(self._connected, self.occupied_rooms())
-        if fresh := self._seen - self._written:
+        seen = set(self._seen)
+        if fresh := seen - self._written:
             # In order, so that two nodes cannot deadlock.
             await database.fetch(_WRITE, sorted(fresh))
-            self._written |= fresh
-        self._seen -= self._written
+        self._written = seen
+        self._seen -= seen
         await self.write_visits(database, now)
 
     async def write_visits(self, database: Database, now: float) -> None:

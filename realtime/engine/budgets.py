@@ -10,11 +10,12 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 
 from consistency import Rate
-from realtime.engine.limits import LocalBucket, queued
+from realtime.engine.limits import LocalBucket, queued, until_refilled
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
 from realtime.files import MIB
@@ -78,33 +79,38 @@ class _Credit(LocalBucket):
         return max(self.full_at - now - self.rate.burst * self.rate.every, 0)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class _Account:
     data: _Credit
     work: _Credit
     held: _Memory = field(default_factory=_Memory)
 
 
-class _Refusals(LRUCache[str, _Credit]):
+class _Refusals:
     def __init__(self) -> None:
-        super().__init__(maxsize=10_000)
+        self.by_address: TTLCache[str, _Credit] = until_refilled(REFUSALS, max_debt=MAX_PACE_SECONDS)
 
 
 async def pace_refusals(services: Services, address: str, *, may_wait: bool) -> None:
     """Refusing is work too, so an address that does not slow down waits for its next refusal."""
-    by_address, now = services.local(_Refusals), time.monotonic()
-    credit = by_address.get(address) or by_address.setdefault(address, _Credit(REFUSALS))
+    by_address, now = services.local(_Refusals).by_address, time.monotonic()
+    credit = by_address[address] = by_address.get(address) or _Credit(REFUSALS)
     credit.charge(now, 1, MAX_PACE_SECONDS)
     if (wait := credit.overdrawn_for(now)) and may_wait:
         await asyncio.sleep(wait)
 
 
-class _Accounts(LRUCache[str, _Account]):
+class _Accounts:
+    """An account lasts while a `Budget` uses it, and until what was charged to it must have been regained."""
+
     def __init__(self) -> None:
-        super().__init__(maxsize=50_000)
+        self._all = WeakValueDictionary[str, _Account]()
+        self.charged: TTLCache[str, _Account] = until_refilled(
+            USER_BUDGET, USER_WORK, ADDRESS_BUDGET, ADDRESS_WORK, max_debt=MAX_DEBT_SECONDS
+        )
 
     def of(self, key: str, data: Rate, work: Rate) -> _Account:
-        return self.get(key) or self.setdefault(key, _Account(_Credit(data), _Credit(work)))
+        return self._all.get(key) or self._all.setdefault(key, _Account(_Credit(data), _Credit(work)))
 
 
 def _pay(own: _Credit, shared: _Credit, units: float, max_debt: float) -> None:
@@ -136,6 +142,11 @@ class Budget:
         """Pay for bytes that were sent or handled. It never refuses."""
         if self._services.config.rate_limits:
             _pay(self._own.data, self._shared.data, size, MAX_DEBT_SECONDS)
+            self._keep_accounts()
+
+    def _keep_accounts(self) -> None:
+        charged = self._services.local(_Accounts).charged
+        charged[self._key], charged[self._address] = self._own, self._shared
 
     def check(self) -> None:
         """Refuse a caller who is overdrawn."""
@@ -206,6 +217,7 @@ class Budget:
                         if timed and (seconds := time.monotonic() - began - FREE_SECONDS_OF_TURN) > 0:
                             charged = min(seconds, MAX_CHARGED_SECONDS_OF_TURN)
                             _pay(self._own.work, self._shared.work, charged, MAX_PACE_SECONDS)
+                            self._keep_accounts()
 
 
 def _until_task_ends(context: AbstractContextManager[None]) -> None:

@@ -7,14 +7,13 @@ Buckets for an address are deep enough for a school behind one, so the tight lim
 import asyncio
 import math
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 
 from consistency import Overloaded, Rate
 from realtime.engine.services import Services
@@ -33,6 +32,7 @@ MAX_QUEUE_SECONDS = 25.0
 """Short of the time after which the browser client and most proxies give up."""
 
 _SLICE_SECONDS = 0.0005
+_MAX_KEYS = 50_000
 
 Bucket = tuple[Rate, str]
 
@@ -51,21 +51,38 @@ async def spend(services: Services, *buckets: Bucket, units: int = 1) -> None:
             raise too_many(rate, wait)
 
 
-class _Prepaid(LRUCache[Bucket, int]):
-    def __init__(self) -> None:
-        super().__init__(50_000)
+def until_refilled(*rates: Rate, max_debt: float = 0) -> TTLCache[str, T]:
+    """A table that forgets a key once its buckets must be full, and so no different from new ones.
+
+    The time counts from when the key was last set. So memory follows who is here, not all who ever came.
+    """
+    return TTLCache(_MAX_KEYS, max(rate.burst * rate.every for rate in rates) + max_debt, time.monotonic)
+
+
+class _ByRate(dict[Rate, TTLCache[str, T]]):
+    """A table for each rate, so that keys which a stranger can invent push out no others."""
+
+    def __missing__(self, rate: Rate) -> TTLCache[str, T]:
+        return self.setdefault(rate, until_refilled(rate))
+
+
+class _Prepaid(_ByRate[int]):
+    pass
 
 
 async def spend_prepaid(services: Services, rate: Rate, key: str) -> None:
     """`spend`, but a deep bucket is drawn on for several requests at once, which spares their round trips."""
-    prepaid, bucket, ahead = services.local(_Prepaid), (rate, key), rate.burst // PREPAID_SHARE
-    if ahead and services.config.rate_limits and not prepaid.get(bucket):
+    if not services.config.rate_limits:
+        return
+    prepaid, ahead = services.local(_Prepaid)[rate], rate.burst // PREPAID_SHARE
+    left = prepaid.get(key, 0)
+    if ahead and not left:
         paid = 0 if await services.coordinator.spend(rate, key, ahead) else ahead
-        prepaid[bucket] = prepaid.get(bucket, 0) + paid
-    if prepaid.get(bucket):
-        prepaid[bucket] -= 1
+        left = prepaid.get(key, 0) + paid
+    if left:
+        prepaid[key] = left - 1
     else:
-        await spend(services, bucket)
+        await spend(services, (rate, key))
 
 
 async def refund(services: Services, buckets: Sequence[Bucket], units: int = 1) -> None:
@@ -89,19 +106,17 @@ class LocalBucket:
         return True
 
 
-class _Buckets(defaultdict[str, LRUCache[str, LocalBucket]]):
-    """A table for each rate, so that keys which a stranger can invent push out no others."""
-
-    def __init__(self) -> None:
-        super().__init__(lambda: LRUCache(50_000))
+class _Buckets(_ByRate[LocalBucket]):
+    pass
 
 
 def take_here(services: Services, rate: Rate, key: str, units: int = 1) -> bool:
     """Take from a bucket of this node alone, where a round trip would cost more than the request does."""
     if not services.config.rate_limits:
         return True
-    buckets = services.local(_Buckets)[rate.name]
-    return (buckets.get(key) or buckets.setdefault(key, LocalBucket(rate))).take(time.monotonic(), units)
+    buckets = services.local(_Buckets)[rate]
+    bucket = buckets[key] = buckets.get(key) or LocalBucket(rate)
+    return bucket.take(time.monotonic(), units)
 
 
 def spend_here(services: Services, rate: Rate, key: str) -> None:

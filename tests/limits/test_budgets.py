@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import gc
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from realtime.access.tokens import Token
 from realtime.config import Config
 from realtime.engine import budgets, limits
+from realtime.engine.activity import Activity
 from realtime.engine.budgets import Budget
 from realtime.engine.services import Caller, Services
 from realtime.errors import Refusal
@@ -30,7 +33,8 @@ def clock(monkeypatch):
         clock.now += seconds
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(budgets, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    for module in (budgets, limits):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr(budgets, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
     return clock
 
@@ -59,6 +63,44 @@ async def test_someone_who_is_overdrawn_is_slowed_then_refused_and_recovers(budg
     budget("ann").charge(10**12)
     clock.now += budgets.MAX_DEBT_SECONDS
     budget("ann").check()
+
+
+def test_what_is_held_or_charged_late_still_counts_after_idle_accounts_are_forgotten(budget, clock):
+    slow = budget("ben")
+    with budget("ann").holding(budgets.MAX_HELD_BY_USER):
+        clock.now += 3600
+        budget("dan").charge(1)
+        with overdrawn(), budget("ann").holding(1):
+            pass
+    slow.charge(10**12)
+    del slow
+    clock.now += budgets.MAX_DEBT_SECONDS - 1
+    with overdrawn():
+        budget("ben").check()
+
+
+async def test_a_nodes_memory_does_not_grow_with_the_people_who_have_gone(clock):
+    async def nothing(*_):
+        return 0
+
+    services, activity = Services(Config(), None, SimpleNamespace(spend=nothing)), Activity()
+
+    async def blocks_after_visits(numbers):
+        for number in numbers:
+            clock.now += 1
+            user, address = f"user{number}", f"address{number}"
+            Budget(services, Caller(Token.new(user), "", address)).charge(1000)
+            await budgets.pace_refusals(services, address, may_wait=True)
+            limits.spend_here(services, limits.COMMANDS, user)
+            await limits.spend_prepaid(services, limits.COMMANDS, user)
+            activity.note(user)
+            await activity.write(SimpleNamespace(fetch=nothing), clock.now)
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    # All within one hour. Anything kept for each visitor would be at least 2,000 blocks.
+    before = await blocks_after_visits(range(300))
+    assert await blocks_after_visits(range(300, 2300)) - before < 500
 
 
 def test_new_guests_gain_little_and_their_classmates_lose_nothing(budget):

@@ -7,7 +7,7 @@ the committed times that it has seen, and refuses by those without one.
 
 import math
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 
 from consistency import Transaction
 from realtime.access.permissions import Permission
@@ -29,11 +29,11 @@ ON CONFLICT (room_id, user_id) DO UPDATE SET at = greatest(chat_last_sent.at, ex
 """
 
 
-class _LastSent(LRUCache[tuple[str, str], float]):
-    """By room and user."""
+class _LastSent(TTLCache[tuple[str, str], float]):
+    """By room and user. A time that is forgotten early costs one statement."""
 
     def __init__(self) -> None:
-        super().__init__(50_000)
+        super().__init__(50_000, ttl=60)
 
 
 class SetSlowMode(Fields, frozen=True):
