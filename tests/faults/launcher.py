@@ -25,6 +25,9 @@ class Conditions(msgspec.Struct, frozen=True):
     """The name of a broken build."""
     shares_eagerly: bool = False
     """Brief commands always wait for another room's to share a transaction with, as if the node were busy."""
+    rate_limits: bool = False
+    reports_memory: bool = False
+    """Adds the metrics of `heap.py`."""
 
 
 class Launcher:
@@ -74,15 +77,24 @@ class Launcher:
         from realtime.runtime import node
 
         run_node, conditions = node.run_node, self._conditions
-        node.run_node = lambda config, *others: run_node(
-            replace(config, timing=replace(config.timing, **conditions.timing)), *others
-        )
+
+        def run_configured(config, *others):
+            timing = replace(config.timing, **conditions.timing)
+            rate_limits = config.rate_limits or conditions.rate_limits
+            run_node(replace(config, timing=timing, rate_limits=rate_limits), *others)
+
+        node.run_node = run_configured
         if conditions.shares_eagerly:
             assert scheduler.BUSY_WRITES > 0 < scheduler.MAX_GATHER_SECONDS
             scheduler.BUSY_WRITES, scheduler.MAX_GATHER_SECONDS = 0, 0.1
         if conditions.local_cache_bytes:
             assert "local_cache_bytes" in Coordinator.__init__.__kwdefaults__
             Coordinator.__init__.__kwdefaults__["local_cache_bytes"] = conditions.local_cache_bytes
+        if conditions.reports_memory:
+            from tests.faults import heap
+
+            assert "registry" in Coordinator.__init__.__kwdefaults__
+            Coordinator.__init__.__kwdefaults__["registry"] = heap.registry()
 
     def _break(self):
         if self._conditions.build:

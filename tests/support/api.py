@@ -182,10 +182,9 @@ class Client:
 class Api:
     """Makes clients. A `node` is anything with a `url`."""
 
-    def __init__(self):
-        self.http = aiohttp.ClientSession(
-            cookie_jar=aiohttp.DummyCookieJar(), connector=aiohttp.TCPConnector(limit=0)
-        )
+    def __init__(self, source_address=None):
+        connector = aiohttp.TCPConnector(limit=0, local_addr=source_address and (source_address, 0))
+        self.http = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), connector=connector)
         self.sockets = []
         self.transport = "websocket"
         self.player_keys = {}
