@@ -112,7 +112,7 @@ def broken(builds, duration, seed, read_pause, intact):
 @click.option("--parties", default=4.0, help="Rooms opened each second.")
 def soak_command(duration, parties):
     """Churn guests, rooms and sockets, and fail if any resource keeps growing."""
-    report, complaints = asyncio.run(soak(duration, parties))
+    report, complaints = asyncio.run(soak(duration, parties, click.echo))
     click.echo("\n".join([report, *complaints] if complaints else [report, "Everything stayed flat."]))
     sys.exit(bool(complaints))
 
