@@ -7,11 +7,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hash
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from prometheus_client import CollectorRegistry
 
-from consistency.admin.migrations import check_migrated, check_redis
+from consistency.admin.migrations import check_capture, check_migrated, check_redis, known_migrations
+from consistency.admin.older_nodes import hold_schema
 from consistency.admin.retention import prune
 from consistency.cache.auditor import Auditor
 from consistency.cache.fences import FenceStore
@@ -28,7 +30,7 @@ from consistency.log.follower import Follower, Logs
 from consistency.metrics import Metrics
 from consistency.node import Node, Work, Workers
 from consistency.rates import Rate, spend
-from consistency.stores.postgres import Database
+from consistency.stores.postgres import Connection, Database
 from consistency.stores.redis import RedisLink
 from consistency.timing import Timing, steady
 from consistency.views import Entry, Eventual, Strong, V, View
@@ -38,7 +40,7 @@ from consistency.write.holds import Claim, Holds, Stock
 from consistency.write.outcomes import PostCommit
 from consistency.write.receipts import Request
 from consistency.write.scheduler import Scheduler
-from consistency.write.transaction import Transaction
+from consistency.write.transaction import Transaction, run_request
 
 T = TypeVar("T")
 
@@ -67,7 +69,10 @@ class Coordinator:
         timing: Timing | None = None,
         pool_size: int = 16,
         local_cache_bytes: int = 32 * 2**20,
+        migrations: Sequence[Path | str] | None = None,
     ) -> None:
+        """Given `migrations`, the folders passed to `migrate`, it never runs beside a newer schema."""
+        self._migrations = None if migrations is None else known_migrations([*map(Path, migrations)])
         self.registry = registry or CollectorRegistry()
         self._url = database_url
         self._timing = timing = timing or Timing()
@@ -82,7 +87,7 @@ class Coordinator:
         self._epochs = epochs = EpochKeeper(
             self._control, link, timing, metrics, on_move=self._reconnect, on_stream=self._logs.begin_stream
         )
-        database.on_connect = self._control.on_connect = epochs.check_connection
+        database.on_connect = self._control.on_connect = self._check_connection
         self._node = node = Node(database, link, epochs, timing, metrics)
         self._bus = bus = Bus(node, self._receive, self._logs.names)
 
@@ -109,6 +114,7 @@ class Coordinator:
                 await database.open()
                 stack.callback(database.close)
             await check_migrated(self._control)
+            await check_capture(self._control, self._domains.values())
             if self._link.address.is_configured:
                 stack.push_async_callback(self._link.aclose)
                 await check_redis(self._link)
@@ -179,9 +185,13 @@ class Coordinator:
         `can_wait` adds that the owner's other writes go first, and that a busy owner may hold it for 40 ms.
         """
         plan = Plan(shared, exclusive, [request] if request else [], reads, claims)
+        if request:
+            body = partial(run_request, body)
         return await self._scheduler.write(body, plan, together=together, brief=brief, can_wait=can_wait)
 
-    def follow(self, owner: Owner, wake: Callable[[], None]) -> AbstractAsyncContextManager[Follower]:
+    def follow(
+        self, owner: Owner, wake: Callable[[], None] | None = None
+    ) -> AbstractAsyncContextManager[Follower]:
         """Follow an owner's log from its present end."""
         return self._logs.follow(owner, wake, self._bus.subscribe)
 
@@ -241,6 +251,11 @@ class Coordinator:
     def _receive(self, message: Message) -> None:
         self._local.invalidate(message.invalidations)
         self._logs.receive(message)
+
+    async def _check_connection(self, connection: Connection) -> None:
+        if self._migrations is not None:
+            await hold_schema(connection, self._migrations)
+        await self._epochs.check_connection(connection)
 
     async def _reconnect(self) -> None:
         """The server that was left may still answer, and a node must not mix the two."""

@@ -69,7 +69,12 @@ async def open_services(config: Config, features: Sequence[Feature] = FEATURES) 
     """Migrate the database and join the cluster, without serving anyone."""
     catalog = Catalog(features)
     coordinator = Coordinator(
-        catalog.model, config.database_url, config.redis_url, timing=config.timing, pool_size=config.pool_size
+        catalog.model,
+        config.database_url,
+        config.redis_url,
+        timing=config.timing,
+        pool_size=config.pool_size,
+        migrations=[MIGRATIONS],
     )
     await migrate(config.database_url, [MIGRATIONS], wait=config.database_wait)
     async with coordinator.running():

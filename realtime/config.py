@@ -221,7 +221,9 @@ class Config:
     database_quota: float = setting(
         8, "The most that the database may hold.", type=FloatRange(0.01, 2**20), metavar="GIB"
     )
-    database_wait: float = setting(20, "How long to wait at start-up for PostgreSQL.", **_SECONDS)
+    database_wait: float = setting(
+        20, "How long to wait at start-up for PostgreSQL, or older nodes.", **_SECONDS
+    )
     pool_size: int = setting(
         16,
         "Each worker opens at most this many database connections, and 3 more.",

@@ -174,9 +174,10 @@ DO $$ BEGIN
     END IF;
 END $$;
 """
+# Away from its home, the row stands for another epoch.
 _START_AFRESH = """
 UPDATE consistency_epoch SET replid = NULL, draining = false, home = '',
-    id = left(md5(gen_random_uuid()::text), 16), stream = left(md5(gen_random_uuid()::text), 16);
+    stream = left(md5(gen_random_uuid()::text), 16);
 """
 # An empty table is left out: known to be empty, it would get plans that scan it long after it has filled.
 _ANALYZE = f"""

@@ -6,20 +6,22 @@ their own. pogo, which records the migrations, keeps its two tables in `public` 
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import asyncpg
+from pogo_core.error import BadMigrationError
 from pogo_core.util import migrate as pogo
 from pogo_core.util.sql import ensure_pogo_sync, get_applied_migrations
 from redis.exceptions import AuthenticationError, RedisError
 
-from consistency.domains import OwnerKind
+from consistency.admin.older_nodes import newer_release, shut_out_older_nodes
+from consistency.domains import Domain, OwnerKind
 from consistency.errors import ConfigurationError
 from consistency.stores.postgres import BROKEN, Database, is_outage
 from consistency.stores.postgres_url import DatabaseAddress
 from consistency.stores.redis import RedisLink, RedisUnavailable
-from consistency.timing import steady
+from consistency.timing import Timing, steady
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,19 @@ MIGRATION_LOCK = OwnerKind("consistency")("migrations").lock_key
 """Backups and starting nodes share it. A migration or a restore holds it alone."""
 _START_LOCK = OwnerKind("consistency")("start").lock_key
 _MIN_POSTGRES = 15
+_OLDER_NODES = "Nodes of an older release are using the database, which must be migrated: stop them all."
+_SQL_LAYOUT = (
+    "An SQL migration starts with the lines `-- TITLE`, `-- depends: EARLIER_NAME` (or only `-- depends:`) "
+    "and `-- migrate: apply`, and ends with `-- migrate: rollback`."
+)
+_UNCAPTURED = """
+SELECT domain, watched FROM unnest($1::text[], $2::text[]) AS declared (domain, watched)
+WHERE NOT EXISTS (
+    SELECT FROM pg_trigger
+    WHERE tgrelid = to_regclass(watched) AND tgname = ('consistency_' || domain)::name
+        AND tgenabled IN ('O', 'A')
+)
+"""
 
 # The name of the schema that holds the tables, or that will.
 DATA_SCHEMA = """coalesce(
@@ -79,39 +94,67 @@ END $$;
 """
 
 
-async def migrate(url: str, folders: Sequence[Path] = (), *, wait: float = 0.0) -> None:
+async def migrate(url: str, folders: Sequence[Path | str] = (), *, wait: float = 0.0) -> None:
     """Apply the library's migrations, then those in `folders`. Any number of nodes may do so at once.
 
-    `wait` is how long to keep trying a database that is not up yet. It waits for a running backup only if
-    there is a migration to apply.
+    `wait` is how long to keep trying a database that is not up yet. If there is a migration to apply, it is
+    also how long to wait for older nodes to stop, and a running backup is waited for.
     """
+    paths = [Path(folder) for folder in folders]
+    known = known_migrations(paths)
     connection = await connect(url, wait)
     try:
         await check_postgres(connection)
-        async with connection.transaction(isolation="read_committed"):
-            # One node at a time: two that shared the migration lock, and then each wanted it, would deadlock.
-            await connection.execute("SELECT pg_advisory_xact_lock($1)", _START_LOCK)
-            await connection.execute("SELECT pg_advisory_xact_lock_shared($1)", MIGRATION_LOCK)
-            await connection.execute(_KEEP_TOGETHER)
-            await ensure_pogo_sync(connection)
-            known = known_migrations(folders)
-            applied = await get_applied_migrations(connection, schema_name="public")
-            if newer := applied - known:
-                raise ConfigurationError(
-                    f"The database was migrated by a newer release ({max(newer)}): upgrade this node."
-                )
-            if known - applied:  # pogo parses every file, even one that it has applied, which is slow.
-                await connection.execute("SELECT pg_advisory_xact_lock($1)", MIGRATION_LOCK)
-                for folder in (MIGRATIONS, *folders):
-                    await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
-            await connection.execute(POINT_FUNCTIONS_AT_DATA)
+        # A node that was killed looks alive for a while.
+        deadline, warned = steady() + wait + Timing.node_expiry, False
+        while True:
+            last_try = steady() >= deadline
+            if await _try_to_migrate(connection, paths, known):
+                return
+            if last_try:
+                raise ConfigurationError(_OLDER_NODES)
+            if not warned:
+                log.warning("%s Waiting for %d seconds.", _OLDER_NODES, wait + Timing.node_expiry)
+                warned = True
+            await asyncio.sleep(0.25)
     except asyncpg.InsufficientPrivilegeError as error:
         raise ConfigurationError(f"PostgreSQL said: {error}; make this user the database's owner.") from error
+    except BadMigrationError as error:
+        # pogo's own message names the file, but not what PostgreSQL or Python said about it.
+        is_layout = "-- " in str(error) or "dependencies" in str(error)
+        detail = _SQL_LAYOUT if is_layout else error.__cause__
+        raise ConfigurationError(f"{str(error).rstrip('.')}. {detail}") from error
     finally:
         connection.terminate()
 
 
+async def _try_to_migrate(
+    connection: "asyncpg.Connection[asyncpg.Record]", folders: Sequence[Path], known: set[str]
+) -> bool:
+    """False if older nodes are in the way. No lock is kept, so they can still be restarted and backed up."""
+    async with connection.transaction(isolation="read_committed"):
+        # One node at a time: two that shared the migration lock, and then each wanted it, would deadlock.
+        await connection.execute("SELECT pg_advisory_xact_lock($1)", _START_LOCK)
+        await connection.execute("SELECT pg_advisory_xact_lock_shared($1)", MIGRATION_LOCK)
+        await connection.execute(_KEEP_TOGETHER)
+        await ensure_pogo_sync(connection)
+        applied = await get_applied_migrations(connection, schema_name="public")
+        if newer := applied - known:
+            raise ConfigurationError(newer_release(max(newer)))
+        if known - applied:  # pogo parses every file, even one that it has applied, which is slow.
+            await connection.execute("SELECT pg_advisory_xact_lock($1)", MIGRATION_LOCK)
+            if not await shut_out_older_nodes(connection, applied):
+                return False
+            for folder in (MIGRATIONS, *folders):
+                await pogo.apply(connection, folder, schema_name="public", logger=_Progress("migrations"))
+        await connection.execute(POINT_FUNCTIONS_AT_DATA)
+    return True
+
+
 def migration_files(folders: Sequence[Path]) -> list[Path]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise ConfigurationError(f"There is no folder of migrations at {folder.absolute()}.")
     paths = (path for folder in (MIGRATIONS, *folders) for path in folder.iterdir())
     return [path for path in paths if path.suffix in (".sql", ".py")]
 
@@ -186,6 +229,17 @@ async def check_postgres(connection: "asyncpg.Connection[asyncpg.Record]") -> No
 async def check_migrated(database: Database) -> None:
     if await database.fetchval("SELECT to_regclass('consistency_epoch') IS NULL"):
         raise ConfigurationError("The database has no tables yet: call `migrate` before starting a node.")
+
+
+async def check_capture(database: Database, domains: Iterable[Domain]) -> None:
+    """Only warns, since an application whose tables nobody else writes is right without it."""
+    tables = {domain.name: domain.table for domain in domains}
+    for domain, table in await database.fetch(_UNCAPTURED, list(tables), list(tables.values())):
+        log.warning(
+            "The table %s has no active change capture for the domain %s, so reads will miss other "
+            "programs' changes to it: CALL consistency_capture('%s', '%s', ...) in a migration.",
+            *(table, domain) * 2,
+        )
 
 
 async def check_redis(link: RedisLink) -> None:

@@ -30,7 +30,7 @@ def name_sql(room: str, user: str) -> str:
 # A player's key expires no later than the login that made it, even if that was shortened afterwards.
 _LOGINS = """
 SELECT users.id AS user_id, users.version AS user_version, users.name, logins.id AS login, only_room,
-       only_permissions, username, admin, library, only_membership, sso,
+       only_rights, username, admin, library, only_membership, sso,
        extract(epoch FROM CASE WHEN parent IS NULL THEN expires_at ELSE least(
            expires_at, (SELECT maker.expires_at FROM logins AS maker WHERE maker.id = logins.parent)
        ) END)::float8 AS expires_at
@@ -123,7 +123,7 @@ class AudienceChanges:
 def _login(row: _Row | None) -> Login | None:
     if row is None or row["login"] is None:
         return None
-    only, expiry = row["only_permissions"], row["expires_at"]
+    only, expiry = row["only_rights"], row["expires_at"]
     return Login(
         row["user_id"],
         row["name"],

@@ -109,7 +109,10 @@ def _decode(command: Command, given: Mapping[str, Any] | Fields) -> tuple[Fields
 
 
 def request_for(token: Token, room: str, request_id: str, name: str, fields: Fields) -> Request:
-    """Keyed by the token, which is stored nowhere, so that a receipt tells nothing about a password."""
+    """Keyed by the token, which is stored nowhere, so that a receipt tells nothing about a password.
+
+    A receipt outlasts an upgrade, so a field that is added to a released command must default to `UNSET`.
+    """
     payload = msgspec.json.encode([name, fields], order="deterministic")
     return Request.of(f"{token.login}:{room}", request_id, payload, secret=token.text.encode())
 

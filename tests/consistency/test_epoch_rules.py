@@ -70,7 +70,7 @@ async def test_a_slow_node_finishes_a_drain_that_is_long_over(broken, monkeypatc
     if broken:
 
         async def set_without_comparing(database, _, new):
-            [row] = await database.fetch("SELECT id, replid, draining FROM consistency_epoch")
+            [row] = await database.fetch("SELECT epoch_id AS id, replid, draining FROM consistency_epoch")
             return await compare_and_set(database, Epoch(*row), new)
 
         compare_and_set = swap(monkeypatch, epochs.swap, set_without_comparing)

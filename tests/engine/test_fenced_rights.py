@@ -16,7 +16,7 @@ def fences(redis, database_url):
     """The committed version in each fence of the current epoch, by name."""
 
     async def read():
-        [[epoch]] = await sql(database_url, "SELECT id FROM consistency_epoch")
+        [[epoch]] = await sql(database_url, "SELECT epoch_id AS id FROM consistency_epoch")
         prefix = f"{epoch}:fence:"
         async with Redis.from_url(redis.url, decode_responses=True) as client:
             return {
@@ -88,7 +88,7 @@ async def test_no_secret_reaches_redis_or_the_log(api, start_node, redis, databa
     await (await api.guest(node)).join(room, invite=second, password="open sesame")
     await until(lambda: node.metric("consistency_bus_messages_total", transport="redis"))
 
-    [[epoch]] = await sql(database_url, "SELECT id FROM consistency_epoch")
+    [[epoch]] = await sql(database_url, "SELECT epoch_id AS id FROM consistency_epoch")
     stored = str(
         await sql(database_url, "SELECT string_agg(encode(payload, 'escape'), '') FROM consistency_log")
     )

@@ -21,7 +21,7 @@ from tests.support.api import refused
 from tests.support.nodes import new_database, sql
 from tests.support.waiting import until
 
-EPOCH = "SELECT id, stream FROM consistency_epoch"
+EPOCH = "SELECT id, stream FROM consistency_epoch_here"
 WAITING = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
 
 

@@ -26,11 +26,11 @@ FROM users WHERE NOT deleted AND
 # Nobody knows this id before the commit, so no cache holds it and its fence needs no reservation.
 _INSERT_BOT = """
 WITH bot AS (INSERT INTO users (id, version, kind, name) VALUES ($1, 1, 'bot', $2))
-INSERT INTO logins (id, user_id, only_room, only_permissions, expires_at)
+INSERT INTO logins (id, user_id, only_room, only_rights, expires_at)
 VALUES ($3, $1, $4, $5, to_timestamp($6))
 """
 _INSERT_KEY = """
-INSERT INTO logins (id, parent, user_id, only_room, only_permissions, only_membership, base_url, expires_at)
+INSERT INTO logins (id, parent, user_id, only_room, only_rights, only_membership, base_url, expires_at)
 SELECT $1, id, user_id, $3, $4, $5, $6, expires_at FROM logins WHERE id = $2
 """
 _ACCESS_VERSIONS = "SELECT room_id, version FROM room_access WHERE room_id = ANY($1)"

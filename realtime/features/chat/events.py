@@ -51,7 +51,7 @@ class ChatNote(msgspec.Struct, frozen=True, kw_only=True, tag="playback", tag_fi
     The user's `name` is empty if they lacked `chat.send`.
     """
 
-    id: str = ""  # A node of release 0.1.0 writes none, also during a rolling upgrade.
+    id: str = ""  # A node of release 0.1.0 wrote none in the log.
     user: Person
     action: PlaybackAction
     position: float

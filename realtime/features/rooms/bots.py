@@ -31,7 +31,7 @@ MAX_BOTS = 20
 NEW_BOTS = Rate("new bots", burst=60, every=60)
 _TEN_YEARS = 3660 * 24 * 3600
 _BOTS = f"""
-SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, role, only_permissions AS permissions,
+SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, role, only_rights AS permissions,
        (extract(epoch FROM expires_at) * 1000)::bigint AS expires_at,
        json_build_object('id', maker, 'name', {name_sql("$1", "maker")}) AS maker
 FROM members JOIN logins USING (user_id)

@@ -23,7 +23,7 @@ from realtime.features.rooms.store import find_join_context, load_members, membe
 
 _COUNT_SEATS = "UPDATE room_access SET member_count = member_count + $2 WHERE room_id = $1"
 _BOTS = """
-SELECT bot.user_id AS bot, bot.role AS bot_role, only_permissions, role_permissions, maker.*
+SELECT bot.user_id AS bot, bot.role AS bot_role, only_rights, role_permissions, maker.*
 FROM members AS bot JOIN rooms ON rooms.id = bot.room_id AND NOT rooms.deleted
 JOIN logins ON logins.user_id = bot.user_id
 JOIN members AS maker ON maker.room_id = bot.room_id AND maker.user_id = bot.maker
@@ -54,7 +54,7 @@ async def dismiss_unbacked_bots(transaction: Transaction, room: str) -> None:
     """Those whose maker could not make them again."""
     for row in await transaction.connection.fetch(_BOTS, room):
         maker, lists = member_from_row(row, row["user_id"]), orjson.loads(row["role_permissions"])
-        if not may_keep_bot(maker, Role(row["bot_role"]), known(row["only_permissions"] or ()), lists):
+        if not may_keep_bot(maker, Role(row["bot_role"]), known(row["only_rights"] or ()), lists):
             await dismiss_bot(transaction, room, row["bot"])
 
 

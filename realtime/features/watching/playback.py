@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated
 
 import msgspec
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from consistency import Transaction
@@ -48,8 +49,8 @@ class PlaybackControl(ForItem, frozen=True, kw_only=True):
     """Cluster time in Unix milliseconds. If the command arrives later than this, it gets `conflict`."""
 
 
-class Play(PlaybackControl, frozen=True, omit_defaults=True):
-    anyway: bool = False
+class Play(PlaybackControl, frozen=True):
+    anyway: bool | UnsetType = UNSET
     """Do not hold the room on this item, even if no player that reports can play it."""
 
 
@@ -114,7 +115,7 @@ async def select_previous(context: Context, fields: PlaybackControl) -> None:
 @_brief_command("playback.play")
 async def play(context: Context, fields: Play) -> None:
     """Play the current item from where it is. If the room is waiting, go on without those who are late."""
-    await _apply(context, partial(rules.play, anyway=fields.anyway), fields, note="play")
+    await _apply(context, partial(rules.play, anyway=bool(fields.anyway)), fields, note="play")
 
 
 @_brief_command("playback.pause")
