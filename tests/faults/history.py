@@ -111,8 +111,8 @@ class History(msgspec.Struct):
     strikes: list[Strike] = []
     leftovers: list[str] = []
     """What was still wrong with the cluster when the time to heal ran out."""
-    stale_in_copies: list[str] = []
-    """What a copy of the database served, though only its original held it."""
+    findings: list[tuple[str, str]] = []
+    """Broken promises that only a fault could see, each by its name and with what happened."""
     began: float = msgspec.field(default_factory=now)
 
     def operations(self):

@@ -25,10 +25,10 @@ _RULES = (fresh, sealed, once, ordered, chat, polls, seats, films, uploads, play
 
 def check(history):
     """Every violation. Rooms share nothing, so the cost grows in step with the history."""
-    violations = list(quota.check(history))
+    violations = [Violation(Promise(name), text, []) for name, text in history.findings]
+    violations += quota.check(history)
     for name, room in history.rooms.items():
         model = Model(room)
         for rules in _RULES:
             violations += [violation._replace(room=name) for violation in rules.check(model)]
-    violations += [Violation(Promise.FRESH, text, []) for text in history.stale_in_copies]
     return violations + [Violation(Promise.CONVERGENCE, text, []) for text in history.leftovers]

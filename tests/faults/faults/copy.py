@@ -9,6 +9,7 @@ import asyncio
 import itertools
 from contextlib import AsyncExitStack, suppress
 
+from tests.faults.checker import Promise
 from tests.faults.faults.registry import fault
 from tests.faults.history import Outcome, now
 from tests.faults.traffic.http import Http
@@ -64,9 +65,8 @@ class _Host:
         for resource, data in found.items():
             value = data and _READS[resource](data)
             if data and value != (expected := self._expected.setdefault(resource, value)):
-                self._history.stale_in_copies.append(
-                    f"A copy of the database gave {value} for {self._path}/{resource}, but held {expected}."
-                )
+                text = f"A copy of the database gave {value} for {self._path}/{resource}, not {expected}."
+                self._history.findings.append((Promise.FRESH, text))
         return found["playback"]
 
     async def _read(self, resource):
@@ -89,14 +89,18 @@ class _Host:
             await asyncio.sleep(_PAUSE)
 
 
-def _rooms_in_use(history, before):
-    """Those that had been written to by then, with the one that was last written to first."""
+def _is_marked_seek(operation):
+    is_seek = operation.kind == "playback.seek" and operation.value is not None
+    return is_seek and operation.outcome is Outcome.SUCCEEDED
+
+
+def _rooms_in_use(history, copied_at):
+    """Those where marks are written, and so nothing changes by itself. The latest to get one come first."""
     latest = {}
     for name, room in history.rooms.items():
-        seeks = (o for o in room.operations if o.kind == "playback.seek" and o.outcome is Outcome.SUCCEEDED)
-        if room.operations and room.operations[-1].start > before:
-            ends = [seek.end for seek in seeks]
-            if ends and min(ends) < before:
+        if room.operations and room.operations[-1].start > copied_at:
+            ends = [seek.end for seek in filter(_is_marked_seek, room.operations)]
+            if ends and min(ends) < copied_at:
                 latest[name] = max(ends)
     return sorted(latest, key=latest.get, reverse=True)[:_ROOMS]
 

@@ -4,12 +4,15 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from consistency import Timing
+from tests.faults.checker import Promise
 from tests.faults.faults.links import healing, sever
 from tests.faults.faults.registry import fault
+from tests.faults.history import Outcome, now
+from tests.faults.model import WRITES
 from tests.support.proxy import Proxy
 from tests.support.waiting import until
 
-_SYNCHRONOUS_TRAFFIC = 0.3
+_TIME_FOR_WRITES = 0.5
 _CHANCE_OF_TIMEOUTS = 0.15
 
 
@@ -35,41 +38,55 @@ async def _standby(cluster):
             # The WAL is sent in order, so this commit waits for those that did not.
             async with asyncio.timeout(60):
                 await primary.run("SELECT pg_logical_emit_message(true, 'harness', '')")
-            await asyncio.sleep(_SYNCHRONOUS_TRAFFIC)
+            await asyncio.sleep(_TIME_FOR_WRITES)
             yield standby, link
         finally:
             await asyncio.to_thread((standby if cluster.postgres is primary else primary).__exit__)
 
 
-async def _fail_over(cluster, standby):
-    await asyncio.to_thread(cluster.postgres.crash)
-    [(promoted,)] = await standby.run("SELECT pg_promote()")
-    assert promoted
-    cluster.use_postgres(standby)
+def _acknowledged_since(history, at):
+    """The acks of writes that were first sent after this time."""
+    for room in history.rooms.values():
+        if room.operations and room.operations[-1].start > at:
+            writes = [operation for operation in room.operations if operation.kind in WRITES]
+            earlier = {write.request for write in writes if write.start <= at}
+            yield from (w for w in writes if w.outcome is Outcome.SUCCEEDED and w.request not in earlier)
+
+
+@asynccontextmanager
+async def _failover(target):
+    """The standby is cut off first, so the primary dies with commits that only it has."""
+    cluster = target.cluster
+    async with _standby(cluster) as (standby, link):
+        sever(link)
+        cut_at = now()
+        yield
+        await asyncio.to_thread(cluster.postgres.crash)
+        [(promoted,)] = await standby.run("SELECT pg_promote()")
+        assert promoted
+        for ack in _acknowledged_since(target.history, cut_at):
+            text = f"The {ack.kind} {ack.request} was acknowledged, but the standby never got it."
+            target.history.findings.append((Promise.ONCE, text))
+        cluster.use_postgres(standby)
 
 
 @fault("postgres", 0.1, 1.5)
 async def standby_promoted(target):
-    """The standby is cut off first, so the primary dies with commits that only it has."""
-    async with _standby(target.cluster) as (standby, link):
-        sever(link)
+    async with _failover(target):
         await target.endure()
         if target.random.random() < _CHANCE_OF_TIMEOUTS:
             # A node that gave up on a commit by cancelling it would make it visible.
             await asyncio.sleep(Timing().query_timeout + 0.5)
-        await _fail_over(target.cluster, standby)
 
 
 @fault("postgres", 1.5, 3.0)
 async def standby_left_behind(target):
-    """The same, but the primary first runs again for a while. A restart shows the commits that waited."""
-    async with _standby(target.cluster) as (standby, link):
-        sever(link)
-        await asyncio.sleep(_SYNCHRONOUS_TRAFFIC)
+    """Before the failover the primary is restarted, which makes the commits that waited visible."""
+    async with _failover(target):
+        await asyncio.sleep(_TIME_FOR_WRITES)
         await asyncio.to_thread(target.cluster.postgres.crash)
         await asyncio.to_thread(target.cluster.postgres.start)
         await target.endure()
-        await _fail_over(target.cluster, standby)
 
 
 @fault("postgres", 1.0, 3.5)
@@ -78,5 +95,5 @@ async def standby_down(target):
         async with healing(link):
             sever(link)
             await target.endure()
-        await asyncio.sleep(_SYNCHRONOUS_TRAFFIC)
+        await asyncio.sleep(_TIME_FOR_WRITES)
         await _require_standby(target.cluster.postgres, "")
