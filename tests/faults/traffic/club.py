@@ -79,8 +79,9 @@ class Club(Party):
             await visit.run([*self.random.sample(states, 4), *SIGNALS.values()], self._ways)
             del self._visits[visit]
 
-    async def _keep_to(self, routine):
+    async def _keep_to(self, routines):
+        turns = dealt(self.random, routines)
         while self.is_on():
             with suppress(Interrupted):
-                await routine(self)
-            await self.client.pause(1.0)
+                await next(turns)(self)
+            await self.client.pause(1.0 / len(routines))

@@ -1,7 +1,7 @@
 """What a club's people do with each feature, and what must then be read.
 
-Each routine is alone in changing its part of the room, so it knows what is there. It begins by clearing away
-whatever an interrupted turn may have left.
+While a routine runs it is alone in changing its part of the room, so it knows what is there. It begins by
+clearing away whatever an interrupted turn may have left.
 """
 
 import asyncio
@@ -9,7 +9,7 @@ import time
 
 import orjson
 
-from tests.faults.history import Outcome, now
+from tests.faults.history import now
 from tests.faults.traffic.party import Interrupted
 
 _SEAT_SECONDS = 15
@@ -41,7 +41,8 @@ async def _add_items(club):
     return added["media"]
 
 
-async def _edit_playlist(club, media):
+async def _edit_playlist(club):
+    media, *_ = await _add_items(club)
     title, editor = club.name(), club.manager()
     await _step(club, "playlist.rename", {"media": media, "title": title})
     removed = await _step(club, "playlist.remove", {"media": media, "undoable": True}, by=editor)
@@ -49,16 +50,20 @@ async def _edit_playlist(club, media):
     await _step(club, "playlist.restore", {"removal": removed["removal"]}, by=editor)
     await club.expect("playlist", f'"{title}"')
     await _step(club, "playlist.move", {"media": media, "before": None})
+    await _step(club, "playlist.shuffle")
 
 
-async def _schedule(club, media):
+async def _schedule(club):
+    media, *_ = await _add_items(club)
     await _step(club, "schedule.set", {"media": media, "at": round((time.time() + 3600) * 1000)})
     await club.expect("schedule", media)
     await _step(club, "schedule.cancel")
     await club.expect("schedule", media, 0)
+    await _step(club, "playback.vote_skip", {"media": media})
 
 
-async def _play(club, first, second):
+async def _change_items(club):
+    first, second, _ = await _add_items(club)
     position = 10 + next(club.marks)
     await _step(club, "playback.select", {"media": first})
     await _step(club, "playback.seek", {"media": first, "position": position})
@@ -66,6 +71,10 @@ async def _play(club, first, second):
     await _step(club, "playback.next", {"media": first})
     await club.expect("places", first)
     await _step(club, "playback.previous", {"media": second})
+
+
+async def _play(club):
+    first, *_ = await _add_items(club)
     for kind, fields in [("rate", {"rate": 2}), ("play", {}), ("ready_check", {})]:
         await _step(club, f"playback.{kind}", {"media": first, **fields})
     await _report_players(club)
@@ -79,22 +88,13 @@ async def _report_players(club):
     for person in club.random.choices(club.people, k=3):
         status = club.random.choice(["loading", "ready", "unable"])
         await club.client.message(club.room, person, "player.report", {"cue": cue, "status": status})
-    await club.client.message(club.room, club.random.choice([person, club.host]), "player.close")
-
-
-async def _watch(club):
-    first, second, third = await _add_items(club)
-    await _play(club, first, second)
-    await _edit_playlist(club, third)
-    await _schedule(club, second)
-    await _step(club, "playlist.shuffle")
-    await _step(club, "playback.vote_skip", {"media": first})
+    await club.client.message(club.room, club.manager(), "player.close")
 
 
 async def _vote(club, person, poll):
     fields = {"poll": poll, "answer": (answer := club.random.randrange(2))}
     for _ in range(2):
-        await club.client.pause(0.2)
+        await club.client.pause(0.02)
         await club.client.message(club.room, person, "poll.vote", fields, subject=poll, value=answer)
 
 
@@ -105,11 +105,9 @@ async def _ask_a_question(club):
     poll = (await _step(club, "poll.create", {"question": question, "answers": ["Yes", "No"]}))["poll"]
     await club.expect("poll", f'"{question}"')
     voters = [club.host, *(visit.guest for visit in club.visits("member", "moderator"))]
-    async with asyncio.TaskGroup() as group:
-        for person in voters:
-            group.create_task(_vote(club, person, poll))
-        await club.client.pause(0.3)
-        await club.command(club.host, "poll.close", {"poll": poll})
+    await asyncio.gather(*(_vote(club, person, poll) for person in voters[:3]))
+    closing = club.command(club.host, "poll.close", {"poll": poll})
+    await asyncio.gather(closing, *(_vote(club, person, poll) for person in voters[3:]))
     await club.expect("poll", '"open":false')
 
 
@@ -120,12 +118,11 @@ async def _call(club):
     host, guest, may_be_gone = club.host, visit.guest, _unless_rights_change(visit, _SEAT_SECONDS)
     for person in (host, guest):
         seats[person] = (await _step(club, "voice.join", by=person))["seat"]
-    await club.expect("voice", seats[guest], unless=may_be_gone)
     for sender, recipient in [(host, guest), (guest, host)] * 3:
         fields = {"seat": seats[sender], "to": seats[recipient], "attempt": 1, "sdp": club.name()}
         notes = {"subject": recipient.id, "value": fields["sdp"]}
-        sent = await club.client.message(club.room, sender, "voice.signal", fields, **notes)
-        await club.client.pause(0.1 if sent.outcome is Outcome.SUCCEEDED else 0.02)
+        await club.client.message(club.room, sender, "voice.signal", fields, **notes)
+    await club.expect("voice", seats[guest], unless=may_be_gone)
     await _step(club, "voice.stay", {"seat": seats[host]}, by=host)
     await _step(club, "voice.leave", {"seat": seats[guest]}, by=guest)
     await club.expect("voice", seats[guest], 0)
@@ -157,4 +154,11 @@ async def _change_rules(club):
     await _step(club, "newcomers.configure", {"approval": True})
 
 
-ROUTINES = (_watch, _ask_a_question, _call, _invite, _change_rules)
+ROUTINES = (
+    [_change_items, _play, _edit_playlist, _schedule],
+    [_ask_a_question],
+    [_call],
+    [_invite],
+    [_change_rules],
+)
+"""Those in one list change the same part, so they take turns."""

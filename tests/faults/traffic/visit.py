@@ -41,7 +41,10 @@ class Visit:
             await self._admit()
             while party.is_on():
                 self.changes += 1
-                await self._client.pause(0.8)
+                # Writing too, so that on a slow machine they keep their rights for longer.
+                for _ in range(self._random.randint(0, 3)):
+                    await party.write(self.guest)
+                await self._client.pause(0.7)
                 await self._make_bot()
                 self.changes += 1
                 if not await self._revoke_and_restore(next(ways)):
@@ -123,15 +126,15 @@ class Visit:
         return lambda: self._manage("member.mute", (), muted=False)
 
     async def by_timeout(self):
-        earliest_end = now() + _TIMEOUT_SECONDS
+        """Its timer is recorded as a command, which is acknowledged when its effect is seen."""
+        request, earliest = f"t{next(self._client.numbers)}", now() + _TIMEOUT_SECONDS
+        timer = Operation("timeout_over", self.guest.id, 0, earliest, request=request, withheld=())
+        self._party.room.history.operations.append(timer)
         await self._manage("member.timeout", _MUTED, seconds=_TIMEOUT_SECONDS)
-        return lambda: self._wait_out_timeout(earliest_end)
+        return lambda: self._wait_for(timer)
 
-    async def _wait_out_timeout(self, earliest_end):
-        """The timer is recorded as a command, which is acknowledged when its effect is seen."""
+    async def _wait_for(self, timer):
         client, room, guest = self._client, self._party.room, self.guest
-        timer = Operation("timeout_over", guest.id, 0, earliest_end, request=f"t{earliest_end}", withheld=())
-        room.history.operations.append(timer)
         while "chat.send" not in ((await client.read(room, guest, "me", client.any_node())).value or ()):
             await client.pause(0.25)
         timer.end, timer.outcome = now(), Outcome.SUCCEEDED
