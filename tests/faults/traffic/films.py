@@ -127,7 +127,7 @@ class Films(Scene):
     async def _keep_fetching(self, guest, key):
         while True:
             await self._fetch_something(guest, key)
-            await self.client.pause(0.06)
+            await self.client.pause(0.1)
 
     async def _fetch_something(self, person, key):
         # The library's film, or one of the last two uploads, of which the older has been removed.

@@ -7,7 +7,7 @@ from contextlib import suppress
 import orjson
 
 from tests.faults.history import Outcome, Push, now
-from tests.faults.traffic.scene import RETRY_PAUSE, Scene
+from tests.faults.traffic.scene import Scene
 from tests.support.syncplay import Key, ScriptedPlayer
 
 COVERS = {
@@ -130,7 +130,7 @@ class Players(Scene):
             finally:
                 if player.transport:
                     player.transport.abort()
-            await self.client.pause(RETRY_PAUSE)
+            await self.client.pause(0.25)
 
     def _recorder(self, hello):
         def record(kind, resource, value):

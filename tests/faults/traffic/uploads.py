@@ -49,7 +49,7 @@ class Uploads(Scene):
                 await self._send(number, bytes(len(_part(number))))
             start = number * MIB + self.random.randrange(len(_part(number)))
             await self._read_back(start, min(start + 2**16, number * MIB + len(_part(number))))
-            await self.client.pause(0.3)
+            await self.client.pause(0.8)
         await self._resume()
         await self._read_back(0, len(sound()))
 
