@@ -57,7 +57,7 @@ def main(nodes: int, port: int, data_dir: Path, serve_options: tuple[str, ...]) 
     with ExitStack() as stack:
         stores = stack.enter_context(own_servers(data_dir, connections=nodes * _CONNECTIONS_PER_NODE))
         options = [f"--database-url={stores.database_url}", f"--redis-url={stores.redis_url}"]
-        options += ["--trusted-proxies=127.0.0.1", *serve_options]
+        options += [f"--data-dir={data_dir}", "--trusted-proxies=127.0.0.1", *serve_options]
         ports = _free_ports(2 * nodes)
 
         def keep_running(index: int) -> None:
