@@ -9,6 +9,8 @@ import pytest
 
 from realtime.app import FEATURES
 from realtime.engine.feature import Feature
+from realtime.engine.resources import Signals, State
+from tests.support.catalog import CATALOG
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -29,6 +31,26 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+
+
+def test_the_protocol_lists_every_message_signal_and_eventual_resource():
+    page, resources = (ROOT / "docs/protocol.md").read_text(), CATALOG.resources.values()
+
+    def names_after(words):
+        return set(re.findall("`(.+?)`", re.search(rf"{words} (.+?`)\.\s", page, re.DOTALL)[1]))
+
+    assert names_after("The messages are") == set(CATALOG.messages)
+    assert names_after("The signals are") == {each.name for each in resources if isinstance(each, Signals)}
+    rows = re.findall(r"^\| (`.+`) \| (\d+) s \|$", page, re.MULTILINE)
+    bounds = {name: int(seconds) for names, seconds in rows for name in re.findall("`(.+?)`", names)}
+    assert bounds == {
+        each.name: each.max_age for each in resources if isinstance(each, State) and each.eventual
+    }
 
 
 async def test_the_example_of_a_new_command_works(api, start_node):

@@ -22,7 +22,8 @@ OPTIONS = main.commands["serve"].params
 
 
 def test_every_variable_that_is_set_is_one_that_matinee_reads():
-    shipped = [MANUAL, *(path for path in DEPLOY.rglob("*") if path.is_file() and path.suffix != ".pyc")]
+    shipped = [path for path in DEPLOY.rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    shipped += [MANUAL, MANUAL.with_name("self-hosting.md")]
     named = {name for path in shipped for name in re.findall(r"MATINEE_[A-Z_]+", path.read_text())}
     assert named - {option.envvar for option in OPTIONS} == {"MATINEE_CACHE_DIR"}
 
