@@ -22,6 +22,7 @@ import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from consistency.errors import (
@@ -179,6 +180,12 @@ class Batch:
         for write in failed:
             write.finish(error)
 
+    def abandon(self) -> None:
+        """Its task was cancelled, though a commit may go on. The writes that had not begun stay queued."""
+        for write in self.started:
+            if write.may_commit:
+                write.finish(*write.committed or (OutcomeUnknown("the write's task was cancelled"), None))
+
 
 class Scheduler:
     def __init__(self, node: Node, writer: Writer) -> None:
@@ -296,19 +303,26 @@ class Scheduler:
 
     def _start(self, batch: Batch) -> None:
         self._running += len(batch.writes)
+        turn = ExitStack()
+        turn.callback(self._end_turn, batch)
         # An empty context, since the batch belongs to no one caller.
-        task = self._loop.create_task(self._run(batch), context=contextvars.Context())
+        task = self._loop.create_task(self._run(batch, turn), context=contextvars.Context())
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(partial(self._after_task, batch, turn))
 
-    async def _run(self, batch: Batch) -> None:
+    def _after_task(self, batch: Batch, turn: ExitStack, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if task.cancelled():  # Perhaps before its first step, so `_run` cannot see to this.
+            batch.abandon()
+            turn.close()
+
+    async def _run(self, batch: Batch, turn: ExitStack) -> None:
         def on_commit() -> None:
             for write, ending in batch.ended.items():
                 write.committed = ending
             turn.close()
 
-        with ExitStack() as turn:
-            turn.callback(self._end_turn, batch)
+        with turn:
             try:
                 async with (
                     self._writer.attempt(batch.plan(), batch.deadline, on_commit) as attempt,
