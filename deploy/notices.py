@@ -76,8 +76,8 @@ class Notices:
         # A Python package is listed if it is installed, and a system's library if its file is there.
         if component.get("purl", "").startswith(("pkg:pypi/", "pkg:rpm/", "pkg:deb/", "pkg:apk/")):
             return
-        name = component["name"]
-        if name.lower() in map(str.lower, KNOWN["linked"].get(package, [])):
+        name, described = component["name"], map(str.lower, KNOWN["linked"].get(package, []))
+        if "licenses" not in component and name.lower() in described:
             return
         licence = " AND ".join(
             entry.get("expression") or entry["license"].get("id", "")

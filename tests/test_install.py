@@ -160,7 +160,7 @@ def check_the_images_notices(packages, output):
     run(sys.executable, CHECKOUT / "deploy/notices.py", packages, licences, output, cwd=output.parent)
     notices = output.read_text()
     installed = {canonicalize_name(each.name) for each in distributions(path=[str(packages)])} - {"matinee"}
-    assert installed | {"FFmpeg", "x264", "x265", "OpenSSL", "pyo3", "preact"} <= subjects(notices)
+    assert installed | {"FFmpeg", "x264", "x265", "OpenSSL", "openssl", "preact"} <= subjects(notices)
     assert "Licence text: GPL-3.0-or-later" in notices
 
 
