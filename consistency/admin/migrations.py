@@ -152,10 +152,12 @@ async def _try_to_migrate(
 
 
 def migration_files(folders: Sequence[Path]) -> list[Path]:
-    for folder in folders:
-        if not folder.is_dir():
-            raise ConfigurationError(f"There is no folder of migrations at {folder.absolute()}.")
-    paths = (path for folder in (MIGRATIONS, *folders) for path in folder.iterdir())
+    paths: list[Path] = []
+    for folder in (MIGRATIONS, *folders):
+        try:
+            paths += folder.iterdir()
+        except (FileNotFoundError, NotADirectoryError):
+            raise ConfigurationError(f"There is no folder of migrations at {folder.absolute()}.") from None
     return [path for path in paths if path.suffix in (".sql", ".py")]
 
 
