@@ -7,11 +7,9 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: matinee
-  minReadySeconds: 5
+  # A release that migrates the database does not start while older nodes run, so a rolling update would stall.
   strategy:
-    rollingUpdate:
-      maxSurge: 1
-      maxUnavailable: 0
+    type: Recreate
   template:
     metadata:
       labels:

@@ -705,7 +705,7 @@ class PlaybackPlay(Command[None], frozen=True, kw_only=True, tag="playback.play"
     """
 
     media: str
-    anyway: bool = False
+    anyway: bool | UnsetType = UNSET
     expires: float | None = None
     result: ClassVar[Any] = None
 

@@ -4,13 +4,14 @@
 """
 
 import json
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
 from tests.operations.helpers import matinee, succeeded
-from tests.operations.schema_fixture import CREDENTIALS, SCHEMAS, read
-from tests.support.nodes import new_database, sql
+from tests.operations.sample_data import check_whole
+from tests.operations.schema_fixture import SCHEMAS, SITE, VERSION, empty_tables, migration_digests
+from tests.support.nodes import QUICK, new_database, sql
 
 SHAPE = """
 SELECT concat_ws(' ', table_name, column_name, udt_name, is_nullable, column_default)
@@ -23,33 +24,33 @@ UNION SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public':
 """
 
 
-def cut_to(old, new):
-    """`new` without the fields and permissions that have been added since `old`."""
-    if isinstance(new, list) and "voice.talk" in new and "voice.talk" not in old:
-        new = [each for each in new if each != "voice.talk"]
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: cut_to(old[key], value) for key, value in new.items() if key in old}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(cut_to, old, new))
-    return new
+# However old a backup grows, nothing that is compared may be tidied away.
+KEEP_ALL = {
+    "guest_retention": 36500,
+    "attendance_retention": 36500,
+    "timing": replace(QUICK, receipt_retention=36500 * 86400),
+}
+
+
+def seen_in(release):
+    return json.loads((SCHEMAS / f"{release}.json").read_text("utf-8"))
+
+
+def test_this_release_has_a_backup_and_no_released_migration_has_changed():
+    assert (SCHEMAS / f"{VERSION}.backup").exists(), "Run tests.operations.schema_fixture."
+    today = migration_digests()
+    for path in SCHEMAS.glob("*.json"):
+        changed = [name for name, old in seen_in(path.stem)["migrations"].items() if today.get(name) != old]
+        assert not changed, f"Add a migration instead, or if {path.stem} is unreleased remake its backup."
 
 
 @pytest.mark.parametrize("backup", sorted(SCHEMAS.glob("*.backup")), ids=lambda path: path.stem)
 async def test_an_old_backup_migrates_and_opens_whole(backup, postgres, database_url, start_node, api):
-    url = postgres.url(await new_database(postgres))
+    release, url = backup.stem.partition("-")[0], postgres.url(await new_database(postgres))
     succeeded(await matinee("restore", backup, "--database-url", url))
-    # However old the fixture grows, its guests must not be tidied away.
-    node = await start_node(database_url=url, guest_retention=36500, public_url="https://example.org")
+    if release != "0.1.0":
+        assert await empty_tables(url) == []
+    node = await start_node(database_url=url, public_url=SITE, **KEEP_ALL)
     migrated, fresh = [{text for (text,) in await sql(each, SHAPE)} for each in (url, database_url)]
-    assert migrated == fresh, (
-        "A migration was edited. Add a new one instead, or if unreleased remake the fixture."
-    )
-
-    seen = json.loads((SCHEMAS / f"{backup.stem.partition('-')[0]}.json").read_text("utf-8"))
-    host = await api.anonymous(node).sign_in("/api/sessions", **CREDENTIALS)
-    for path, old in seen["replies"].items():
-        assert cut_to(old, await read(host, path)) == old, path
-    socket = await host.connect(SimpleNamespace(id=seen["room"]), "chat")
-    await socket.call("chat.send", text="Still here")
-    await socket.hear("Still here")
-    assert socket.texts == ["こんばんは", "Still here"]
+    assert migrated == fresh
+    await check_whole(api, node, seen_in(release))

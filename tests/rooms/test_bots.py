@@ -9,9 +9,8 @@ from realtime.features.rooms.bots import tidy_bots
 from tests.rooms.scenes import another_invite, ids, make_bot, moderator
 from tests.support.api import refused
 from tests.support.nodes import sql
+from tests.support.release import release_folder
 from tests.support.waiting import PATIENCE
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "bot.py"
 
 
 async def test_a_token_works_in_one_room_for_its_permissions(api, cluster):
@@ -95,7 +94,9 @@ async def test_an_expired_bot_is_refused_and_gives_its_seat_back(start_node, api
     assert ids(await host.data(room, "bots")) == [lasting.id]
 
 
-async def test_the_example_bot_obeys_the_chat_until_it_is_revoked(api, cluster):
+@pytest.mark.parametrize("released", [False, True], ids=["today's", "0.1.0's"])
+async def test_the_example_bot_obeys_the_chat_until_it_is_revoked(api, cluster, released):
+    example = (release_folder() if released else Path(__file__).parents[2]) / "examples" / "bot.py"
     host, room = await api.host(cluster.a)
     media = (await host.command(room, "playlist.add", url="https://example.org/film.mp4"))["media"]
     await host.command(room, "playback.select", media=media)
@@ -103,7 +104,7 @@ async def test_the_example_bot_obeys_the_chat_until_it_is_revoked(api, cluster):
     bot = await make_bot(host, room, "chat.read", "chat.send", "playback.control")
     watching = await host.connect(room, "chat", "playback")
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, EXAMPLE, cluster.b.url, room.id),
+        *(sys.executable, example, cluster.b.url, room.id),
         env=os.environ | {"MATINEE_TOKEN": bot.token},
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,

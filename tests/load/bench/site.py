@@ -11,12 +11,12 @@ import psutil
 
 from realtime.access.tokens import Token, new_id
 from tests.load.bench.crowd import Crowd
-from tests.load.bench.release import ReleasedNode
 from tests.load.bench.wire import Wire, in_parallel
 from tests.load.released_viewer import ReleasedViewer
 from tests.load.viewer import Viewer
 from tests.support.api import Api
 from tests.support.nodes import NodeProcess
+from tests.support.release import ReleasedNode
 from tests.support.servers import PostgresServer, RedisServer
 
 EVERYTHING = Viewer.RESOURCES

@@ -8,27 +8,31 @@ from pathlib import Path
 
 from tests.support.nodes import NodeProcess
 
-COMMIT = "f3d04f4"
+COMMIT = "f3d04f4244c283696016514a01cd4fcf448135cf"
+_PARTS = ("realtime", "consistency", "examples", "docs")
 
 
 @functools.cache
-def export():
-    """A temporary folder, which lasts as long as this process."""
-    command = ["git", "-C", Path(__file__).parents[3], "archive", COMMIT, "realtime", "consistency"]
+def _export():
+    command = ["git", "-C", Path(__file__).parents[2], "archive", COMMIT, *_PARTS]
     archive = subprocess.run(command, capture_output=True, check=False)
     if archive.returncode:
         sys.exit(
-            f"This checkout lacks commit {COMMIT}, the release that some measures compare with. Fetch the"
-            " whole history (git fetch --unshallow), or name the other systems in --systems."
+            f"This checkout lacks commit {COMMIT}, which is release 0.1.0. Use a clone with the whole history"
+            " (git fetch --unshallow)."
         )
     folder = tempfile.TemporaryDirectory(prefix="matinee-release-")
     subprocess.run(["tar", "-x", "-C", folder.name], input=archive.stdout, check=True)
     return folder
 
 
+def release_folder():
+    """It lasts as long as this process. Run there, `python -m` and `python -c` import the release's code."""
+    return Path(_export().name)
+
+
 class ReleasedNode(NodeProcess):
     def launch(self):
-        """`python -m` looks in the working folder first."""
         self.process = subprocess.Popen(
-            self._command, cwd=export().name, stdout=self._output, stderr=subprocess.STDOUT
+            self._command, cwd=release_folder(), stdout=self._output, stderr=subprocess.STDOUT
         )
