@@ -1,4 +1,4 @@
-// The button that leads to the sign-on provider, and what is said if the trip fails.
+// The button that leads to the sign-on provider, and what is said if signing on fails.
 
 import { LogIn } from "lucide-preact";
 import { t } from "../language/text.ts";

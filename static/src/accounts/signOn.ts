@@ -1,4 +1,4 @@
-// The trip to the sign-on provider and back. The room, its invite and any setup link stay in this tab.
+// The redirect to the sign-on provider and back. The room, its invite and any setup link stay in this tab.
 
 import { effect, signal } from "@preact/signals";
 import { t } from "../language/text.ts";
@@ -17,14 +17,14 @@ export interface Purpose {
   bringRooms?: boolean;
 }
 
-interface Trip extends Purpose, Place {
+interface Redirect extends Purpose, Place {
   attempt: string;
 }
 
 // Both are read when they are needed, since another page may have changed them.
-const trip = () => remembered<Trip | null>("sign-on", null, "sessionStorage");
+const redirect = () => remembered<Redirect | null>("sign-on", null, "sessionStorage");
 /** The provider's own session outlasts ours, and would let the next person in as the last one. */
-const askAfresh = () => remembered("sign-on-afresh", false);
+const forceLogin = () => remembered("sign-on-afresh", false);
 const NEEDS_ANOTHER_ACCOUNT = ["sso.not_in_group", "sso.denied", "sign_in.banned"];
 
 export const finishing = signal(false);
@@ -32,21 +32,21 @@ export const confirmed = signal(false);
 export const failure = signal<{ message: string; confirm?: boolean } | undefined>(undefined);
 
 export function noteSignOut(): void {
-  if (session.value?.account?.sso) askAfresh().value = true;
+  if (session.value?.account?.sso) forceLogin().value = true;
 }
 
 export async function goToProvider(purpose: Purpose): Promise<void> {
   // A guest's rooms cannot be taken back, so they must not go to whoever used the provider last.
   const givesRooms = purpose.bringRooms && Boolean(session.value?.sso?.guest);
-  const fresh = purpose.confirm || givesRooms || askAfresh().value;
+  const fresh = purpose.confirm || givesRooms || forceLogin().value;
   const { url, attempt } = await api("POST /api/sso/attempts", { body: { fresh } });
   const { room, setup } = route.value;
-  trip().value = { ...purpose, attempt, room, setup };
+  redirect().value = { ...purpose, attempt, room, setup };
   if (room) hideInvite(room);
   location.assign(url);
 }
 
-async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }: Trip) {
+async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }: Redirect) {
   // Back leads to the provider, which may send us here once more.
   if (!attempt && (await loadSession()).account?.sso) return;
   const given = (name: string) => answer.get(name) ?? "";
@@ -63,7 +63,7 @@ async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }:
     openDialog.value = "delete";
   } else {
     await changeSession("POST /api/sso/sessions", { body: { ...body, bring_rooms: bringRooms } });
-    askAfresh().value = false;
+    forceLogin().value = false;
     toast(t("You are signed in."));
   }
 }
@@ -72,14 +72,14 @@ async function finish(answer: URLSearchParams, { attempt, confirm, bringRooms }:
 export function finishSignOn(): void {
   const answer = new URLSearchParams(location.hash.slice(1));
   if (!answer.has("sso")) return;
-  const begun = trip().value ?? { attempt: "" };
-  trip().value = { attempt: "", room: begun.room };
+  const begun = redirect().value ?? { attempt: "" };
+  redirect().value = { attempt: "", room: begun.room };
   returnTo(begun);
   finishing.value = true;
   finish(answer, begun)
     .catch((error) => {
       if (error instanceof ApiError && NEEDS_ANOTHER_ACCOUNT.includes(error.reason)) {
-        askAfresh().value = true;
+        forceLogin().value = true;
       }
       // Someone whose login ended meanwhile has to sign in first.
       const confirm = begun.confirm && error.code !== "unauthenticated";

@@ -37,7 +37,7 @@ type Deletable = ChatMessage | ChatNote;
 
 /** Most messages are in the history sooner than this, and should not flash as waiting. */
 const WAITING_SHOWN_AFTER_MS = 400;
-/** In a flood only the rows in view are drawn, until the reader scrolls up. */
+/** When messages come very fast, only the rows in view are drawn, until the reader scrolls up. */
 const FLOOD_ROWS = 30;
 
 export function ChatPanel({ visible, overPlayer }: { visible: boolean; overPlayer?: boolean }) {

@@ -9,6 +9,7 @@ import { useRoom } from "../room/store.ts";
 import { beginsRightToLeft } from "../subtitles/cues.ts";
 import { hueOf } from "../ui/Avatar.tsx";
 import { IconButton } from "../ui/Button.tsx";
+import { firstCharacters } from "../ui/characters.ts";
 import { remembered } from "../ui/remembered.ts";
 import { ChatFeed, useChatFeed } from "./feed.ts";
 import { Lanes } from "./lanes.ts";
@@ -19,7 +20,7 @@ import { useNewMessages } from "./useNewMessages.ts";
 const CROSSING_MS = 7_000;
 /** For a viewer who wants less motion, a message stands still for this long. */
 const STILL_MS = 5_000;
-/** What was missed while the line was cut is no longer about the picture. */
+/** What was missed while disconnected is no longer about the picture. */
 const STALE_MS = 10_000;
 const MAX_SHOWN = 40;
 const MAX_CHARACTERS = 200;
@@ -69,7 +70,7 @@ function Layer() {
     if (!element || element.childElementCount >= MAX_SHOWN) return;
     if (document.hidden || clock.now() - message.at > STALE_MS) return;
     const { lanes, width, line } = stage.current;
-    const text = withoutSpoilers(message.text).slice(0, MAX_CHARACTERS).toWellFormed();
+    const text = firstCharacters(withoutSpoilers(message.text), MAX_CHARACTERS);
     const writing = beginsRightToLeft(text) ? "rtl" : "ltr";
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const direction = still ? "still" : writing;

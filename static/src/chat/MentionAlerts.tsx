@@ -7,6 +7,7 @@ import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
+import { firstCharacters } from "../ui/characters.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useChatFeed } from "./feed.ts";
@@ -71,7 +72,7 @@ function notify(room: RoomStore, { id, user, text }: ChatMessage): Notification 
   try {
     // With one tag, several tabs on the room show it once.
     const notification = new Notification(t("{name} mentioned you", { name: user.name }), {
-      body: withoutSpoilers(text).slice(0, MAX_CHARACTERS).toWellFormed(),
+      body: firstCharacters(withoutSpoilers(text), MAX_CHARACTERS),
       tag: `${room.id}.${id}`,
     });
     notification.onclick = () => window.focus();

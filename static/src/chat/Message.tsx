@@ -9,6 +9,7 @@ import { RoleBadge } from "../people/RoleBadge.tsx";
 import { mayManage } from "../people/roles.tsx";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Avatar } from "../ui/Avatar.tsx";
+import { firstCharacters } from "../ui/characters.ts";
 import { formatTimeOfDay } from "../ui/format.ts";
 import type { Reference } from "./history.ts";
 import { MessageText } from "./MessageText.tsx";
@@ -45,7 +46,7 @@ type Offer = [action: Exclude<keyof MessageActions, "goTo">, LucideIcon, string,
 /** The buttons that this member gets on a message, each with its tooltip and its spoken name. */
 export function offersFor(room: RoomStore, message: ChatMessage): Offer[] {
   const { name, id } = message.user;
-  const start = withoutSpoilers(message.text).slice(0, 40);
+  const start = firstCharacters(withoutSpoilers(message.text), 40);
   const mine = isOwn(id, room.observe("me").value?.user);
   const offers: (Offer | false)[] = [
     room.can("chat.send") && [

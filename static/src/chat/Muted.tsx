@@ -1,8 +1,8 @@
 import { t } from "../language/text.ts";
 import type { Me } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
+import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { formatDateTime, formatPosition } from "../ui/format.ts";
-import { useCountdown } from "./useCountdown.ts";
 
 type Reason = NonNullable<Me["muted"]>["reason"];
 
@@ -29,7 +29,7 @@ export function Muted() {
 }
 
 function Countdown({ until }: { until: number }) {
-  const seconds = useCountdown(until);
+  const seconds = useSecondsUntil(until);
   if (seconds > MAX_COUNTDOWN_SECONDS)
     return <p>{t("You can write from {date}.", { date: formatDateTime(until) })}</p>;
   return (

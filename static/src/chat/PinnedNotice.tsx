@@ -8,7 +8,7 @@ import { toastError, toastWithAction } from "../ui/Toasts.tsx";
 import { MessageText } from "./MessageText.tsx";
 import { withoutSpoilers } from "./spoilers.ts";
 
-/** The server's limit. A message is not cut to fit, which could lay a spoiler open. */
+/** The server's limit. A message is not cut to fit, which could reveal a spoiler. */
 const MAX_LENGTH = 500;
 
 /** An empty text unpins. Either may replace what someone took care over, so it can be undone. */

@@ -1,5 +1,6 @@
 import { Reply } from "lucide-preact";
 import { t } from "../language/text.ts";
+import { firstCharacters } from "../ui/characters.ts";
 import { type Reference, useOriginal } from "./history.ts";
 import { withoutSpoilers } from "./spoilers.ts";
 
@@ -22,7 +23,9 @@ export function Quote({ reference, onClick }: { reference: Reference; onClick?()
       ) : (
         <>
           <bdi class="quote-name truncate">{original.user.name}</bdi>{" "}
-          <bdi class="truncate">{withoutSpoilers(original.text).slice(0, MAX_CHARACTERS)}</bdi>
+          <bdi class="truncate">
+            {firstCharacters(withoutSpoilers(original.text), MAX_CHARACTERS)}
+          </bdi>
         </>
       )}
     </>

@@ -69,7 +69,7 @@ export function FloatingReactions() {
     [room],
   );
   return (
-    <div class="reactions" style={{ "--afloat": `${FLOAT_MS}ms` }}>
+    <div class="reactions" style={{ "--float-time": `${FLOAT_MS}ms` }}>
       {floating.value.map(({ id, user, reaction, lane }) => {
         const { label, icon: Icon, hue } = LOOKS[reaction];
         return (

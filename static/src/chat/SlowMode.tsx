@@ -2,9 +2,9 @@ import { Timer } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
+import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { formatPosition } from "../ui/format.ts";
 import { TOO_SOON, useOutbox } from "./outbox.ts";
-import { useCountdown } from "./useCountdown.ts";
 import { useNewMessages } from "./useNewMessages.ts";
 
 export function SlowMode() {
@@ -15,7 +15,7 @@ export function SlowMode() {
   useNewMessages(({ user, at }) => {
     if (user.id === room.observe("me").value?.user) outbox.noteSent(at);
   });
-  const seconds = useCountdown(readyAt);
+  const seconds = useSecondsUntil(readyAt);
   useEffect(() => {
     if (seconds === 0 && refusal.value === TOO_SOON) refusal.value = undefined;
   }, [seconds]);

@@ -19,7 +19,7 @@ export function useAnnounceTyping(): (draft: string) => void {
     if (!draft) sentAt.current = -Infinity;
     if (!draft || !isSmall(room) || performance.now() - sentAt.current < SEND_EVERY_MS) return;
     sentAt.current = performance.now();
-    // Nobody misses one that is lost.
+    // A lost notice of typing does no harm.
     room.send("chat.typing", {}).catch(() => {});
   };
 }

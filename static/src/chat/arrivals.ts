@@ -3,7 +3,7 @@
 /** For each person, when they were found to be gone, or null while they are here. */
 export type Whereabouts = Record<string, number | null>;
 
-/** A reload, a node's restart and a short cut in the line are all over sooner than this. */
+/** A reload, a node's restart and a brief loss of the network are all over sooner than this. */
 export const AWAY_MS = 2 * 60_000;
 
 export function compare(before: Whereabouts, here: readonly string[], now: number) {

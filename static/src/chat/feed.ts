@@ -25,7 +25,7 @@ export class ChatFeed extends EventFeed {
   readonly more = signal(false);
   /** The ids that deletions have named, for whatever shows a message that is not among the entries. */
   readonly deleted = signal<ReadonlySet<string>>(new Set());
-  /** Rises when the server has us start afresh. Deletions may have been missed. */
+  /** Rises when the server resets the feed. Deletions may have been missed. */
   readonly resets = signal(0);
   /** Messages are coming faster than anyone could read them. */
   readonly flooding = signal(false);

@@ -6,7 +6,7 @@ import { compare, type Whereabouts } from "./arrivals.ts";
 import { useChatFeed } from "./feed.ts";
 import type { Arrival } from "./timeline.ts";
 
-/** With more people connected, the notes would drown the talk. */
+/** With more people connected, notes of arrivals would outnumber the messages. */
 const MAX_CONNECTED = 20;
 const MAX_ARRIVALS = 50;
 

@@ -7,12 +7,12 @@ import { api } from "../net/http.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Avatar } from "../ui/Avatar.tsx";
+import { TYPING_PAUSE_MS } from "../ui/useSettled.ts";
 import { isComposing, stepDown } from "./keyboard.ts";
 import { matching } from "./mentions.ts";
 import { knownPeople } from "./people.ts";
 
 const MAX_SHOWN = 6;
-const TYPING_PAUSE_MS = 250;
 
 /** `search` is what follows the "@", or undefined while no name is being typed. */
 export function useSuggestions(search: string | undefined, onChoose: (person: Person) => void) {
@@ -79,10 +79,10 @@ function useMatches(search: string | undefined): Person[] {
   const members = room.can("members.read") ? room.observe("members").peek() : undefined;
   const partial = members !== undefined && members.count > members.items.length;
   // A sentence that runs on after a name asks for nothing more.
-  const hopeless = found.value?.people.length === 0 && search?.startsWith(found.value.search);
+  const cannotMatch = found.value?.people.length === 0 && search?.startsWith(found.value.search);
   useEffect(() => {
     if (search === undefined) found.value = undefined;
-    if (!search?.trim() || !partial || hopeless) return;
+    if (!search?.trim() || !partial || cannotMatch) return;
     let wanted = true;
     const ask = async () => {
       const query = { search: search.trim(), limit: 4 * MAX_SHOWN };

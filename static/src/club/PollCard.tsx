@@ -2,14 +2,13 @@
 
 import { ChartBar, Check, ChevronUp } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
-import { locale } from "../language/current.ts";
 import { t } from "../language/text.ts";
 import type { Poll } from "../net/protocol.ts";
-import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { useRoom } from "../room/store.ts";
+import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { ConfirmButton } from "../ui/Dialog.tsx";
-import { formatNumber } from "../ui/format.ts";
+import { formatNumber, formatPercent } from "../ui/format.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { formatLeft } from "./time.ts";
@@ -21,7 +20,6 @@ export const WHO_SEES_VOTES = t(
 
 /** The poll and stage that this tab last folded away or unfolded. */
 const chosen = remembered("poll-shown", { stage: "", shown: true }, "sessionStorage");
-const percent = new Intl.NumberFormat(locale, { style: "percent" });
 
 function stageOf(poll: Poll): string {
   return `${poll.id} ${poll.open}`;
@@ -115,7 +113,7 @@ export function Answers(props: {
               {own === place && <Check size={16} aria-hidden="true" />}
               <bdi class="grow">{text}</bdi>
               <span class="poll-figure">{formatNumber(votes, { useGrouping: false })}</span>
-              <span class="poll-figure poll-share muted">{percent.format(share)}</span>
+              <span class="poll-figure poll-share muted">{formatPercent(share)}</span>
             </button>
           </li>
         );

@@ -2,8 +2,8 @@
 import { useComputed } from "@preact/signals";
 import { useStart } from "../club/start.tsx";
 import type { Actions } from "../player/gestures.ts";
-import { useSecondsUntil } from "../readiness/useSecondsUntil.ts";
 import { useRoom } from "../room/store.ts";
+import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { LockScreen } from "./LockScreen.tsx";
 import { useWakeLock } from "./useWakeLock.ts";
 

@@ -36,7 +36,7 @@ export function LockScreen({ gestures, toggleSound }: Actions) {
     const alone = room.can("members.read") && room.observe("members").value?.count === 1;
     const last = autoplay.value === "muted" ? pausedAt.value : undefined;
     const msSinceLast = performance.now() - (last ?? -Infinity);
-    if (pausesRoom({ allowed, doubtful: unpluggingSendsPause() && !alone, msSinceLast })) {
+    if (pausesRoom({ allowed, mayBeAccidental: unpluggingSendsPause() && !alone, msSinceLast })) {
       // Whoever plays the room again, this viewer must hear it.
       if (last !== undefined) autoplay.value = "allowed";
       pausedAt.value = undefined;

@@ -7,12 +7,12 @@ export const MAX_GAP_MS = 10_000;
 export interface Pause {
   allowed: boolean;
   /** Unplugging headphones may have sent it, and others would be paused too. */
-  doubtful: boolean;
+  mayBeAccidental: boolean;
   msSinceLast: number;
 }
 
-export function pausesRoom({ allowed, doubtful, msSinceLast }: Pause): boolean {
-  return allowed && (!doubtful || (msSinceLast >= MIN_GAP_MS && msSinceLast <= MAX_GAP_MS));
+export function pausesRoom({ allowed, mayBeAccidental, msSinceLast }: Pause): boolean {
+  return allowed && (!mayBeAccidental || (msSinceLast >= MIN_GAP_MS && msSinceLast <= MAX_GAP_MS));
 }
 
 /** There, unplugged headphones reach the page exactly as the lock screen's button does. */

@@ -1,4 +1,4 @@
-// An invite link, with the ways to pass it on and a word on who can open it.
+// An invite link, with the ways to pass it on and a note on who can open it.
 
 import { Copy, Share2 } from "lucide-preact";
 import { rich, t } from "../language/text.ts";

@@ -2,7 +2,7 @@
 
 import { signal, useSignal } from "@preact/signals";
 import { ChevronRight, FolderOpen, Library, SearchX } from "lucide-preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { loadSession, session } from "../accounts/session.ts";
 import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
@@ -12,13 +12,11 @@ import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
-
 import { Empty, Loading } from "../ui/Page.tsx";
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
+import { useSettled } from "../ui/useSettled.ts";
 import { Rows } from "./Rows.tsx";
-
-const TYPING_PAUSE_MS = 200;
 
 /** The library opens where it was left, which is usually where the next episode is. */
 const folder = signal("");
@@ -44,16 +42,6 @@ export function LibraryDialog({ onClose }: { onClose(): void }) {
       )}
     </Dialog>
   );
-}
-
-/** `text`, once it has stopped changing. */
-function useSettled(text: string): string {
-  const settled = useSignal(text);
-  useEffect(() => {
-    const timer = setTimeout(() => (settled.value = text), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return text && settled.value;
 }
 
 type Choice = Partial<Pick<LibraryItem, "folder" | "url">>;

@@ -49,7 +49,7 @@ function pauseAfter(probesSent: number): number {
   return probesSent < EARLY_PROBES ? 1_000 : 10_000;
 }
 
-/** The probes that still count. After a short break they spare a returning crowd's server 30 each. */
+/** The probes that still count. Kept over a short break, they save 30 probes for each page. */
 export function recentProbes(probes: readonly Probe[], now: number): number {
   return now - (probes.at(-1)?.received ?? 0) < MAX_BREAK_MS ? probes.length : 0;
 }

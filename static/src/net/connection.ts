@@ -22,7 +22,7 @@ interface Listener {
 }
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
-/** When a server hangs up, its whole crowd comes back, and it queues them for up to 25 s. */
+/** When a server closes its sockets, all its clients reconnect, and it queues them for up to 25 s. */
 const CROWDED_HANDSHAKE_TIMEOUT_MS = 30_000;
 
 export class Connection {

@@ -7,7 +7,7 @@ type Container = Record<string, unknown> | unknown[];
 
 /**
  * Throws if the patch does not fit. `data` is left as it was, and shares with the result whatever
- * did not change. The result itself is always new, since a new version is news to some watchers.
+ * did not change. The result itself is always new, since some subscribers must hear of every version.
  */
 export function patched<Data>(data: Data, patch: readonly PatchOperation[]): Data {
   const top: Record<string, unknown> = { "": data };

@@ -30,7 +30,7 @@ export class Requests {
     this.#socket = socket;
   }
 
-  /** Sends a frame now or never. */
+  /** Sends a frame at once, or fails. It is never queued. */
   send<Result>(frame: Frame, expires = 0): Promise<Result> {
     if (!this.#socket.open) return Promise.reject(notConnected());
     return new Promise((resolve, reject) => {
@@ -40,7 +40,7 @@ export class Requests {
   }
 
   /**
-   * Sends a command soon or never. With `resend`, if its socket drops, it is sent again on a new one
+   * Sends a command that expires. With `resend`, if its socket drops, it is sent again on a new one
    * within its lifetime; its id makes it act once. Callers with one id share one answer.
    */
   command<Result>(

@@ -69,7 +69,7 @@ export function Closed({ invited }: { invited: boolean }) {
   );
 }
 
-const STANDINGS = {
+const MEMBERSHIP_ENDINGS = {
   kicked: {
     icon: UserX,
     title: t("You were removed from this room"),
@@ -100,7 +100,7 @@ export function Outside({ room, onAsk }: { room: JoinPreview; onAsk(): void }) {
     return <Notice icon={Ban} title={t("You were banned from this room")} text={text} />;
   }
   const { action, text, ...notice } =
-    STANDINGS[room.outcome ?? (room.status === "kicked" ? "kicked" : "left")];
+    MEMBERSHIP_ENDINGS[room.outcome ?? (room.status === "kicked" ? "kicked" : "left")];
   const howTo =
     room.status === "left" && (!room.outcome || room.outcome === "away")
       ? t("To come back, open an invite link.")

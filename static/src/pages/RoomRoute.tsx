@@ -19,7 +19,7 @@ const POLL_MS: Record<string, number> = { waiting: 2_000, kicked: 4_000, banned:
 
 type Answer = JoinPreview | "deleted" | "closed";
 
-async function askAtDoor(room: string, invite: string | undefined): Promise<Answer> {
+async function previewJoin(room: string, invite: string | undefined): Promise<Answer> {
   try {
     return await api("POST /api/rooms/{room}/door", { room, body: { invite, returning: true } });
   } catch (error) {
@@ -40,7 +40,7 @@ function useJoinPreview(id: string, invite: string | undefined) {
   const onRetry = (failure: unknown) => {
     error.value = messageOf(failure);
   };
-  const load = async () => (await Promise.all([askAtDoor(id, invite), loadSession()]))[0];
+  const load = async () => (await Promise.all([previewJoin(id, invite), loadSession()]))[0];
   // A reply to an earlier poll is dropped, or it could show "waiting" to someone who has withdrawn.
   const restart = async (known?: JoinPreview) => {
     polling.current?.abort();

@@ -1,12 +1,12 @@
 import { useSignal } from "@preact/signals";
 import { Ellipsis } from "lucide-preact";
-import { useEffect } from "preact/hooks";
 import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import type { MemberItem } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { useSettled } from "../ui/useSettled.ts";
 import { describeMute } from "./mutes.tsx";
 import { PersonActions } from "./PersonActions.tsx";
 import { PersonRow } from "./PersonRow.tsx";
@@ -16,7 +16,6 @@ import { useLivePages } from "./useLivePages.ts";
 import { useNameNote } from "./useNameNews.ts";
 
 const SEARCH_FROM = 12;
-const TYPING_PAUSE_MS = 250;
 
 type Manage = (member: MemberItem) => void;
 
@@ -27,13 +26,9 @@ export function PeoplePanel() {
   const presence = room.observe("presence").value;
   const nameNote = useNameNote();
   const typed = useSignal("");
-  const search = useSignal("");
+  const search = useSettled(typed.value.trim());
   const paging = useSignal(false);
   const managing = useSignal<MemberItem | undefined>(undefined);
-  useEffect(() => {
-    const timer = setTimeout(() => (search.value = typed.value.trim()), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed.value]);
   if (!members) return null;
 
   const connected = new Set(presence?.items.map(({ id }) => id));
@@ -60,8 +55,8 @@ export function PeoplePanel() {
         </p>
       </div>
       {nameNote && <p class="person muted small">{nameNote}</p>}
-      {search.value || (paging.value && members.count > members.items.length) ? (
-        <Paged search={search.value} manage={manage} />
+      {search || (paging.value && members.count > members.items.length) ? (
+        <Paged search={search} manage={manage} />
       ) : (
         <>
           <MemberList

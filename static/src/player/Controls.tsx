@@ -4,7 +4,7 @@ import type { ComponentType } from "preact";
 import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
 import { IconButton } from "../ui/Button.tsx";
-import { formatNumber, formatPosition } from "../ui/format.ts";
+import { formatNumber, formatPercent, formatPosition } from "../ui/format.ts";
 import { type Actions, type Gestures, NOT_ALLOWED } from "./gestures.ts";
 import { releaseFocus } from "./keys.ts";
 import { SeekBar } from "./SeekBar.tsx";
@@ -121,7 +121,7 @@ function Sound({ onToggle }: { onToggle(): void }) {
         hidden={!volumeWorks.value}
         class="slider volume"
         aria-label={t("Volume")}
-        aria-valuetext={formatNumber(level, { style: "percent" })}
+        aria-valuetext={formatPercent(level)}
         min={0}
         max={1}
         step={0.05}

@@ -20,9 +20,9 @@ import { Loading } from "../ui/Page.tsx";
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { type Gestures, NOT_ALLOWED } from "./gestures.ts";
-import { DOUBTS } from "./sources/doubts.ts";
 import { sourceKind } from "./sources/kind.ts";
 import { chooseLocalCopy, localCopyFor } from "./sources/local.ts";
+import { MISSING_PART_WARNINGS } from "./sources/missing.ts";
 import { kindOf, PROBLEMS, type Problem } from "./sources/problems.ts";
 import { usePlayer } from "./state.ts";
 
@@ -268,8 +268,8 @@ export function Hints({ onUnblock }: { onUnblock(): void }) {
           <CopyPicker url={item.url} label={t("Choose another")} />
         </Warning>
       )}
-      {loaded.doubts.slice(0, 1).map((doubt) => (
-        <Warning key={doubt} text={DOUBTS[doubt]}>
+      {loaded.missingParts.slice(0, 1).map((part) => (
+        <Warning key={part} text={MISSING_PART_WARNINGS[part]}>
           <UploadOffer />
         </Warning>
       ))}

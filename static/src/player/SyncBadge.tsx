@@ -27,7 +27,7 @@ export function SyncBadge() {
   const amount =
     ms < 1000 ? t("{ms} ms", { ms }) : t("{seconds} s", { seconds: formatFixed(ms / 1000, 1) });
   const close = ms <= IN_SYNC_MS;
-  const missing = player.loaded.value?.doubts.find((doubt) => doubt !== "length");
+  const missing = player.loaded.value?.missingParts.find((part) => part !== "length");
   const state = missing
     ? { picture: t("No picture"), sound: t("No sound") }[missing]
     : t("In sync");

@@ -6,7 +6,6 @@ import { api } from "../net/http.ts";
 import type { Item, Playback } from "../net/protocol.ts";
 import { Backoff } from "../net/retry.ts";
 import type { RoomStore } from "../room/store.ts";
-import { isOutOfSight } from "./sight.ts";
 import { sourceKind } from "./sources/kind.ts";
 import { localCopyFor } from "./sources/local.ts";
 import { openSource } from "./sources/open.ts";
@@ -16,6 +15,7 @@ import { ducking, type Loaded, muted, type PlayerState, volume } from "./state.t
 import { type ControllerState, INITIAL_STATE, steer } from "./sync/controller.ts";
 import { type Anchor, anchorIn, type Goal, goalAt } from "./sync/timeline.ts";
 import { startTicker } from "./ticker.ts";
+import { isVideoHidden } from "./visibility.ts";
 
 const TICK_MS = 50;
 /** A link that gives nothing for this long is said not to answer. */
@@ -218,7 +218,7 @@ export class Follower {
     // The server's own films, and YouTube once it has loaded, explain their waits themselves.
     const watched = kind === "youtube" ? !status : kind && kind !== "film" && kind !== "local";
     this.#hasPlayed ||= Boolean(status && !status.paused);
-    const deferred = isOutOfSight() && !this.#hasPlayed && !status;
+    const deferred = isVideoHidden() && !this.#hasPlayed && !status;
     const waiting = (watched || deferred) && (status?.busy ?? true) && autoplay.value !== "blocked";
     const mark =
       status && status.bufferedUntil > status.position
@@ -255,9 +255,9 @@ export class Follower {
 
   #publish(playback: Playback, goal: Goal, status: Status): void {
     const player = this.#player;
-    const { duration, picture, seekable, origin = 0, doubts = [] } = status;
+    const { duration, picture, seekable, origin = 0, missingParts = [] } = status;
     const media = this.#item?.id ?? "";
-    const loaded: Loaded = { media, duration, picture, seekable, origin, doubts };
+    const loaded: Loaded = { media, duration, picture, seekable, origin, missingParts };
     if (!status.unmeasured && JSON.stringify(loaded) !== JSON.stringify(player.loaded.value))
       player.loaded.value = loaded;
     if (this.#lastLoaded?.media !== media) this.#lastLoaded = { media, backoff: new Backoff() };

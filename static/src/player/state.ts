@@ -4,7 +4,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Chapter, Playback } from "../net/protocol.ts";
 import { remembered } from "../ui/remembered.ts";
-import type { Doubt } from "./sources/doubts.ts";
+import type { Part } from "./sources/missing.ts";
 import type { Problem } from "./sources/problems.ts";
 import type { WantedSize, WantedSound } from "./tracks.ts";
 
@@ -20,7 +20,7 @@ export interface Loaded {
   /** The video element's own time at position 0. */
   origin: number;
   /** What a file that the page cannot read seems to lack. */
-  doubts: Doubt[];
+  missingParts: Part[];
 }
 
 /** One line of a menu. */

@@ -7,8 +7,7 @@ import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-
-const MAX_TITLE_LENGTH = 300;
+import { MAX_TITLE_LENGTH } from "./titles.ts";
 
 export function RenameButton({ item }: { item: Item }) {
   const open = useSignal(false);

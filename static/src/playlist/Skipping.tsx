@@ -56,7 +56,7 @@ export function VoteToSkip() {
   const sawNoVotes = useRef(false);
   if (skips.value?.votes === 0) sawNoVotes.current = true;
   // The tally names nobody, so ask whether one of its votes is from before this page, or ours is gone.
-  // Not without cause, or a room's first vote would have all its pages ask at once.
+  // Only when in doubt, or a room's first vote would have all its pages ask at once.
   useEffect(() => {
     const mayBeOurs = !sawNoVotes.current || lastVote().value === media;
     const inDoubt = anyVotes ? !clicks.current && mayBeOurs : votedOn.value;

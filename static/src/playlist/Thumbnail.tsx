@@ -22,7 +22,7 @@ export function Thumbnail({ item, current }: { item: Item; current: boolean }) {
       ? 1
       : 0;
   const scheme = item.url.split(":")[0];
-  // Asking for a picture from an unfinished upload would draw it away from what the room needs.
+  // Asking for a picture from an unfinished upload would delay the parts that the room needs.
   const whole = room.observe("uploads").value && item.duration && !progress;
   const pictured = scheme === "library" || (scheme === "upload" && whole);
   const Icon = scheme === "local" ? HardDrive : scheme?.startsWith("http") ? Link : Film;

@@ -34,7 +34,7 @@ export function AddChoices() {
 }
 
 /** Leads to uploading a file, or to using one that everyone has. */
-export function ChooseFileButton(props: Omit<ComponentProps<typeof Button>, "onClick">) {
+function ChooseFileButton(props: Omit<ComponentProps<typeof Button>, "onClick">) {
   const picker = useFilePicker(async (files) => (picked.value = files), { multiple: true });
   return (
     <>

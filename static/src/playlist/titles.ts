@@ -1,10 +1,11 @@
 // The server never fetches a link, so the page that adds a YouTube video asks for its title.
 import type { M3uEntry } from "../net/protocol.ts";
 import { sourceKind, youtubeId } from "../player/sources/kind.ts";
+import { firstCharacters } from "../ui/characters.ts";
 
 const TIMEOUT_MS = 2_000;
 const MAX_ASKED = 25;
-const MAX_TITLE_LENGTH = 300;
+export const MAX_TITLE_LENGTH = 300;
 
 /** Failures too, so that adding again after an unknown outcome sends the same command. */
 const titles = new Map<string, Promise<string>>();
@@ -36,5 +37,5 @@ async function fetchTitle(id: string): Promise<string> {
   });
   const { title }: { title: string } = await response.json();
   const line = title.replace(/[\p{Cc}\s]+/gu, " ");
-  return [...line].slice(0, MAX_TITLE_LENGTH).join("").trim();
+  return firstCharacters(line, MAX_TITLE_LENGTH).trim();
 }

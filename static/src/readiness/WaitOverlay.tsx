@@ -5,6 +5,7 @@ import { isolated, rich, t } from "../language/text.ts";
 import type { Playback, Readiness, Wait } from "../net/protocol.ts";
 import { usePlayer } from "../player/state.ts";
 import { useRoom } from "../room/store.ts";
+import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { Button } from "../ui/Button.tsx";
 import { formatList } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
@@ -12,7 +13,6 @@ import { useLasting } from "../ui/useLasting.ts";
 import { RoomNotes, Troubles } from "./RoomNotes.tsx";
 import { confirmReady, hasConfirmed, Reporter } from "./reporter.ts";
 import { MAX_NAMES } from "./trouble.ts";
-import { useSecondsUntil } from "./useSecondsUntil.ts";
 
 /** Most waits are over sooner than anyone could read about them. */
 const QUIET_MS = 600;

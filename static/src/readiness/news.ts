@@ -1,4 +1,4 @@
-// Which reports are worth sending. In a large room, each is sent thousands of times over.
+// Which reports are worth sending. In a large room, thousands of pages send each one.
 import type { Playback, PlayerReport } from "../net/protocol.ts";
 
 /** A report that the server accepted, and the item that it was about. */

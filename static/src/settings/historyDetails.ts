@@ -1,4 +1,4 @@
-// The small print under an entry of the room's history.
+// The details under an entry of the room's history.
 import { t } from "../language/text.ts";
 import type { AuditEntry, Permission, Role } from "../net/protocol.ts";
 import { formatDuration } from "../people/mutes.tsx";

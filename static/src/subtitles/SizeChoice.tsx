@@ -1,10 +1,8 @@
 import { Minus, Plus } from "lucide-preact";
-import { locale } from "../language/current.ts";
 import { t } from "../language/text.ts";
 import { IconButton } from "../ui/Button.tsx";
+import { formatPercent } from "../ui/format.ts";
 import { SIZES, size } from "./preferences.ts";
-
-const percent = new Intl.NumberFormat(locale, { style: "percent" });
 
 export function SizeChoice() {
   const smaller = SIZES.findLast((each) => each < size.value) ?? size.value;
@@ -17,7 +15,7 @@ export function SizeChoice() {
         icon={Minus}
         onClick={() => (size.value = smaller)}
       />
-      <output class="subtitle-size">{percent.format(size.value)}</output>
+      <output class="subtitle-size">{formatPercent(size.value)}</output>
       <IconButton
         label={t("Make subtitles larger")}
         icon={Plus}

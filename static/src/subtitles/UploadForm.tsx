@@ -11,6 +11,7 @@ import { Field, FormError } from "../ui/Field.tsx";
 import { formatPosition } from "../ui/format.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
+import { labelOf, MAX_LABEL_LENGTH } from "../uploads/files.ts";
 import { chooseTrack } from "./preferences.ts";
 import { uploadedTrack } from "./tracks.ts";
 
@@ -39,7 +40,6 @@ const ENCODINGS: Record<string, string> = {
 
 /** As on the server. Checked here too, since a film picked by mistake would be sent whole. */
 const MAX_FILE_BYTES = 4 * 2 ** 20;
-const MAX_LABEL_LENGTH = 100;
 
 export function UploadForm({ media, onDone }: { media: string; onDone(): void }) {
   const store = useRoom();
@@ -52,7 +52,7 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
 
   const pick = ({ currentTarget }: Event) => {
     file.value = (currentTarget as HTMLInputElement).files?.[0];
-    label.value = (file.value?.name ?? "").replace(/\.\w+$/, "").slice(-MAX_LABEL_LENGTH);
+    label.value = file.value ? labelOf(file.value) : "";
     encoding.value = "";
   };
   // A retry after a lost reply has the same id, so it cannot bring back a track that was removed.

@@ -40,6 +40,13 @@ export function formatNumber(number: number, options?: Intl.NumberFormatOptions)
   return number.toLocaleString(locale, options);
 }
 
+const percentages = new Intl.NumberFormat(locale, { style: "percent" });
+
+/** 0.25 is "25%". */
+export function formatPercent(share: number): string {
+  return percentages.format(share);
+}
+
 /** With exactly so many decimals. */
 export function formatFixed(number: number, decimals: number): string {
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };

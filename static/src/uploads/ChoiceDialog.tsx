@@ -17,10 +17,8 @@ import { SCROLLS } from "../ui/scrolls.ts";
 
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
-import { formatSize, type Sorted, stem } from "./files.ts";
+import { formatSize, labelOf, type Sorted } from "./files.ts";
 import { useUploader } from "./uploader.ts";
-
-const MAX_LABEL_LENGTH = 100;
 
 export function ChoiceDialog({ chosen, onClose }: { chosen: Sorted; onClose(): void }) {
   const room = useRoom();
@@ -136,9 +134,7 @@ async function refusalOf(room: string, size: number): Promise<string | undefined
 export async function addSubtitles(room: string, media: string, all: File[]): Promise<number> {
   let added = 0;
   for (const file of all) {
-    // The end of a name, as in Film.en.forced, gives the track its language.
-    const label = [...stem(file)].slice(-MAX_LABEL_LENGTH).join("");
-    const input = { room, media, query: { label, id: randomId() }, body: file };
+    const input = { room, media, query: { label: labelOf(file), id: randomId() }, body: file };
     await retry(() => api("POST /api/rooms/{room}/media/{media}/subtitles", input), {
       forMs: 60_000,
     }).then(

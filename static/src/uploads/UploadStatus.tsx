@@ -6,7 +6,7 @@ import { rich, t } from "../language/text.ts";
 import type { UploadProgress } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton, useFilePicker } from "../ui/Button.tsx";
-import { formatNumber } from "../ui/format.ts";
+import { formatPercent } from "../ui/format.ts";
 import { useLasting } from "../ui/useLasting.ts";
 import { formatSize } from "./files.ts";
 import { useUploader } from "./uploader.ts";
@@ -21,7 +21,7 @@ export function useProgress(media: string | null | undefined): UploadProgress | 
 }
 
 export function describeProgress({ status, received, size }: UploadProgress): string {
-  const percent = formatNumber(Math.floor((received / size) * 100) / 100, { style: "percent" });
+  const percent = formatPercent(Math.floor((received / size) * 100) / 100);
   if (status === "queued") return t("Queued");
   return status === "stalled"
     ? t("Stalled at {percent}", { percent })

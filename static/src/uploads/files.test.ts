@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sortFiles } from "./files.ts";
+import { labelOf, sortFiles } from "./files.ts";
 
 function sorted(...names: string[]) {
   const { films, subtitles, others } = sortFiles(names.map((name) => new File([], name)));
@@ -42,4 +42,8 @@ test("subtitles from elsewhere go with the only film, or with the same episode",
     ["A.S01E01.mkv"],
     ["A.S01E02.1920x1080.mkv", "A - 1x02.srt"],
   ]);
+});
+
+test("a long name gives its track a label that keeps the language and whole characters", () => {
+  assert.equal(labelOf(new File([], `${"🍿".repeat(120)}.en.srt`)), `${"🍿".repeat(97)}.en`);
 });

@@ -1,5 +1,6 @@
 // Sorts out the files that someone chose: which are films, and whose subtitles the others are.
 import { t } from "../language/text.ts";
+import { lastCharacters } from "../ui/characters.ts";
 import { formatFixed } from "../ui/format.ts";
 
 export interface ChosenFilm {
@@ -60,6 +61,13 @@ function episodeOf({ name }: File): string | undefined {
 
 export function stem({ name }: File): string {
   return name.normalize().replace(/\.[^.]*$/, "");
+}
+
+export const MAX_LABEL_LENGTH = 100;
+
+/** For a subtitle file's track. The end of a name, as in Film.en.forced, gives it its language. */
+export function labelOf(file: File): string {
+  return lastCharacters(stem(file), MAX_LABEL_LENGTH);
 }
 
 export function formatSize(bytes: number): string {

@@ -25,7 +25,7 @@ export function useUploader(): Uploader {
   return uploader;
 }
 
-export class Uploader {
+class Uploader {
   room: RoomStore;
   readonly transfers = signal<readonly Transfer[]>([]);
   /** Why uploads stopped, by item. Each stays until it is dismissed or resumed. */

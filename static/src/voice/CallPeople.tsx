@@ -5,7 +5,7 @@ import { t } from "../language/text.ts";
 import type { VoiceSeat } from "../net/protocol.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 import { Check } from "../ui/Field.tsx";
-import { formatNumber } from "../ui/format.ts";
+import { formatNumber, formatPercent } from "../ui/format.ts";
 import { Popover } from "../ui/Popover.tsx";
 import { type ActiveCall, isMicOpen, pushToTalk, volumeOf, volumes } from "./state.ts";
 
@@ -94,7 +94,7 @@ function Person({ seat, call }: { seat: VoiceSeat; call: ActiveCall | undefined 
           class="slider"
           dir="ltr"
           aria-label={t("Volume of {name}", { name: user.name })}
-          aria-valuetext={formatNumber(volume, { style: "percent" })}
+          aria-valuetext={formatPercent(volume)}
           min={0}
           max={1}
           step={0.05}

@@ -61,7 +61,7 @@ class Call implements ActiveCall, LinkOwner {
   #confirmedAt = performance.now();
   #stayAt: number;
   #staying = false;
-  #doubts = 0;
+  #goneReports = 0;
   #wasOnRoster = false;
 
   constructor(
@@ -108,11 +108,11 @@ class Call implements ActiveCall, LinkOwner {
     this.#room.send("voice.signal", { ...setup, seat: this.seat, to }).catch(() => {});
   }
 
-  doubt(seat: string): void {
+  pauseUntilConfirmed(seat: string): void {
     const link = this.peers.value.get(seat);
     if (!link) return;
     link.paused = true;
-    this.#doubts++;
+    this.#goneReports++;
     this.#stayAt = 0;
   }
 
@@ -156,15 +156,15 @@ class Call implements ActiveCall, LinkOwner {
   }
 
   async #stay(now: number): Promise<void> {
-    const [links, doubts] = [this.peers.value, this.#doubts];
+    const [links, goneReports] = [this.peers.value, this.#goneReports];
     this.#staying = true;
     this.#stayAt = now + STAY_EVERY_MS;
     try {
       const held = await this.#room.command("voice.stay", { seat: this.seat });
       this.#confirmedAt = now;
       this.#useServers(held);
-      // The answer may be older than a doubt that arose meanwhile, which has asked for another.
-      if (doubts !== this.#doubts) return;
+      // A seat was reported gone meanwhile, so this answer may be stale. Another is already due.
+      if (goneReports !== this.#goneReports) return;
       for (const [seat, link] of links) link.paused = !held.seats.includes(seat);
     } catch (error) {
       const reason = error instanceof ApiError ? error.reason : "";

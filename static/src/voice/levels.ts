@@ -1,4 +1,4 @@
-// Who is speaking, and how far the film gives way to them.
+// Who is speaking, and how far the film is turned down for them.
 
 export const TICK_MS = 100;
 /** Root mean square. What is left of a room's noise after suppression is well below it. */
@@ -15,7 +15,7 @@ export function nextDucking(level: number, someoneSpeaks: boolean): number {
 export class SpeechDetector {
   readonly #source: MediaStreamAudioSourceNode;
   readonly #analyser: AnalyserNode;
-  /** More than a tick's worth, so that nothing falls between two looks. */
+  /** More than a tick's worth, so that nothing falls between two readings. */
   readonly #samples = new Float32Array(8192);
   #heardAt = -Infinity;
 

@@ -16,7 +16,7 @@ export interface LinkOwner {
   readonly gone: readonly string[];
   signal(to: string, setup: Setup): void;
   /** Another page says that this seat is gone. */
-  doubt(seat: string): void;
+  pauseUntilConfirmed(seat: string): void;
 }
 
 const MIN_ATTEMPT_MS = 2_000;
@@ -68,8 +68,8 @@ export class Link implements Peer {
   tick(now: number): void {
     const connected = this.#connection?.connected ?? false;
     if (connected) this.#workedAt = now;
-    const patience = this.#connection?.dead ? MIN_ATTEMPT_MS : MAX_ATTEMPT_MS;
-    if (this.#offers && now - Math.max(this.#attemptAt, this.#workedAt) > patience) {
+    const timeout = this.#connection?.dead ? MIN_ATTEMPT_MS : MAX_ATTEMPT_MS;
+    if (this.#offers && now - Math.max(this.#attemptAt, this.#workedAt) > timeout) {
       this.#connect(++attempts);
     }
     for (const setup of this.#connection?.takeSetups(now) ?? []) {
@@ -126,7 +126,7 @@ export class Link implements Peer {
       for (const seat of gone) {
         if (this.#reportedGone.has(seat) || this.#reportedGone.size > 1_000) continue;
         this.#reportedGone.add(String(seat).slice(0, 64));
-        this.#owner.doubt(seat);
+        this.#owner.pauseUntilConfirmed(seat);
       }
     } catch {}
   }

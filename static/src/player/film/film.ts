@@ -5,12 +5,12 @@ import type { ApiError } from "../../net/errors.ts";
 import { resolve } from "../../net/http.ts";
 import type { AudioTrack, FilmInfo } from "../../net/protocol.ts";
 import { Backoff, retry, sleep } from "../../net/retry.ts";
-import { isOutOfSight } from "../sight.ts";
 import { ElementSource, playAddress } from "../sources/element.ts";
 import { problemOfRefusal } from "../sources/problems.ts";
 import type { Source, SourceContext, Status } from "../sources/source.ts";
 import { type Choice, preferredSize, preferredSound } from "../state.ts";
 import { findSound, lines, soundLabels, type WantedSize, wantedSound } from "../tracks.ts";
+import { isVideoHidden } from "../visibility.ts";
 import { Downloads } from "./downloads.ts";
 import { type Cause, Stalls } from "./stalls.ts";
 import { findWay, isTranscoded, smallerWay, type Way, waysToPlay } from "./ways.ts";
@@ -252,7 +252,7 @@ export class FilmSource implements Source {
     const stalled = !status || status.busy;
     const error = stalled ? downloads?.error : undefined;
     const held = stalled && Boolean(downloads?.unanswered);
-    // A smaller picture is no cure for these.
+    // A smaller picture would not help with these.
     const excused =
       !online() || (held && uploading()) || (error && error.reason !== "film.not_ready");
     const cause = !downloads || downloads.flowing ? "link" : held ? "server" : undefined;
@@ -275,7 +275,7 @@ export class FilmSource implements Source {
     const idle = this.#idle;
     const fetching = !downloads || downloads.unanswered || downloads.flowing;
     // A hidden tab may load nothing until it is shown.
-    idle.seconds = stalled && !fetching && !isOutOfSight() ? idle.seconds + WATCH_MS / 1000 : 0;
+    idle.seconds = stalled && !fetching && !isVideoHidden() ? idle.seconds + WATCH_MS / 1000 : 0;
     if (!stalled) idle.patience = STUCK_AFTER;
     if (idle.seconds < idle.patience) return false;
     this.#idle = { seconds: 0, patience: 2 * idle.patience };

@@ -4,9 +4,9 @@ import { t } from "../../language/text.ts";
 import { sleep } from "../../net/retry.ts";
 import type { Coding, Contents } from "./contents.ts";
 import { isCutOff } from "./cutoff.ts";
-import { doubtsAbout, type Found, isNamedAsFilm, isRadio } from "./doubts.ts";
 import { ElementSource, playAddress } from "./element.ts";
 import { measureLength } from "./length.ts";
+import { type Found, findMissingParts, isNamedAsFilm, isRadio } from "./missing.ts";
 import { inspect, reportLack } from "./partial.ts";
 import { diagnoseElement, type Problem, problemOfCodec } from "./problems.ts";
 import type { Source, SourceContext, Status } from "./source.ts";
@@ -68,7 +68,7 @@ class FileSource extends ElementSource {
       duration: end - this.#origin,
       origin: this.#origin,
       bufferedUntil: status.bufferedUntil - this.#origin,
-      doubts: this.#unreadable ? doubtsAbout(this.#unreadable, this.#found()) : [],
+      missingParts: this.#unreadable ? findMissingParts(this.#unreadable, this.#found()) : [],
     };
   }
 

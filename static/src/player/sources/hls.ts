@@ -50,7 +50,7 @@ export function openHls(url: string, context: SourceContext): Source {
   return new ElementSource(context, () => (library.signal.aborted ? undefined : liveWindow(hls)));
 }
 
-/** hls.js drops a picture or sound that it cannot use without a word, so then a segment is read. */
+/** hls.js drops a picture or sound that it cannot use silently, so then a segment is read. */
 function watchParts(hls: Hls, url: string, context: SourceContext): void {
   hls.once(Hls.Events.BUFFER_CREATED, (_, { tracks }) => {
     if (tracks.audiovideo || (tracks.audio && tracks.video)) return;

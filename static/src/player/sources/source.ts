@@ -2,7 +2,7 @@ import type { FilmInfo } from "../../net/protocol.ts";
 import type { PlayerState } from "../state.ts";
 import type { Reading } from "../sync/controller.ts";
 import type { Goal, LiveWindow } from "../sync/timeline.ts";
-import type { Doubt } from "./doubts.ts";
+import type { Part } from "./missing.ts";
 import type { Problem } from "./problems.ts";
 
 export interface Status extends Reading {
@@ -13,7 +13,7 @@ export interface Status extends Reading {
   origin?: number;
   /** How long after `position` reaches a frame that frame is shown, on average. */
   pictureDelayMs?: number;
-  doubts?: Doubt[];
+  missingParts?: Part[];
   /** It has no length yet, but is not live. */
   unmeasured?: boolean;
 }

@@ -94,10 +94,10 @@ export function correct(
   const all = [...state.samples, sample];
   const window = jitterOf(all) > STEADY_WITHIN ? LONG_WINDOW : SHORT_WINDOW;
   const samples = all.filter(({ at }, i) => now - at < window || i >= all.length - MIN_SAMPLES);
-  const { late, doubt } = estimate(samples);
+  const { late, standardError } = estimate(samples);
   // At a high speed the same gap is more frames.
   const tolerance = stutters ? policy.tolerance : policy.tolerance / Math.max(1, rate);
-  if (samples.length < MIN_SAMPLES || Math.abs(late) < tolerance + CONFIDENCE * doubt) {
+  if (samples.length < MIN_SAMPLES || Math.abs(late) < tolerance + CONFIDENCE * standardError) {
     return { ...state, samples };
   }
 
@@ -114,17 +114,16 @@ export function correct(
   return { nudge: gain / duration, until, count, loss, measureFrom: until, samples: [] };
 }
 
-/** The gap, and its standard error. */
-function estimate(samples: readonly Sample[]): { late: number; doubt: number } {
+function estimate(samples: readonly Sample[]): { late: number; standardError: number } {
   const readings = samples.map(({ late }) => late);
   if (jitterOf(samples) > COARSE_BEYOND) {
     // Firefox updates its position every 40 ms, so only the freshest reading is true.
     const late = Math.min(...readings);
-    return { late, doubt: (Math.max(...readings) - late) / readings.length };
+    return { late, standardError: (Math.max(...readings) - late) / readings.length };
   }
   const mean = readings.reduce((sum, each) => sum + each, 0) / readings.length;
   const squares = readings.reduce((sum, each) => sum + (each - mean) ** 2, 0);
-  return { late: mean, doubt: Math.sqrt(squares) / readings.length };
+  return { late: mean, standardError: Math.sqrt(squares) / readings.length };
 }
 
 /** How much one reading usually differs from the one before. */

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { doubtsAbout, type Found } from "./doubts.ts";
+import { type Found, findMissingParts } from "./missing.ts";
 
-const CASES: [name: string, lacks: Partial<Found>, doubts: string[]][] = [
+const CASES: [name: string, lacks: Partial<Found>, missingParts: string[]][] = [
   ["film.mkv", {}, []],
   ["film.mkv", { sound: false }, ["sound"]],
   ["download?id=1", { picture: false }, ["picture"]],
@@ -12,9 +12,9 @@ const CASES: [name: string, lacks: Partial<Found>, doubts: string[]][] = [
   ["recording.webm", { sound: false, length: false }, ["sound", "length"]],
 ];
 
-test("a missing part is doubted unless the kind of link explains it", () => {
-  for (const [name, lacks, doubts] of CASES) {
+test("a missing part is reported unless the kind of link explains it", () => {
+  for (const [name, lacks, missingParts] of CASES) {
     const found = { picture: true, sound: true, length: true, ...lacks };
-    assert.deepEqual(doubtsAbout(`https://example.org/${name}`, found), doubts, name);
+    assert.deepEqual(findMissingParts(`https://example.org/${name}`, found), missingParts, name);
   }
 });

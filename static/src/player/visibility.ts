@@ -1,4 +1,4 @@
 /** A tab that is hidden still shows its video, if that floats as picture in picture. */
-export function isOutOfSight(): boolean {
+export function isVideoHidden(): boolean {
   return document.hidden && !document.pictureInPictureElement;
 }

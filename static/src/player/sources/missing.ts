@@ -2,7 +2,7 @@
 // element shows only what it found, so a part that it cannot decode looks like one that is not there.
 import { t } from "../../language/text.ts";
 
-export const DOUBTS = {
+export const MISSING_PART_WARNINGS = {
   picture: t(
     "This browser finds no picture here. If there should be one, upload the file, and the server converts it.",
   ),
@@ -14,7 +14,7 @@ export const DOUBTS = {
   ),
 };
 
-export type Doubt = keyof typeof DOUBTS;
+export type Part = keyof typeof MISSING_PART_WARNINGS;
 
 /** What the element has found. */
 export interface Found {
@@ -35,8 +35,8 @@ export function isRadio(url: string, { picture, length }: Found): boolean {
   return !picture && !length && !isNamedAsFilm(url);
 }
 
-export function doubtsAbout(url: string, found: Found): Doubt[] {
+export function findMissingParts(url: string, found: Found): Part[] {
   if (isRadio(url, found)) return [];
-  const expected: Doubt[] = SOUND_NAME.test(url) ? ["sound"] : ["picture", "sound"];
+  const expected: Part[] = SOUND_NAME.test(url) ? ["sound"] : ["picture", "sound"];
   return [...expected, "length" as const].filter((part) => !found[part]);
 }
