@@ -17,8 +17,17 @@ from tests.browser.shared_playwright import SharedPlaywright
 from tests.support.api import Api
 from tests.support.library import silence_bus
 from tests.support.memory import ENGINES
-from tests.support.nodes import QUICK, Cluster, LocalNode, NodeProcess, new_database, run_apart, sql
-from tests.support.servers import PostgresServer, RedisServer, free_port
+from tests.support.nodes import (
+    QUICK,
+    Cluster,
+    LocalNode,
+    NodeProcess,
+    new_database,
+    run_apart,
+    sql,
+    temporary_database,
+)
+from tests.support.servers import PostgresServer, RedisServer, free_port, memory_folder
 from tests.support.waiting import patient_stack, until
 
 # How long an example takes says more about the machine than about the code.
@@ -37,6 +46,16 @@ def forget_server_settings():
 def pytest_configure(config):
     forget_server_settings()
     config.addinivalue_line("markers", "full_chromium: needs what the headless shell lacks, as a microphone")
+
+
+def pytest_collection_modifyitems(items):
+    """Those with a longer time limit go first, so that no worker ends the run alone with one."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
+def pytest_collection_finish():
+    """Modules and test items last for the whole run, so the garbage collector need not visit them again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +87,9 @@ def _function_scoped_runner(request):
 @pytest.fixture(scope="session")
 def postgres():
     # Tests that crash PostgreSQL start their own, so this one need not wait for the disk.
-    with PostgresServer(fsync="off") as server:
+    # Dropping a database scans all the buffers, so few of them are quicker.
+    settings = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
+    with PostgresServer(memory_folder(), **settings) as server:
         yield server
 
 
@@ -83,15 +104,18 @@ def redis():
 def template(postgres):
     name = run_apart(new_database(postgres))
     run_apart(migrate(postgres.url(name), [MIGRATIONS]))
+    # Copies then start with vacuumed catalogs, and with the file of cached ones that a connection writes.
+    catalogs = "pg_class, pg_attribute, pg_type, pg_proc, pg_index, pg_trigger"
+    for statement in (f"VACUUM FREEZE {catalogs}", "SELECT"):
+        run_apart(sql(postgres.url(name), statement))
     return name
 
 
 @pytest.fixture
 async def database_url(postgres, template):
     """A migrated, empty database."""
-    name = await new_database(postgres, template)
-    yield postgres.url(name)
-    await sql(postgres.url("postgres"), f"DROP DATABASE {name} WITH (FORCE)")
+    async with temporary_database(postgres, template) as url:
+        yield url
 
 
 @pytest.fixture

@@ -8,14 +8,10 @@ from realtime.features.rooms.removal import bots_of
 from tests.accounts.people import PASSWORD, operator, sign_in, sign_up
 from tests.rooms.scenes import make_bot
 from tests.support.api import ApiError, refused
-from tests.support.library import silence_bus
 from tests.support.mutation import both_ways, swap
 from tests.support.protections import change_users_without_their_rooms
 
-
-@pytest.fixture(autouse=True)
-def _discard_every_bus_message(monkeypatch):
-    silence_bus(monkeypatch)
+pytestmark = pytest.mark.usefixtures("silent_bus")
 
 
 async def sign_out(node, victim, other):

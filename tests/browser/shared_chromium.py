@@ -37,6 +37,7 @@ _FLAGS = [
     "--disable-field-trial-config",
     "--disable-sync",
     "--disable-features=" + ",".join(_UNWANTED),
+    "--enable-features=NetworkServiceInProcess2",  # One process fewer for each request to cross.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
     "--remote-debugging-port=0",
     "--remote-debugging-pipe",

@@ -29,10 +29,6 @@ async def double_click(button, between=None):
             await between()
 
 
-async def titles(viewer):
-    return [item["title"] for item in (await viewer.read("playlist"))["items"]]
-
-
 async def fill_playlist(host, media):
     await host.create_room()
     for title in "ABCD":
@@ -56,7 +52,7 @@ async def test_a_double_click_acts_once_except_where_it_is_meant(cluster, visit,
 
     await double_click(host.button("Remove B"), expect(host.button("Remove B")).to_be_hidden)
     assert len(await sent_after_a_message(host, "playlist.remove")) == 1
-    assert await titles(host) == ["A", "C", "D"]
+    assert await host.titles() == ["A", "C", "D"]
 
     await host.button("React").click()
     await double_click(host.button("Laugh"))
@@ -110,7 +106,7 @@ async def test_a_double_tap_removes_one_row_and_a_later_tap_the_next(cluster, vi
     await host.peek("now = 1000")
     await host.page.touchscreen.tap(*place)
     assert len(await sent_after_a_message(host, "playlist.remove")) == 2
-    assert await titles(host) == ["A", "D"]
+    assert await host.titles() == ["A", "D"]
 
 
 async def test_a_click_on_a_dead_link_is_refused_and_never_runs(cluster, visit, media):
@@ -136,4 +132,4 @@ async def test_a_click_on_a_dead_link_is_refused_and_never_runs(cluster, visit, 
         network.heal()
         await host.peek('dispatchEvent(new Event("online"))')
         assert await sent_after_a_message(host, "playlist.remove") == [late]
-        assert await titles(host) == ["A", "B", "C", "D"]
+        assert await host.titles() == ["A", "B", "C", "D"]

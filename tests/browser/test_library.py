@@ -19,10 +19,6 @@ async def open_library(viewer):
     return viewer.page.get_by_role("dialog", name="Library")
 
 
-async def titles(viewer):
-    return [item["title"] for item in (await viewer.read("playlist"))["items"]]
-
-
 async def test_the_setup_link_leads_through_one_form_to_a_room_and_a_season(start_node, visit, tmp_path):
     (season := tmp_path / "Show/Season 1").mkdir(parents=True)
     for number in (10, 2):
@@ -55,7 +51,7 @@ async def test_the_setup_link_leads_through_one_form_to_a_room_and_a_season(star
     await expect(rows.locator("img")).to_have_count(2)
     await first.button("Add all").dblclick()
     await expect(library).to_be_hidden()
-    assert await titles(first) == ["Show S01E2 - Part", "Show S01E10 - Part", "Show S01E11"]
+    assert await first.titles() == ["Show S01E2 - Part", "Show S01E10 - Part", "Show S01E11"]
 
 
 async def test_a_large_folder_scrolls_and_a_search_or_a_selection_is_added_in_order(
@@ -74,14 +70,14 @@ async def test_a_large_folder_scrolls_and_a_search_or_a_selection_is_added_in_or
     await library.get_by_label("Select Clip 1998").click(modifiers=["Shift"])
     await host.button("Add 4 selected").click()
     await expect(library).to_be_hidden()
-    assert await titles(host) == ["Clip 3", "Clip 1998", "Clip 1999", "Clip 2000"]
+    assert await host.titles() == ["Clip 3", "Clip 1998", "Clip 1999", "Clip 2000"]
 
     await host.tab("Playlist")
     library = await open_library(host)
     await library.get_by_role("searchbox").fill("AMELI")
     await expect(library.get_by_role("listitem")).to_have_count(1)
     await host.button("Add Amélie").click()
-    await until(lambda: titles(host), lambda found: found[4:] == ["Amélie"])
+    await until(host.titles, lambda found: found[4:] == ["Amélie"])
 
 
 async def test_adding_again_after_a_lost_reply_adds_once_even_from_a_reopened_library(
@@ -110,7 +106,7 @@ async def test_adding_again_after_a_lost_reply_adds_once_even_from_a_reopened_li
         await host.button("Add Film").click()
         await host.sees(reply)
         await host.page.keyboard.press("Escape")
-    assert await titles(host) == ["Film"]
+    assert await host.titles() == ["Film"]
 
 
 async def test_someone_without_the_library_is_told_what_to_do_and_gets_it_from_an_administrator(

@@ -10,7 +10,7 @@ from playwright.async_api import expect
 
 from tests.media.films import BITS
 from tests.support.chromium import find_chromium
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, poll_interval
 
 LAN_HOST = "matinee.test"  # Loopback by another name: to the browser, plain http on a LAN.
 CHROMIUM_FLAGS = [
@@ -32,6 +32,13 @@ new MutationObserver(() => {
         passed.push(it.ariaLabel ?? it.textContent);
     }
 }).observe(document, {childList: true, subtree: true})"""
+# They only decorate, and drawing them in software 60 times a second costs as much as half a playing film.
+_STILL_DECORATIONS = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`.spinner { animation-play-state: paused !important }
+        .button, .player-big-play { transition: none !important }`);
+    document.adoptedStyleSheets.push(sheet);
+}"""
 _READ_VIDEO = """(({currentTime, paused, muted, seeking, readyState, playbackRate, currentSrc}) => ({
     position: currentTime, paused, muted, rate: playbackRate, source: currentSrc,
     ready: readyState > 2 && !seeking,
@@ -94,10 +101,11 @@ async def launch(playwright):
 
 async def until(read, holds=bool):
     """Returns the first value from the coroutine function `read` that `holds` accepts."""
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not holds(value := await read()):
-        assert time.monotonic() < deadline, f"Gave up waiting; last saw {value!r}"
-        await asyncio.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, f"Gave up waiting; last saw {value!r}"
+        await asyncio.sleep(poll_interval(waited, least=0.05))
     return value
 
 
@@ -124,7 +132,7 @@ class Viewer:
     async def open(cls, browser, base, **options):
         context = await browser.new_context(**{"viewport": {"width": 1100, "height": 640}, **options})
         context.set_default_timeout(PATIENCE * 1000)
-        await context.add_init_script(f"{_REPORT_VIOLATIONS};{_NOTE_PASSING}")
+        await context.add_init_script(f"{_REPORT_VIOLATIONS};{_NOTE_PASSING};{_STILL_DECORATIONS}")
         page = await context.new_page()
         return cls(page, await context.new_cdp_session(page), str(base).rstrip("/"))
 
@@ -142,6 +150,9 @@ class Viewer:
 
     async def read(self, resource):
         return (await self.api("GET", f"rooms/{self.room}/{resource}"))["data"]
+
+    async def titles(self):
+        return [item["title"] for item in (await self.read("playlist"))["items"]]
 
     async def create_room(self, *urls, name="Host", **fields):
         """Makes a room without showing it, and returns the ids of the items added for `urls`."""

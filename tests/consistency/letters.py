@@ -46,6 +46,10 @@ def add_letter(node, letter, then=None, payload=b"", *, first=None, code=CODE, f
     )
 
 
+async def refuse(transaction):
+    raise LookupError("refused after writing")
+
+
 async def refuse_at_once(transaction):
     raise LookupError("refused before writing")
 

@@ -8,7 +8,7 @@ import pytest
 from consistency import ProtocolViolation, RequestReused, Unavailable
 from consistency.write.scheduler import Write
 from examples.coupons.shop import COUPON, OFFER, VOUCHER, offer
-from tests.consistency.letters import TITLE, add_letter, logged, refuse_at_once
+from tests.consistency.letters import TITLE, add_letter, logged, refuse, refuse_at_once
 from tests.consistency.tools import CODE, before_commit, fail_after_reserving, through
 from tests.support.library import batch_without_time_limit, use_outdated_prefetch
 from tests.support.mutation import both_ways, swap
@@ -59,10 +59,6 @@ async def test_deferred_rows_share_a_statement_and_are_there_for_whatever_follow
         "SELECT string_agg(mark, '' ORDER BY mark) FROM marks GROUP BY sent ORDER BY sent"
     )
     assert (seen, [row[0] for row in rows]) == ([3], ["AB", "c", "de"])
-
-
-async def refuse(transaction):
-    raise LookupError("refused after writing")
 
 
 @pytest.mark.parametrize("place", [0, 2, 4])

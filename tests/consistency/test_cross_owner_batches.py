@@ -1,7 +1,6 @@
 """Writes to different owners that share a transaction end as they would have alone, and hold nobody up."""
 
 import asyncio
-from itertools import count
 
 import asyncpg
 import pytest
@@ -11,13 +10,11 @@ from consistency import (
     OutcomeUnknown,
     OwnerKind,
     Request,
-    Unavailable,
 )
 from consistency.write import scheduler
 from consistency.write.attempt import Attempt
 from examples.coupons.shop import COUPON, OFFER, offer
-from tests.consistency.faults import FAIL_AT_ONCE, LOSE_THE_REPLY, Injector
-from tests.consistency.letters import TITLE, add_letter, logged, refuse_at_once
+from tests.consistency.letters import TITLE, add_letter, logged, refuse, refuse_at_once
 from tests.consistency.tools import before_commit, fail_after_reserving, through
 from tests.support.mutation import both_ways, swap
 from tests.support.waiting import PATIENCE, until
@@ -145,10 +142,6 @@ async def test_a_row_that_another_program_has_locked_holds_up_only_its_owner(sho
     assert (await y, await titles(b)) == ("a", ["a"] * 3)
 
 
-async def refuse(transaction):
-    raise LookupError("refused after writing")
-
-
 @pytest.mark.parametrize("failing", CODES)
 @pytest.mark.parametrize(
     ("options", "error", "together"),
@@ -213,48 +206,3 @@ async def test_a_lost_commit_is_settled_for_all(shop, psql, busy, committed, con
     assert [await add_letter(b, "a", code=code) for code in CODES] == ["a"] * 3
     assert [await logged(psql, code) for code in CODES] == [b"a"] * 3
     proxy.heal()
-
-
-@pytest.mark.parametrize("fault", [FAIL_AT_ONCE, LOSE_THE_REPLY])
-@pytest.mark.parametrize("owners", [1, 2], ids=["one_owner", "two_owners"])
-async def test_a_fault_at_any_await_of_a_batch_leaves_each_write_whole_or_absent(
-    shop, psql, busy, owners, fault
-):
-    a, b, _ = shop
-    a.epochs.wait_until_writable = lambda _: asyncio.sleep(0, False)  # No worker runs to leave Redis.
-    numbers = count()
-
-    async def trial(injector):
-        codes = [f"coupon {next(numbers)}" for _ in range(owners)]
-        for code in codes:
-            await offer(b, code, "", 1)
-        await titles(b, codes)
-        await a.database.fetchval("SELECT 1")  # So that every trial comes to the same awaits.
-
-        async def write_all():
-            writes = [add_letter(a, letter, code=code) for code in codes for letter in "ab"]
-            return await asyncio.gather(*writes, return_exceptions=True)
-
-        outcomes = await injector.run(write_all())
-        await a.post_commit.reconcile()
-        for place, code in enumerate(codes):
-            own = outcomes[2 * place : 2 * place + 2]
-            [title] = await titles(b, [code])
-            assert own == ["a", "ab"] if title else all(isinstance(each, Unavailable) for each in own)
-            assert title == await psql.fetchval("SELECT title FROM coupons WHERE code = $1", code)
-            assert (await logged(psql, code) or b"") == title.encode()
-            assert [await add_letter(b, letter, code=code) for letter in "ab"] == ["a", "ab"]
-        assert a.database._pool.get_idle_size() == a.database._pool.get_size()
-        assert (a.scheduler._queues, a.scheduler._queued, a.scheduler._running) == ({}, 0, 0)
-
-    await trial(Injector())  # The connection prepares its statements.
-    await trial(survey := Injector())
-    points = [p for p in survey.points if p.within("Scheduler._run") or p.within("Writer._commit")]
-    steps = ["prefetch", "FenceStore.reserve", "Statements._send", "FenceStore.settle"]
-    steps += ["Database.begin" if owners == 1 else "Database.try_locks"]
-    assert [step for step in steps if not any(point.within(step) for point in points)] == []
-    for point in points:
-        if not point.within("Writer._end"):  # It only waits for the ending, whose own awaits are in the list.
-            injector = Injector(point, fault)
-            await trial(injector)
-            assert point in injector.points

@@ -10,7 +10,9 @@ import tempfile
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import asyncpg
@@ -21,7 +23,7 @@ from realtime.app import Node
 from tests.support.servers import free_port
 
 # Quick to start caching. Leases and timeouts stay long, so that a busy machine does not look like a fault.
-QUICK = Timing(poll=0.1, agreement=0, sweep=0.1, redis_timeout=3, lease=5)
+QUICK = Timing(poll=0.2, agreement=0, sweep=0.2, redis_timeout=3, lease=5)
 
 
 def run_apart(coroutine):
@@ -39,10 +41,26 @@ async def sql(url, query, *arguments):
         await connection.close()
 
 
-async def new_database(postgres, template="template1"):
+async def _create_database(execute, template):
     name = f"test_{secrets.token_hex(6)}"
-    await sql(postgres.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+    await execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
     return name
+
+
+async def new_database(postgres, template="template1"):
+    return await _create_database(partial(sql, postgres.url("postgres")), template)
+
+
+@asynccontextmanager
+async def temporary_database(postgres, template):
+    """Yields its URL. One connection creates and drops it, since connecting costs as much as either."""
+    connection = await asyncpg.connect(postgres.url("postgres"))
+    try:
+        name = await _create_database(connection.execute, template)
+        yield postgres.url(name)
+        await connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    finally:
+        await connection.close()
 
 
 def total(families, name, **labels):
@@ -92,7 +110,7 @@ class NodeProcess:
     def launch(self):
         self.process = subprocess.Popen(self._command, stdout=self._output, stderr=subprocess.STDOUT)
 
-    def wait_for(self, condition, timeout=60):
+    def wait_for(self, condition, timeout=60, interval=0.05):
         deadline = time.monotonic() + timeout
         while True:
             assert self.process.poll() is None, f"the node exited:\n{self.log}"
@@ -102,13 +120,13 @@ class NodeProcess:
                     return
             except OSError:
                 pass
-            time.sleep(0.05)
+            time.sleep(interval)
 
     def wait_until_ready(self):
         self.wait_for(lambda: self._get(f"{self.url}/readyz"))
 
     def wait_until_caching(self):
-        self.wait_for(lambda: self.metric("consistency_epoch_state", state="caching"))
+        self.wait_for(lambda: self.metric("consistency_epoch_state", state="caching"), interval=0.25)
 
     def start(self):
         self.launch()

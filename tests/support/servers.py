@@ -36,10 +36,16 @@ def free_port():
             return port
 
 
+def memory_folder():
+    """None unless it has ample room: a container's is often only 64 MiB."""
+    folder = Path("/dev/shm")
+    return folder if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 8 * 2**30 else None
+
+
 class _Server:
-    def __init__(self, name):
+    def __init__(self, name, parent=None):
         self.port = free_port()
-        self.directory = Path(tempfile.mkdtemp(prefix=f"matinee-test-{name}-"))
+        self.directory = Path(tempfile.mkdtemp(prefix=f"matinee-test-{name}-", dir=parent))
         self.log = self.directory / "server.log"
         self._process = None
         self._remove_files = weakref.finalize(self, shutil.rmtree, self.directory, ignore_errors=True)
@@ -75,12 +81,12 @@ class _Server:
 
 
 class PostgresServer(_Server):
-    """Has the databases `postgres` and `matinee`. Keyword arguments are server settings."""
+    """Has the databases `postgres` and `matinee`. Its folder is in `parent`. Keywords are server settings."""
 
     _ABRUPTLY = signal.SIGQUIT
 
-    def __init__(self, **settings):
-        super().__init__("postgres")
+    def __init__(self, parent=None, /, **settings):
+        super().__init__("postgres", parent)
         self._cluster = Cluster(self.directory / "data")
         self._settings = {
             "listen_addresses": "127.0.0.1",

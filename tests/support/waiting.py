@@ -9,18 +9,23 @@ PATIENCE = 30
 _TICK = 0.05
 
 
+def poll_interval(waited, least=0.01):
+    """Longer in a long wait, since a poll may cost a request or a new connection to PostgreSQL."""
+    return min(max(least, waited / 10), 0.1)
+
+
 async def until(condition, *, timeout=PATIENCE, what=None):
     """Poll `condition`, which may be async, until it is true, and return its value."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while True:
         value = condition()
         if inspect.isawaitable(value):
             value = await value
         if value:
             return value
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             raise AssertionError(f"Waited {timeout} s for {what or inspect.getsource(condition).strip()}")
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(poll_interval(waited))
 
 
 async def within(seconds, awaitable):

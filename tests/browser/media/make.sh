@@ -11,7 +11,7 @@ VIDEO="-c:v libvpx-vp9 -crf 50 -b:v 0 -pix_fmt yuv420p"
 AUDIO="-c:a libopus -b:a 6k -frame_duration 60"
 QUIET="sine=220,volume=0.1"
 
-run -f lavfi -i "$(picture 120 24)" -f lavfi -i "$QUIET" -t 120 $VIDEO -g 48 $AUDIO -movflags faststart clip.mp4
+run -f lavfi -i "$(picture 120 8)" -f lavfi -i "$QUIET" -t 120 $VIDEO -g 16 $AUDIO -movflags faststart clip.mp4
 run -f lavfi -i "$(picture 1500 1)" $VIDEO -g 30 long.webm
 run -f lavfi -i "$(picture 3 24)" $VIDEO short.webm
 run -f lavfi -i "$QUIET" -t 30 $AUDIO sound.ogg
