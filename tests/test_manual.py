@@ -9,6 +9,7 @@ import pytest
 
 from realtime.app import FEATURES
 from realtime.engine.feature import Feature
+from realtime.engine.messages import Message
 from realtime.engine.resources import Signals, State
 from tests.support.catalog import CATALOG
 
@@ -44,7 +45,8 @@ def test_the_protocol_lists_every_message_signal_and_eventual_resource():
     def names_after(words):
         return set(re.findall("`(.+?)`", re.search(rf"{words} (.+?`)\.\s", page, re.DOTALL)[1]))
 
-    assert names_after("The messages are") == set(CATALOG.messages)
+    messages = {name for name, each in CATALOG.requests.items() if isinstance(each, Message)}
+    assert names_after("The messages are") == messages
     assert names_after("The signals are") == {each.name for each in resources if isinstance(each, Signals)}
     rows = re.findall(r"^\| (`.+`) \| (\d+) s \|$", page, re.MULTILINE)
     bounds = {name: int(seconds) for names, seconds in rows for name in re.findall("`(.+?)`", names)}
