@@ -24,14 +24,15 @@ from tests.load.bench import (
     library,
     misbehaving,
     reads,
-    release,
     returning,
     small_rooms,
+    strong_read,
     syncplay,
 )
 from tests.load.bench.options import options
 from tests.load.bench.relays import RELAYS
 from tests.load.bench.report import Report
+from tests.support.release import release_folder
 
 MEASURES = {
     "busy": fanout.busy,
@@ -51,6 +52,7 @@ MEASURES = {
     "features": features.measure,
     "misbehaving": misbehaving.measure,
     "reads": reads.measure,
+    "strong-read": strong_read.measure,
     "films": films.serving,
     "disturbance": films.disturbance,
     "library": library.measure,
@@ -73,7 +75,7 @@ if set(chosen) - set(_NAMES) or (given.plot and not {"busy", "quiet"} & set(chos
 options.scale, options.rounds, options.systems = given.scale, given.rounds, given.systems
 options.only = given.only
 if _WITH_RELEASE & set(chosen) and options.among("release"):
-    release.export()  # If it is missing, say so now.
+    release_folder()  # If it is missing, say so now.
 
 raise_descriptor_limit()
 gc.disable()  # A pause of the load client would be charged to whichever system was being measured.
