@@ -45,7 +45,10 @@ def _stack(awaitable):
 
 
 class Injector:
-    """Steps one write, and the tasks in which it runs and ends. With no target it only lists the points."""
+    """Steps one write, and the tasks in which it runs and ends. With no target it only lists the points.
+
+    The fault is one of those above, or a function to call at the point.
+    """
 
     def __init__(self, target=None, fault=None):
         self.points = []
@@ -66,7 +69,9 @@ class Injector:
         try:
             self._caller = asyncio.create_task(self._stepped(write))
             [result] = await asyncio.gather(self._caller, return_exceptions=True)
-            await asyncio.gather(*endings)
+            while running := [task for task in endings if not task.done()]:
+                await asyncio.wait(running)
+            await asyncio.gather(*(task for task in endings if not task.cancelled()))
         finally:
             loop.set_task_factory(None)
         return result
@@ -91,6 +96,8 @@ class Injector:
             previous = stack
             if fault == CANCEL:
                 self._caller.cancel()
+            elif callable(fault):
+                fault()
             if fault != FAIL_AT_ONCE:
                 try:
                     yield awaited
