@@ -7,10 +7,10 @@ from realtime.access.store import rights_under_lock
 from realtime.engine import endpoints
 from realtime.engine.audience import Audience
 from realtime.engine.services import Services
+from realtime.errors import Refusal
 from realtime.features.rooms import player_keys
 from realtime.features.uploads import disk, store
 from realtime.media import pool
-from realtime.media.cache import Cache
 from realtime.transports.syncplay.session import Session
 from tests.faults.checker import Promise
 from tests.support.library import returning
@@ -104,9 +104,17 @@ def _no_quota_lock(patch):
 
 
 def _unfinished_results_served(patch):
-    real = swap(
-        patch, Cache.find, lambda cache, path: real(cache, path) or real(cache, path.with_suffix(".part"))
-    )
+    """As if a worker wrote straight to its result's name."""
+
+    async def run(workers, task):
+        try:
+            return await workers._run_once(task)
+        except Refusal as refusal:
+            if refusal.reason != "film.crashed":
+                raise
+            task.target.with_suffix(".part").replace(task.target)
+
+    swap(patch, pool.Pool.run, run)
 
 
 def _killed_worker_blames_film(patch):

@@ -70,6 +70,7 @@ class Films(Scene):
         for _ in range(_GUESTS_IN_TURN):
             if not self.stopping.is_set():
                 await self._have_a_guest()
+                await self.rest(1.5)
         await self.order("room.delete")
         await self._fetch_something(self.host, None)
 

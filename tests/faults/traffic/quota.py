@@ -25,7 +25,7 @@ class Quota(Scene):
                 if media:
                     await self._ask(scene, self._some_size())
                     await scene.remove_item(media)
-            await self.client.pause(1.5)
+            await self.rest(3)
         for scene in scenes:
             await scene.order("room.delete")
 

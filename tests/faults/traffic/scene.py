@@ -8,7 +8,9 @@ An operation of theirs keeps in `result` what the checker needs beyond the usual
 - `size` and `whole_at`: a part's bytes, and when the last of them was sent, if that was held back.
 """
 
+import asyncio
 import hashlib
+from contextlib import suppress
 
 import orjson
 
@@ -34,6 +36,11 @@ class Scene:
     async def open(self, host=None):
         self.host = host or await self.client.new_guest()
         self.room = await self.client.new_room(self.host)
+
+    async def rest(self, seconds):
+        """To leave most of the machine to the other traffic."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.stopping.wait(), seconds)
 
     async def order(self, kind, fields=None, **notes):
         return (await self.client.command(self.room, self.host, kind, fields, **notes)).result

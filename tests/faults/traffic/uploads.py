@@ -36,6 +36,7 @@ class Uploads(Scene):
             await self.remove_item(self._media)
             await self._send(_PARTS[-1])
         await self.order("room.delete")
+        await self.rest(3)
 
     async def _upload(self):
         parts = self.random.sample(_PARTS, len(_PARTS))
