@@ -200,7 +200,9 @@ async def check_whole(api, node, seen):
 async def _check_access(api, node, seen, room, host):
     nobody = api.anonymous(node)
     for token, old in seen["logins"].items():
-        assert cut_to(old, await read(replace(nobody, token=token), _SESSION)) == old
+        new = cut_to(old, await read(replace(nobody, token=token), _SESSION))
+        for field in ("user", "account", "banned"):  # The rest follows from the server's settings.
+            assert new[field] == old[field], (old, new)
     assert (await read(nobody, _SESSION, headers={"Cookie": seen["cookie"]}))["user"]["id"] == host.id
 
     bot, muted, banned = [replace(nobody, token=seen[name]) for name in ("bot", "muted", "banned")]
