@@ -88,8 +88,7 @@ def _function_scoped_runner(request):
 def postgres():
     # Tests that crash PostgreSQL start their own, so this one need not wait for the disk.
     # Dropping a database scans all the buffers, so few of them are quicker.
-    settings = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
-    with PostgresServer(memory_folder(), **settings) as server:
+    with PostgresServer(memory_folder(), fsync="off", shared_buffers="32MB") as server:
         yield server
 
 
