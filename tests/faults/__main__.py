@@ -94,7 +94,7 @@ def broken(builds, duration, seed, read_pause, intact):
             click.echo(f"The faults for {name}: {result.totals.outcomes.total():,} operations")
             failed += [] if _judge(result) else [name]
             continue
-        result = uvloop.run(aimed(build=name, stop_at=build.breaks))
+        result = uvloop.run(aimed(build=name, scenes=build.scenes, stop_at=build.breaks))
         if caught := [violation for violation in result.violations if violation.promise is build.breaks]:
             click.echo(f"{name}: caught within {result.totals.seconds:.0f} s.")
             click.echo(checker.report(caught, result.history, examples=1) + "\n")

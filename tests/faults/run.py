@@ -11,7 +11,7 @@ from tests.faults.cluster import running_cluster
 from tests.faults.faults import FAULTS, Target
 from tests.faults.history import History, Strike, now
 from tests.faults.summary import Totals
-from tests.faults.traffic import Traffic
+from tests.faults.traffic import SCENES, Traffic
 
 _RECOVERY = 10.0
 _TIME_TO_HEAL = 60.0
@@ -31,13 +31,15 @@ class Result:
         return broken + self.accidents[:3] + self.totals.shortfalls()
 
 
-async def run(episodes, seconds, *, seed=0, read_pause=0.0, build=None, timing=(), stop_at=None):
+async def run(
+    episodes, seconds, *, seed=0, read_pause=0.0, build=None, timing=(), scenes=SCENES, stop_at=None
+):
     """No episode starts after `seconds`. With `stop_at`, the run ends once that promise is broken."""
     result = Result()
     async with running_cluster(build, dict(timing)) as cluster:
         history = result.history = History()
         ports = [site.clients.port for site in cluster.sites]
-        async with Traffic(ports, history, random.Random(seed), read_pause, cluster.media) as traffic:
+        async with Traffic(ports, history, random.Random(seed), read_pause, cluster.media, scenes) as traffic:
             await traffic.advance(_TIME_TO_HEAL, reads=200, commands=120)
             for episode in episodes:
                 await _play(cluster, episode, history)

@@ -20,12 +20,14 @@ from tests.faults.traffic.watching import take_transcript
 # In a busy room a race is likely to be seen. In a quiet one caches fall behind, so a wrong fence shows.
 _QUIET_PAUSES = (0.04, 0.08)
 _BUSY_ROOMS = 2
+_WITH_MEDIA = {"films": Films, "uploads": Uploads, "quota": Quota, "players": Players}
+SCENES = ("show", "club", "handover", "rush", *_WITH_MEDIA)
 
 
 class Traffic:
-    def __init__(self, ports, history, random, read_pause, media):
+    def __init__(self, ports, history, random, read_pause, media, scenes=SCENES):
         self._client = Client(ports, history, random)
-        self._media = media
+        self._media, self._scenes = media, scenes
         self._pauses = [read_pause] * _BUSY_ROOMS + list(_QUIET_PAUSES)
         self._stopping = asyncio.Event()
         self._past = []
@@ -34,14 +36,21 @@ class Traffic:
         self.accidents = []
 
     async def __aenter__(self):
-        self._tasks = [asyncio.create_task(self._repeat(self._party, Show, pause)) for pause in self._pauses]
-        self._tasks.append(asyncio.create_task(self._repeat(self._party, Club, self._pauses[0])))
-        self._tasks.append(asyncio.create_task(self._repeat(hand_over, self._client)))
-        self._tasks.append(asyncio.create_task(self._repeat(self._rush)))
-        for kind in (Films, Uploads, Quota, Players):
-            scene = kind(self._client, self._stopping, self._media)
-            self._tasks.append(asyncio.create_task(self._repeat(scene.play)))
+        loops = [loop for name in self._scenes for loop in self._loops(name)]
+        self._tasks = [asyncio.create_task(self._repeat(*loop)) for loop in loops]
         return self
+
+    def _loops(self, scene):
+        match scene:
+            case "show":
+                return [(self._party, Show, pause) for pause in self._pauses]
+            case "club":
+                return [(self._party, Club, self._pauses[0])]
+            case "handover":
+                return [(hand_over, self._client)]
+            case "rush":
+                return [(self._rush,)]
+        return [(_WITH_MEDIA[scene](self._client, self._stopping, self._media).play,)]
 
     async def __aexit__(self, *_):
         for task in self._tasks:
@@ -53,11 +62,13 @@ class Traffic:
     async def advance(self, timeout, **more):
         """Wait for so many more `reads` and `commands` to succeed. On a slow machine that takes longer."""
         goal, deadline = self._client.successes + Counter(more), now() + timeout
-        while not self._client.successes >= goal and now() < deadline:
+        while "show" in self._scenes and not self._client.successes >= goal and now() < deadline:
             await asyncio.sleep(0.05)
 
     def unused(self):
         """The server's resources, commands and messages that have not yet come through."""
+        if self._scenes != SCENES:
+            return []
         return sorted((RESOURCES.keys() | REQUESTS.keys()) - self._client.used)
 
     async def use_everything(self, timeout):

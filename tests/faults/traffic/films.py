@@ -14,30 +14,6 @@ from tests.faults.history import Outcome, now
 from tests.faults.traffic.client import Refused
 from tests.faults.traffic.scene import Scene, digest
 
-_ITEM = "/api/rooms/{room}/media/{media}"
-COVERS = {
-    "player_key.create",
-    "subtitles.remove",
-    "GET /api/library",
-    "GET /api/library/{film}",
-    "GET /api/library/{film}/thumbnail",
-    f"GET {_ITEM}/file",
-    f"GET {_ITEM}/film",
-    f"GET {_ITEM}/film/fonts/{{font}}",
-    f"GET {_ITEM}/film/subtitles",
-    f"GET {_ITEM}/film/subtitles/{{track}}",
-    f"GET {_ITEM}/hls/master.m3u8",
-    f"GET {_ITEM}/hls/{{edition}}/{{rendition}}/index.m3u8",
-    f"GET {_ITEM}/hls/{{edition}}/{{rendition}}/{{piece}}",
-    f"GET {_ITEM}/link/{{link}}/{{name}}",
-    f"GET {_ITEM}/subtitles",
-    f"GET {_ITEM}/subtitles/{{track}}",
-    f"GET {_ITEM}/subtitles/{{track}}/text",
-    f"GET {_ITEM}/thumbnail",
-    f"POST {_ITEM}/subtitles",
-    f"POST {_ITEM}/subtitles/preview",
-}
-
 _GUESTS_IN_TURN = 6
 _REMOVALS = ("member.kick", "member.kick", "member.ban", "member.leave", "sign_out", "revoke_key")
 _SUBTITLES = b"1\n00:00:01,000 --> 00:00:02,000\nHello\n"

@@ -10,12 +10,6 @@ from tests.faults.history import Outcome, Push, now
 from tests.faults.traffic.scene import Scene
 from tests.support.syncplay import Key, ScriptedPlayer
 
-COVERS = {
-    "player_key.create",
-    "GET /api/rooms/{room}/player-keys",
-    "DELETE /api/player-keys/{key}",
-}
-
 _URL = "https://example.org/film.mp4"
 _GUESTS_IN_TURN = 2
 _REMOVALS = ("member.kick", "member.ban", "member.leave", "sign_out", "revoke_key", "revoke_key")

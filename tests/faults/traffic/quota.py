@@ -5,8 +5,6 @@ import asyncio
 from tests.faults.media import MIB, ROOM_QUOTA, SERVER_QUOTA
 from tests.faults.traffic.scene import Scene
 
-COVERS = {"upload.start", "GET /api/rooms/{room}/uploads/check"}
-
 _ROOMS, _ROUNDS = 3, 6
 _STARTS_IN_A_ROOM = 2
 

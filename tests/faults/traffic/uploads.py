@@ -8,13 +8,6 @@ from tests.faults.history import now
 from tests.faults.media import MIB, sound
 from tests.faults.traffic.scene import Scene, digest
 
-COVERS = {
-    "upload.start",
-    "uploads",
-    "POST /api/rooms/{room}/media/{media}/upload",
-    "PUT /api/rooms/{room}/media/{media}/upload/{part}",
-}
-
 _NAME = "Sound.wav"
 _PARTS = range(3)
 

@@ -1,4 +1,4 @@
-"""Builds that lack a protection of the engine or of a room's features. See `broken.py`."""
+"""Builds that lack a protection of the engine or of a room's features."""
 
 from contextlib import suppress
 
@@ -15,6 +15,7 @@ from realtime.features.chat import deleting, events
 from realtime.features.polls import voting
 from realtime.features.rooms import member_rules
 from realtime.features.voice import signaling
+from tests.faults.broken.build import Build
 from tests.faults.checker import Promise
 from tests.support.mutation import swap
 from tests.support.protections import stamp_no_members
@@ -104,16 +105,19 @@ def _votes_after_closing(patch):
 
 
 _LOST_NEWS = [("bus-drops", 0, 2.0), ("bus-drops", 1, 2.0)]
+_CLUBS = ("club", "club")
 BUILDS = {
-    "rights-before-lock": (_rights_before_lock, Promise.SEALED, [("postgres-slow", 0, 2.0)]),
-    "rights-before-content": (_rights_before_content, Promise.SEALED, [("redis-slow", 0, 2.0)]),
-    "no-check-for-messages": (_no_check_for_messages, Promise.SEALED, _LOST_NEWS),
-    "no-member-stamps": (stamp_no_members, Promise.SEALED, _LOST_NEWS),
-    "observations-never-end": (_observations_never_end, Promise.SEALED, _LOST_NEWS),
-    "password-change-unannounced": (_password_change_unannounced, Promise.SEALED, _LOST_NEWS),
-    "bots-outlast-makers": (_bots_outlast_makers, Promise.SEALED, _LOST_NEWS),
-    "call-setup-to-everyone": (_call_setup_to_everyone, Promise.SEALED, _LOST_NEWS),
-    "patch-from-any-base": (_patch_from_any_base, Promise.FRESH, _LOST_NEWS),
-    "deletions-only-announced": (_deletions_only_announced, Promise.FRESH, _LOST_NEWS),
-    "votes-after-closing": (_votes_after_closing, Promise.ONCE, _LOST_NEWS),
+    "rights-before-lock": Build(
+        _rights_before_lock, Promise.SEALED, [("postgres-slow", 0, 2.0)], ("show", "club")
+    ),
+    "rights-before-content": Build(_rights_before_content, Promise.SEALED, [("redis-slow", 0, 2.0)]),
+    "no-check-for-messages": Build(_no_check_for_messages, Promise.SEALED, _LOST_NEWS, _CLUBS),
+    "no-member-stamps": Build(stamp_no_members, Promise.SEALED, _LOST_NEWS),
+    "observations-never-end": Build(_observations_never_end, Promise.SEALED, _LOST_NEWS),
+    "password-change-unannounced": Build(_password_change_unannounced, Promise.SEALED, _LOST_NEWS, _CLUBS),
+    "bots-outlast-makers": Build(_bots_outlast_makers, Promise.SEALED, _LOST_NEWS, _CLUBS),
+    "call-setup-to-everyone": Build(_call_setup_to_everyone, Promise.SEALED, _LOST_NEWS, _CLUBS),
+    "patch-from-any-base": Build(_patch_from_any_base, Promise.FRESH, _LOST_NEWS),
+    "deletions-only-announced": Build(_deletions_only_announced, Promise.FRESH, _LOST_NEWS),
+    "votes-after-closing": Build(_votes_after_closing, Promise.ONCE, _LOST_NEWS, _CLUBS),
 }

@@ -1,9 +1,6 @@
-"""Builds that lack one protection, which the harness must catch. The launcher swaps one function in each."""
+"""Builds that lack one of the rules for fences, epochs, receipts and pushes."""
 
-import gc
-import itertools
-from collections.abc import Callable
-from typing import NamedTuple
+import sys
 
 from consistency import Versioned
 from consistency.cache.reads import _is_fresh
@@ -13,26 +10,9 @@ from consistency.stores.redis import Script
 from consistency.write.attempt import Attempt
 from realtime.engine.audience import Audience
 from tests.consistency.tools import skip_the_barrier
-from tests.faults import broken_media, broken_rooms, broken_stores
+from tests.faults.broken.build import Build
 from tests.faults.checker import Promise
-from tests.faults.cluster import NODES
-from tests.faults.schedule import Blow, Episode
 from tests.support.mutation import swap, swap_lua
-
-
-class Build(NamedTuple):
-    apply: Callable
-    """Takes a `pytest.MonkeyPatch`."""
-    breaks: Promise
-    aim: list[tuple[str, int, float]]
-    """Faults that make the protection matter: each with a node, which moves on every turn, and seconds."""
-    timing: tuple[tuple[str, float], ...] = ()
-
-    def episodes(self):
-        for turn in itertools.count():
-            yield Episode(
-                [Blow(name, (turn + node) % NODES, seconds, seed=turn) for name, node, seconds in self.aim]
-            )
 
 
 def _no_fence_check(patch):
@@ -49,7 +29,9 @@ def _no_stamp(patch):
 
     The stamp is compared in Lua and again with the registered id, and either covers for the other.
     """
-    scripts = [each for each in gc.get_objects() if type(each) is Script and "identity" in each.names]
+    modules = [module for name, module in sys.modules.items() if name.startswith("consistency.")]
+    scripts = {each for module in modules for each in vars(module).values() if type(each) is Script}
+    scripts = [script for script in scripts if "identity" in script.names]
     assert scripts
     for script in scripts:
         swap_lua(patch, script, "replication_id", "return '0'")
@@ -85,5 +67,3 @@ BUILDS = {
         timing=(("lease", 6.0),),
     ),
 }
-for _more in (broken_stores, broken_rooms, broken_media):
-    BUILDS |= {name: Build(*parts) for name, parts in _more.BUILDS.items()}

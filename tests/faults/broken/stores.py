@@ -1,9 +1,10 @@
-"""Builds that lack a protection against copies of the database and failovers. See `broken.py`."""
+"""Builds that lack a protection against copies of the database and failovers."""
 
 from consistency.admin import migrations
 from consistency.cache import fences
 from consistency.stores import postgres
 from consistency.write import attempt
+from tests.faults.broken.build import Build
 from tests.faults.checker import Promise
 from tests.support.library import returning
 from tests.support.mutation import swap, swap_lua
@@ -39,7 +40,7 @@ def _no_durable_repeat(patch):
 
 
 BUILDS = {
-    "no-server-identity": (_no_server_identity, Promise.FRESH, [("database-copied", 0, 2.0)]),
-    "no-wait-after-restart": (_no_wait_after_restart, Promise.FRESH, [("standby-left-behind", 0, 3.0)]),
-    "no-durable-repeat": (_no_durable_repeat, Promise.ONCE, [("standby-left-behind", 0, 3.0)]),
+    "no-server-identity": Build(_no_server_identity, Promise.FRESH, [("database-copied", 0, 2.0)]),
+    "no-wait-after-restart": Build(_no_wait_after_restart, Promise.FRESH, [("standby-left-behind", 0, 3.0)]),
+    "no-durable-repeat": Build(_no_durable_repeat, Promise.ONCE, [("standby-left-behind", 0, 3.0)]),
 }

@@ -1,4 +1,4 @@
-"""Builds that lack a protection of films, uploads or desktop players. See `broken.py`."""
+"""Builds that lack a protection of films, uploads or desktop players."""
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from realtime.features.rooms import player_keys
 from realtime.features.uploads import disk, store
 from realtime.media import pool
 from realtime.transports.syncplay.session import Session
+from tests.faults.broken.build import Build
 from tests.faults.checker import Promise
 from tests.support.library import returning
 from tests.support.mutation import swap
@@ -137,16 +138,16 @@ def _players_rights_remembered(patch):
 _CALM = [("bus-drops", 0, 1.0)]
 _KILLS = [("media-worker-killed", 0, 3.0)]
 BUILDS = {
-    "film-rights-remembered": (_rights_remembered_for_films, Promise.SEALED, _CALM),
-    "no-check-in-streams": (_no_check_in_streams, Promise.SEALED, _CALM),
-    "no-check-after-content": (_no_check_after_content, Promise.SEALED, _CALM),
-    "keys-outlast-membership": (_keys_outlast_membership, Promise.SEALED, _CALM),
-    "revoked-keys-kept": (_revoked_keys_kept, Promise.SEALED, _CALM),
-    "players-checked-once": (_players_checked_once, Promise.SEALED, _CALM),
-    "player-rights-remembered": (_players_rights_remembered, Promise.SEALED, _CALM),
-    "no-check-after-part": (_no_check_after_part, Promise.SEALED, _CALM),
-    "parts-replaced": (_parts_replaced, Promise.BYTES, _CALM),
-    "no-quota-lock": (_no_quota_lock, Promise.QUOTA, [("postgres-slow", 0, 2.0)]),
-    "unfinished-results-served": (_unfinished_results_served, Promise.BYTES, _KILLS),
-    "killed-worker-blames-film": (_killed_worker_blames_film, Promise.SANITY, _KILLS),
+    "film-rights-remembered": Build(_rights_remembered_for_films, Promise.SEALED, _CALM, ("films",)),
+    "no-check-in-streams": Build(_no_check_in_streams, Promise.SEALED, _CALM, ("films",)),
+    "no-check-after-content": Build(_no_check_after_content, Promise.SEALED, _CALM, ("films",)),
+    "keys-outlast-membership": Build(_keys_outlast_membership, Promise.SEALED, _CALM, ("films", "players")),
+    "revoked-keys-kept": Build(_revoked_keys_kept, Promise.SEALED, _CALM, ("films", "players")),
+    "players-checked-once": Build(_players_checked_once, Promise.SEALED, _CALM, ("players",)),
+    "player-rights-remembered": Build(_players_rights_remembered, Promise.SEALED, _CALM, ("players",)),
+    "no-check-after-part": Build(_no_check_after_part, Promise.SEALED, _CALM, ("uploads",)),
+    "parts-replaced": Build(_parts_replaced, Promise.BYTES, _CALM, ("uploads",)),
+    "no-quota-lock": Build(_no_quota_lock, Promise.QUOTA, [("postgres-slow", 0, 2.0)], ("quota",)),
+    "unfinished-results-served": Build(_unfinished_results_served, Promise.BYTES, _KILLS, ("films",)),
+    "killed-worker-blames-film": Build(_killed_worker_blames_film, Promise.SANITY, _KILLS, ("films",)),
 }
