@@ -57,6 +57,8 @@ class Replays:
         """Returns the answers that will not come."""
         if self._task:
             self._task.cancel()
+        del self._ready  # It leads back to the pump, and garbage in a cycle is freed rarely.
+        self._task = None
         waiting = [request.answered for requests in self._waiting.values() for request in requests]
         return waiting + [answer for load in self._loads for answer in load.answers]
 

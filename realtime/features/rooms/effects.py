@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import wraps
+from functools import cache, wraps
 
 import msgspec
 
@@ -77,10 +77,15 @@ def compare(before: WaysIn, after: WaysIn) -> Effects:
     )
 
 
+@cache
+def _details_type(*names: str) -> type[msgspec.Struct]:
+    return msgspec.defstruct("Details", names)
+
+
 def _with_effects(fields: msgspec.Struct, effects: Effects) -> msgspec.Struct:
     """They are stored among the entry's details, and set apart again when it is read."""
     details = {**msgspec.to_builtins(fields, order="deterministic"), "effects": effects}
-    return msgspec.defstruct("Details", list(details))(**details)
+    return _details_type(*details)(**details)
 
 
 @asynccontextmanager

@@ -118,6 +118,7 @@ class _Reader(web.WebSocketResponse):
             server.closed.labels(int(socket.close_code or CloseCode.NORMAL)).inc()
             socket.finish()
         await super().write_eof()
+        self._exception = None  # Its traceback leads back here, and garbage in a cycle is freed rarely.
 
     async def _take(self, message: WSMessage) -> bool:
         """Returns whether to read on."""
