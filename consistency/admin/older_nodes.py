@@ -9,6 +9,9 @@ out a node that had none just then.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
+
+import asyncpg
 
 from consistency.domains import OwnerKind
 from consistency.errors import Unavailable
@@ -16,6 +19,7 @@ from consistency.stores.postgres import Connection
 from consistency.timing import Timing
 
 _SCHEMA_LOCK = OwnerKind("consistency")("schema").lock_key
+_FIRST_WITH_NODES = "consistency_0001_tables"
 _FIRST_WITH_LOCK = "consistency_0003_older_nodes"
 
 _UNKNOWN_MIGRATION = """
@@ -40,13 +44,14 @@ def newer_release(migration: str) -> str:
 async def hold_schema(connection: Connection, known: Collection[str]) -> None:
     """Until this connection closes. Raises `Unavailable` if the schema is newer already."""
     await connection.execute("SELECT pg_advisory_lock_shared($1)", _SCHEMA_LOCK)
-    if newer := await connection.fetchval(_UNKNOWN_MIGRATION, list(known)):
-        raise Unavailable(newer_release(newer))
+    with suppress(asyncpg.UndefinedTableError):  # Start-up says that it is not migrated.
+        if newer := await connection.fetchval(_UNKNOWN_MIGRATION, list(known)):
+            raise Unavailable(newer_release(newer))
 
 
 async def shut_out_older_nodes(connection: Connection, applied: Collection[str]) -> bool:
     """For a transaction that is about to migrate. False if some are still serving."""
-    if applied and await connection.fetchval(_ANY_NODE_ALIVE):
+    if _FIRST_WITH_NODES in applied and await connection.fetchval(_ANY_NODE_ALIVE):
         if _FIRST_WITH_LOCK not in applied:
             return False
     else:  # The connections of a frozen node, or of a machine that lost power, may stay open for hours.

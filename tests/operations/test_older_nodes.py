@@ -4,7 +4,9 @@ import asyncio
 import signal
 from dataclasses import replace
 
+import asyncpg
 import pytest
+from pogo_core.util import migrate as pogo
 
 from consistency import ConfigurationError, Coordinator, Model, Timing, Unavailable, migrate
 from consistency.admin.older_nodes import hold_schema
@@ -80,6 +82,21 @@ async def test_a_migration_gives_up_on_a_node_that_goes_on_serving(
     with pytest.raises(ConfigurationError, match=r"older release.*stop them all"):
         await migrate(database_url, [MIGRATIONS, tmp_path])
     await api.host(node)
+
+
+async def test_an_application_that_used_pogo_alone_can_take_up_the_library(postgres, tmp_path):
+    url = postgres.url(await new_database(postgres))
+    (tmp_path / "later.sql").write_text(LATER)
+    with pytest.raises(ConfigurationError, match="call `migrate`"):
+        async with Coordinator(Model([]), url, migrations=[tmp_path]).running():
+            pass
+
+    connection = await asyncpg.connect(url)
+    await pogo.apply(connection, tmp_path, schema_name="public")
+    await connection.close()
+    await migrate(url, [tmp_path])
+    async with Coordinator(Model([]), url, migrations=[tmp_path]).running() as node:
+        assert await node.database.fetch("TABLE later") == []
 
 
 @both_ways
