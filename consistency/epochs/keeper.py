@@ -12,6 +12,7 @@ from redis.exceptions import RedisError
 
 from consistency.domains import Fence
 from consistency.epochs.rules import Epoch, NodeState, Step, drained_at, next_step, observe
+from consistency.errors import Unavailable
 from consistency.metrics import Metrics
 from consistency.stores.postgres import Connection, Database, confirm_durable
 from consistency.stores.redis import RedisLink, RedisUnavailable
@@ -109,7 +110,7 @@ class EpochKeeper:
                 await self._move(server, stream)
             # A restart shows the commits that were waiting for the standby, which a failover would take back.
             if (server, recovered_at) != self._confirmed_run:
-                await confirm_durable(connection)
+                await self._wait_for_standby(connection)
                 self._confirmed_run = (server, recovered_at)
 
     async def end(self, epoch: Epoch | None = None) -> None:
@@ -202,6 +203,16 @@ class EpochKeeper:
         except (RedisUnavailable, RedisError, OSError) as error:
             self._problem = f"{error}; check the Redis URL, and that its user may run INFO and scripts"
             return None
+
+    async def _wait_for_standby(self, connection: Connection) -> None:
+        try:
+            # Short of the pool's own limit, whose error would name no cause.
+            async with asyncio.timeout(self._timing.write_patience * 0.8):
+                await confirm_durable(connection)
+        except TimeoutError:
+            raise Unavailable(
+                "PostgreSQL did not confirm a commit in time: check its synchronous standby, if it has one"
+            ) from None
 
     async def _move(self, server: str, stream: str) -> None:
         """Believe no epoch until a poll has read this server's row."""

@@ -4,11 +4,12 @@ import asyncio
 import os
 import signal
 from contextlib import suppress
+from dataclasses import replace
 
 import asyncpg
 import pytest
 
-from consistency import OutcomeUnknown, Request, Unavailable
+from consistency import OutcomeUnknown, Request, Timing, Unavailable
 from consistency.stores import postgres
 from consistency.write import attempt
 from examples.coupons.shop import OFFER
@@ -148,6 +149,18 @@ async def test_a_restart_does_not_show_a_commit_that_the_standby_lacks(broken, m
         assert await read == commits
         await sql(server.url(), "DROP TABLE probe")
         await require_standby(server)
+
+
+async def test_a_node_that_cannot_start_without_the_standby_says_so(stack, start):
+    server = await new_shop(stack)
+    await require_standby(server)
+
+    async def blames_the_standby():
+        with pytest.raises(Unavailable) as refusal:
+            await start(None, url=server.url(), timing=replace(Timing(), write_patience=1))
+        return "synchronous standby" in str(refusal.value)
+
+    await until(blames_the_standby)  # On a slow machine, connecting may use up the time.
 
 
 @both_ways
