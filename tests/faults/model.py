@@ -22,7 +22,11 @@ FIRST_MARK = 0
 """What a room holds before any write."""
 _NAMES = re.compile(r'"(m[0-9]+|[0-9a-f]{20})"')
 """Marks in titles, labels and the like, and ids."""
-_REFUSED_ONCE_DONE = {"sign_out": ("unauthenticated",), "password": ("forbidden", "conflict")}
+_REFUSED_ONCE_DONE = {
+    "sign_up": ("conflict",),
+    "sign_out": ("unauthenticated",),
+    "password": ("forbidden", "conflict"),
+}
 """These leave no receipt: a repeat learns that they worked by being refused."""
 
 

@@ -7,7 +7,7 @@ So over a span a gate has a few possible settings, and only what all of them agr
 
 from bisect import bisect_right
 from collections import defaultdict
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from tests.faults.history import NEVER
@@ -112,6 +112,12 @@ class Rights:
         if not all(setting.denies.isdisjoint(rights) for setting in possible):
             return None
         return max((s for s in possible if s.done < start), key=lambda setting: setting.done).evidence
+
+    def lacking(self, user, start, end):
+        """The rights that the user lacked for the whole span, and those that they may ever have lacked."""
+        gates = [[setting.denies for setting in gate.possible(start, end)] for gate in self._gates_of(user)]
+        certainly = set().union(*(frozenset.intersection(*denials) for denials in gates))
+        return certainly, set().union(*chain.from_iterable(gates))
 
     def _gates_of(self, user):
         if user not in self._gates:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import traceback
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,7 +43,12 @@ async def run(
         async with Traffic(ports, history, random.Random(seed), read_pause, cluster.media, scenes) as traffic:
             await traffic.advance(_TIME_TO_HEAL, reads=200, commands=120)
             for episode in episodes:
-                await _play(cluster, episode, history)
+                try:
+                    await _play(cluster, episode, history)
+                except Exception:
+                    # The cluster may not have healed, but the history so far can still be checked.
+                    result.accidents.append(f"{episode} could not be played:\n{traceback.format_exc()}")
+                    break
                 blows = len(episode.blows)
                 await asyncio.gather(
                     asyncio.sleep(episode.calm),
@@ -92,10 +98,13 @@ async def _settle(cluster, traffic, history):
     with suppress(TimeoutError):
         async with asyncio.timeout(_TIME_TO_HEAL):
             await traffic.stop()
-            history.leftovers = ["The chat of some room could not be read."]
-            await traffic.take_transcripts()
+            history.leftovers = ["The cluster could not be looked at."]
             while not await _has_converged(cluster, traffic, history):
                 await asyncio.sleep(0.25)
+    try:
+        await traffic.take_transcripts(_TIME_TO_HEAL)
+    except TimeoutError:
+        history.leftovers.append("The chat of some room could not be read.")
 
 
 async def _has_converged(cluster, traffic, history):

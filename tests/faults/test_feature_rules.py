@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.faults.checker import convergence
 from tests.faults.history import NEVER
 from tests.faults.needs import EVERYTHING, MEMBER, MODERATOR
 from tests.faults.stories import Story
@@ -144,6 +145,22 @@ def test_only_a_secret_is_kept_from_the_repeat_of_someone_demoted(kind, broken):
     story.command(kind, (1, 2), "ann", request="same")
     story.command(kind, (5, 6), "ann", request="same", code="forbidden")
     assert story.broken() == broken
+
+
+@cases("kind", ("sign_up", FINE), ("invite.revoke", {"Once"}))
+def test_only_a_request_without_a_receipt_may_conflict_with_its_repeat(story, kind, broken):
+    story.command(kind, (1, 2), request="same")
+    story.command(kind, (3, 4), request="same", code="conflict")
+    assert story.broken() == broken
+
+
+@cases("held", (5, FINE), (4, {"Convergence"}))
+def test_the_traffic_waits_for_a_socket_to_have_the_rights_that_its_owner_once_read(story, held, broken):
+    story.observe(0, held, resource="me")
+    story.read((1, 2), 5, user="ann", resource="me")
+    story.room.settled_at = 9
+    assert story.broken() == broken
+    assert convergence.is_met(story.room, reads_since=8) == (not broken)
 
 
 @cases("deleter", ("ann", FINE), ("host", {"Sealed"}))

@@ -42,6 +42,8 @@ def check(model):
 
 
 def is_met(room, reads_since):
-    """For traffic that waits until it is. Leaving out earlier reads only makes this quick."""
+    """For traffic that waits until it is. The owner's new reads stand for earlier ones, except of `me`."""
+    own = {(each.user, each.version): each for each in room.operations if each.subject == "me"}
     operations = [each for each in room.operations if each.request or each.start >= reads_since]
+    operations += own.values()
     return not any(check(Model(replace(room, operations=operations))))

@@ -59,7 +59,8 @@ def _check_permissions(model, me):
         since = record if record.kind == "read" else me.last_read_before(seen.version)
         if seen.value is None or since is None or since.start > seen.at:
             continue
-        for permission in PERMISSIONS:
+        certainly, possibly = model.rights.lacking(record.user, since.start, seen.at)
+        for permission in certainly.intersection(seen.value) | PERMISSIONS.difference(seen.value, possibly):
             shown = permission in seen.value
             contrary = model.rights.revoked if shown else model.rights.granted
             if (proof := contrary(record.user, permission, since.start, seen.at)) is not None:

@@ -82,9 +82,11 @@ class Traffic:
         await asyncio.wait(self._tasks)
         await Quota(self._client, self._stopping, self._media).take_all()
 
-    async def take_transcripts(self):
+    async def take_transcripts(self, timeout):
+        """The timeout is for each, since a long run has many rooms."""
         for party in (*self._past, *self.live):
-            await take_transcript(self._client, party.room, party.host)
+            async with asyncio.timeout(timeout):
+                await take_transcript(self._client, party.room, party.host)
 
     async def _repeat(self, scene, *arguments):
         while not self._stopping.is_set():

@@ -152,6 +152,8 @@ class Party:
     async def has_caught_up(self, nodes):
         began, history = now(), self.room.history
         reads = [await self._read_as_host(resource, node) for node in nodes for resource in self.states]
+        # Or a message that no socket has yet would be missed now, and found by the transcript later.
+        reads += [await self.client.read_chat(self.room, self.host, node) for node in nodes]
         history.settled_at = now()
         return all(read.outcome is Outcome.SUCCEEDED for read in reads) and convergence.is_met(history, began)
 
