@@ -117,7 +117,7 @@ BUILDS = {
     "password-change-unannounced": Build(_password_change_unannounced, Promise.SEALED, _LOST_NEWS, _CLUBS),
     "bots-outlast-makers": Build(_bots_outlast_makers, Promise.SEALED, _LOST_NEWS, _CLUBS),
     "call-setup-to-everyone": Build(_call_setup_to_everyone, Promise.SEALED, _LOST_NEWS, _CLUBS),
-    "patch-from-any-base": Build(_patch_from_any_base, Promise.FRESH, _LOST_NEWS),
+    "patch-from-any-base": Build(_patch_from_any_base, Promise.FRESH, _LOST_NEWS, _CLUBS),
     "deletions-only-announced": Build(_deletions_only_announced, Promise.FRESH, _LOST_NEWS),
     "votes-after-closing": Build(_votes_after_closing, Promise.ONCE, _LOST_NEWS, _CLUBS),
 }
