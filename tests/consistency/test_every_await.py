@@ -53,7 +53,7 @@ class Trials:
         return result, await self._check(code, called)
 
     async def _no_lock_is_held(self):
-        return not await self.other.count("pg_locks WHERE locktype = 'advisory'")
+        return not await self.other.locks()
 
     async def _check(self, code, called):
         node, other = self.node, self.other

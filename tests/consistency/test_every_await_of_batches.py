@@ -146,7 +146,7 @@ class Trials:
             return False
 
     async def _no_lock_is_held(self):
-        return not await self.other.count("pg_locks WHERE locktype = 'advisory'")
+        return not await self.other.locks()
 
     async def _check(self, code, outcomes, called):
         title, version, receipts = await self.psql.fetchrow(

@@ -100,8 +100,15 @@ class Node(Coordinator):
     async def count(self, table):
         return await self.database.fetchval(f"SELECT count(*) FROM {table}")
 
+    async def locks(self, condition="true"):
+        """In this database only: other tests' nodes share the server."""
+        return await self.count(
+            "pg_locks JOIN pg_database ON oid = database"
+            f" WHERE locktype = 'advisory' AND datname = current_database() AND {condition}"
+        )
+
     async def lock_waiters(self):
-        return await self.count("pg_locks WHERE locktype = 'advisory' AND NOT granted")
+        return await self.locks("NOT granted")
 
 
 class Gate:

@@ -144,6 +144,7 @@ async def test_a_file_that_vanishes_or_changes_in_mid_play(start, show):
     away.rename(showing.file)
     await showing.bytes(pieces[2])
 
+    edition = (await showing.read("film"))["edition"]
     showing.file.write_bytes(make_film(seconds=2).read_bytes())
     assert await reason_for(showing, pieces[3]) == "film.changed"
 
@@ -151,6 +152,7 @@ async def test_a_file_that_vanishes_or_changes_in_mid_play(start, show):
         return (await showing.host.data(showing.room, "playback"))["item"]["duration"] < 3
 
     await until(lambda: _is(reason_for(showing, pieces[1]), "film.changed"))
+    assert await reason_for(showing, f"hls/master.m3u8?edition={edition}&audio=9") == "film.changed"
     assert (await showing.read("film"))["duration"] < 3
     await until(shorter)
 

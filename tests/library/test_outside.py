@@ -85,6 +85,7 @@ async def test_links_that_stay_inside_work_and_never_loop(api, start_node, datab
         items = (await browse(admin, folder=folder))["items"]
         return {item["name"]: await walk(item["folder"]) if "folder" in item else None for item in items}
 
+    await browse(admin, deep="true")  # Once the index has them, the links that lead back up seem to be gone.
     a = {"to C": {"c.mkv": None}, "a.mkv": None, "link.mkv": None}
     assert await walk() == {
         "Films": {"A": {"to B": {"b.mkv": None}, **a}, "B": {"to A": a, "b.mkv": None}},

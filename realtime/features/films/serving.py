@@ -67,13 +67,13 @@ class FileQuery(Fields, frozen=True):
     edition: Id | None = None
 
 
-class MasterQuery(Fields, frozen=True):
+class MasterQuery(FileQuery, frozen=True):
     video: Annotated[str, msgspec.Meta(max_length=200)] | None = None
     audio: Count | None = None
 
 
-async def _open(call: Call) -> tuple[Located, Film, Index]:
-    services, located = call.services, await locate_item(call)
+async def _open(call: Call, edition: str | None = None) -> tuple[Located, Film, Index]:
+    services, located = call.services, await _locate_edition(call, edition)
     async with waiting_at_most(_SHORT_WAIT_SECONDS):
         film = await results.describe(services, located)
         index = await results.find_index(services, located, film)
@@ -154,9 +154,10 @@ async def read_master(call: Call, query: MasterQuery) -> Document:
     """A library or uploaded item as HLS.
 
     `video` names renditions, with commas between. Without it, the list ends at the best one in H.264, since
-    some players open them all. `audio` is the `stream` of the default sound.
+    some players open them all. `audio` is the `stream` of the default sound. Give the `edition` that you
+    chose them from, and a file that was replaced meanwhile is refused as changed.
     """
-    located, film, index = await _open(call)
+    located, film, index = await _open(call, query.edition)
     available = {rendition.id: rendition for rendition in renditions.available(film, index)}
     names = query.video.split(",") if query.video else _up_to_h264(list(available.values()))
     if not available.keys() >= set(names) or query.audio not in (None, *(each.stream for each in film.audio)):

@@ -35,7 +35,8 @@ async def open_folder(services: Services, root: Root, path: str) -> index.Change
     if any(entry.size is None for entry in changes.changed):
         root.needs_scan = True
         wake(services, scan)
-    return changes
+    # Not the second listing, which has the links that would lead back up from this path.
+    return changes._replace(listing=listing)
 
 
 async def _compare(services: Services, root: Root, listing: disk.Listing) -> index.Changes:

@@ -434,6 +434,7 @@ export type M3uEntry = {
 };
 
 export type MasterQuery = {
+  edition?: string | null;
   video?: string | null;
   audio?: number | null;
 };
@@ -1467,7 +1468,7 @@ export type Endpoints = {
   "GET /api/rooms/{room}/media/{media}/film/fonts/{font}": { input: { room: string; media: string; font: string; }; reply: unknown; };
   "GET /api/rooms/{room}/media/{media}/film/subtitles": { input: { room: string; media: string; }; reply: FilmSubtitles; };
   "GET /api/rooms/{room}/media/{media}/film/subtitles/{track}": { input: { room: string; media: string; track: string; query?: { window?: number; }; }; reply: SubtitleText; };
-  "GET /api/rooms/{room}/media/{media}/hls/master.m3u8": { input: { room: string; media: string; query?: { video?: string | null; audio?: number | null; }; }; reply: unknown; };
+  "GET /api/rooms/{room}/media/{media}/hls/master.m3u8": { input: { room: string; media: string; query?: { edition?: string | null; video?: string | null; audio?: number | null; }; }; reply: unknown; };
   "GET /api/rooms/{room}/media/{media}/hls/{edition}/{rendition}/index.m3u8": { input: { room: string; media: string; edition: string; rendition: string; }; reply: unknown; };
   "GET /api/rooms/{room}/media/{media}/hls/{edition}/{rendition}/{piece}": { input: { room: string; media: string; edition: string; rendition: string; piece: string; }; reply: unknown; };
   "GET /api/rooms/{room}/media/{media}/link/{link}/{name}": { input: { room: string; media: string; link: string; name: string; }; reply: unknown; };

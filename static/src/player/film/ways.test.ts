@@ -39,7 +39,7 @@ test("the file comes first, then its picture copied, then transcoded, as far as 
     ["file", "copy", "h1080", "h720", "h360"],
   );
   const plain = { playsFile: () => false, playsCodec: (codec: string) => codec === "avc1" };
-  assert.equal(waysToPlay(film, first, plain)[0]?.url, "master?video=h1080&audio=1");
+  assert.equal(waysToPlay(film, first, plain)[0]?.url, "master?video=h1080&edition=e&audio=1");
 });
 
 test("the file is not used for a sound that the browser might not pick", () => {

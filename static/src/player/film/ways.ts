@@ -21,8 +21,8 @@ const HEADROOM = 1.5;
 /** The best first. */
 export function waysToPlay(film: FilmInfo, sound: AudioTrack | undefined, can: Abilities): Way[] {
   const { original, video } = film;
-  const master = (query: string[]) =>
-    `${film.hls}?${[...query, ...(sound ? [`audio=${sound.stream}`] : [])].join("&")}`;
+  const common = [`edition=${film.edition}`, ...(sound ? [`audio=${sound.stream}`] : [])];
+  const master = (query: string[]) => `${film.hls}?${[...query, ...common].join("&")}`;
   const source = {
     width: video?.width ?? 0,
     height: video?.height ?? 0,
