@@ -23,6 +23,7 @@ x-matinee: &matinee
     MATINEE_TRUSTED_PROXIES: ${TRUSTED_PROXIES:-172.29.84.10}
     MATINEE_DATABASE_WAIT: "120"
     MATINEE_MEDIA: /Films
+    MATINEE_UPLOAD_DIR: /data/uploads
     MATINEE_TURN_URL: ${TURN_ADDRESS:+stun:${TURN_ADDRESS},turn:${TURN_ADDRESS},turn:${TURN_ADDRESS}?transport=tcp}
     MATINEE_TURN_SECRET: ${TURN_PASSWORD:?run ./make-passwords.sh}
 

@@ -1,14 +1,16 @@
 """What the commands share: options made from the settings, and a way to reach the data."""
 
 import asyncio
+import hashlib
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import Field, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from consistency import describe_database
+from consistency import DatabaseAddress, describe_database
 from realtime.config import Config
 from realtime.runtime.embedded.servers import holds_data, own_servers, shared_servers
 from realtime.runtime.process import explain_store_errors
@@ -70,6 +72,13 @@ def require_data(config: Config) -> None:
         )
 
 
+def _own_upload_dir(config: Config) -> Path:
+    """One for each database. In a shared one, removing an item in a copy would delete the original's film."""
+    given = DatabaseAddress(config.database_url).libpq_options()
+    address = given.get("host"), given.get("port"), given.get("dbname") or given.get("user")
+    return config.data_dir / f"uploads-{hashlib.sha256(repr(address).encode()).hexdigest()[:8]}"
+
+
 @contextmanager
 def open_stores(config: Config, *, exclusive: bool = False, connections: int = 0) -> Iterator[Config]:
     """Yields the settings with URLs that work until the block ends: those given, or the embedded servers'.
@@ -77,7 +86,7 @@ def open_stores(config: Config, *, exclusive: bool = False, connections: int = 0
     Embedded servers that another process runs are shared, unless `exclusive` makes that an error.
     """
     if config.database_url:
-        yield config
+        yield replace(config, upload_dir=config.upload_dir or _own_upload_dir(config))
         return
     folder = config.data_dir
     with own_servers(folder, connections=connections) if exclusive else shared_servers(folder) as urls:

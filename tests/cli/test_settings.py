@@ -11,7 +11,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from realtime.cli.commands import SettingOption
+from realtime.cli.commands import SettingOption, open_stores
 from realtime.cli.serve import serve
 from realtime.config import Config, setting
 from tests.cli.helpers import environment
@@ -43,6 +43,18 @@ def test_the_manual_lists_every_setting_with_its_default_and_choices():
         else:
             assert "`" not in default, f"{name} has no default value"
         assert all(f"`{choice}`" in meaning for choice in getattr(option.type, "choices", ())), name
+
+
+def test_a_copy_of_the_database_gets_an_upload_folder_of_its_own(tmp_path):
+    def folder(address, *options):
+        with open_stores(configured("--database-url", f"postgresql://{address}", *options)) as config:
+            return config.upload_dir
+
+    original = folder("ann:one@db/films")
+    assert folder("bob:two@db/films?connect_timeout=3") == original
+    copies = [folder("ann:one@db/copy"), folder("ann:one@db:5433/films"), folder("ann:one@other/films")]
+    assert len({original, *copies}) == 4
+    assert folder("ann:one@db/copy", "--upload-dir", str(tmp_path)) == tmp_path
 
 
 def test_no_options_give_the_defaults():
