@@ -110,7 +110,7 @@ BUILDS = {
     "rights-before-lock": Build(
         _rights_before_lock, Promise.SEALED, [("postgres-slow", 0, 2.0)], ("show", "club")
     ),
-    "rights-before-content": Build(_rights_before_content, Promise.SEALED, [("redis-slow", 0, 2.0)]),
+    "rights-before-content": Build(_rights_before_content, Promise.SEALED, [("node-frozen", 0, 1.5)]),
     "no-check-for-messages": Build(_no_check_for_messages, Promise.SEALED, _LOST_NEWS, _CLUBS),
     "no-member-stamps": Build(stamp_no_members, Promise.SEALED, _LOST_NEWS),
     "observations-never-end": Build(_observations_never_end, Promise.SEALED, _LOST_NEWS),

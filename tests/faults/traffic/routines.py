@@ -20,7 +20,9 @@ async def _step(club, kind, fields=None, *, by=None):
     await club.client.pause(0.05)
     if not club.is_on():
         raise Interrupted
-    return await club.insist(by or club.manager(), kind, fields)
+    # The host is never held up by a revocation, so even a short run gets through every kind.
+    sender = by or (club.manager() if kind in club.client.used else club.host)
+    return await club.insist(sender, kind, fields)
 
 
 async def _data(club, resource):
@@ -43,7 +45,7 @@ async def _add_items(club):
 
 async def _edit_playlist(club):
     media, *_ = await _add_items(club)
-    title, editor = club.name(), club.manager()
+    title, editor = club.name(), club.manager() if "playlist.restore" in club.client.used else club.host
     await _step(club, "playlist.rename", {"media": media, "title": title})
     removed = await _step(club, "playlist.remove", {"media": media, "undoable": True}, by=editor)
     await club.expect("playlist", media, 0)
