@@ -11,9 +11,11 @@ import { Button, IconButton } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { formatDate, formatDateTime, shortLists } from "../ui/format.ts";
+import { ShowMore } from "../ui/ShowMore.tsx";
 import { SCROLLS } from "../ui/scrolls.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useFetched, usePages } from "../ui/useRequest.ts";
+import { useSettled } from "../ui/useSettled.ts";
 import { close, FormDialog, NewPassword } from "./dialogs.tsx";
 import { session } from "./session.ts";
 
@@ -63,7 +65,7 @@ export function Administration() {
   const search = useSignal("");
   const form = useSignal<ComponentChildren>(null);
   const changes = useSignal(0);
-  const query = { search: search.value.trim() };
+  const query = { search: useSettled(search.value.trim()) };
   const inputs = [query.search, changes.value];
   const users = useFetched(() => api("GET /api/admin/users", { query }), inputs);
   const rooms = useFetched(() => api("GET /api/admin/rooms", { query }), inputs);
@@ -143,7 +145,7 @@ export function Administration() {
       <Field label={t("Search")} value={search} placeholder={t("A name, a username or an id")} />
       <FormError message={users.error ?? rooms.error} />
       <h3>{t("Users")}</h3>
-      <ul class="admin-list" data-empty={t("None found")} aria-label={t("Users")}>
+      <ul class="admin-list" data-empty={users.reply && t("None found")} aria-label={t("Users")}>
         {users.reply?.items.map(userRow)}
       </ul>
       {takesPasswords && (
@@ -152,7 +154,7 @@ export function Administration() {
         </Button>
       )}
       <h3>{t("Rooms")}</h3>
-      <ul class="admin-list" data-empty={t("None found")} aria-label={t("Rooms")}>
+      <ul class="admin-list" data-empty={rooms.reply && t("None found")} aria-label={t("Rooms")}>
         {rooms.reply?.items.map(roomRow)}
       </ul>
       <p class="muted small">{t("The 50 most recently active of each. Search to find others.")}</p>
@@ -279,7 +281,12 @@ function OperatorLog({ revision }: { revision: unknown }) {
   );
   return (
     <>
-      <ol class="admin-list" {...SCROLLS} data-empty={t("None found")} aria-label={t("History")}>
+      <ol
+        class="admin-list"
+        {...SCROLLS}
+        data-empty={items && t("None found")}
+        aria-label={t("History")}
+      >
         {items?.map(({ seq, at, actor, action, user, room }) => (
           <li key={seq}>
             <p>
@@ -296,8 +303,7 @@ function OperatorLog({ revision }: { revision: unknown }) {
           </li>
         ))}
       </ol>
-      <FormError message={error} />
-      {more && <Button onClick={more}>{t("Show more")}</Button>}
+      <ShowMore more={more} error={error} />
     </>
   );
 }

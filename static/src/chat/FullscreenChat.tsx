@@ -15,7 +15,7 @@ import { ReactionPicker } from "./Reactions.tsx";
 import { withoutSpoilers } from "./spoilers.ts";
 import { authorName, describeNote, rowsOf } from "./timeline.ts";
 import { isForMe } from "./unread.ts";
-import { useTyping } from "./useTyping.ts";
+import { useCaptureKeys } from "./useCaptureKeys.ts";
 
 const MAX_RECENT = 5;
 
@@ -50,7 +50,7 @@ function Corner() {
 
 function OpenChat() {
   const panel = useRef<HTMLElement>(null);
-  useTyping(panel);
+  useCaptureKeys(panel);
   return (
     <section ref={panel} class="screen-chat" aria-label={t("Chat")}>
       <ChatPanel visible overPlayer />

@@ -10,7 +10,7 @@ import { mayManage } from "../people/roles.tsx";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Avatar } from "../ui/Avatar.tsx";
 import { firstCharacters } from "../ui/characters.ts";
-import { formatTimeOfDay } from "../ui/format.ts";
+import { formatTimeOfDay, isToday } from "../ui/format.ts";
 import type { Reference } from "./history.ts";
 import { MessageText } from "./MessageText.tsx";
 import { Quote } from "./Quote.tsx";
@@ -132,12 +132,10 @@ function Drawn({ seq, message, continues, tabStop, actions }: MessageProps) {
 }
 
 function Time({ at }: { at: number }) {
-  const date = new Date(at);
-  const today = date.toDateString() === new Date().toDateString();
   const time = formatTimeOfDay(at);
   return (
-    <time dateTime={date.toISOString()}>
-      {today ? time : t("{day}, {time}", { day: dayAndMonth.format(at), time })}
+    <time dateTime={new Date(at).toISOString()}>
+      {isToday(at) ? time : t("{day}, {time}", { day: dayAndMonth.format(at), time })}
     </time>
   );
 }

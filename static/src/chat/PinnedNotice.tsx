@@ -9,13 +9,13 @@ import { MessageText } from "./MessageText.tsx";
 import { withoutSpoilers } from "./spoilers.ts";
 
 /** The server's limit. A message is not cut to fit, which could reveal a spoiler. */
-const MAX_LENGTH = 500;
+export const MAX_NOTICE_LENGTH = 500;
 
 /** An empty text unpins. Either may replace what someone took care over, so it can be undone. */
 export async function pin(room: RoomStore, text: string): Promise<void> {
-  if ([...text].length > MAX_LENGTH) {
+  if ([...text].length > MAX_NOTICE_LENGTH) {
     throw new Error(
-      t("Only a message of up to {max} characters can be pinned.", { max: MAX_LENGTH }),
+      t("Only a message of up to {max} characters can be pinned.", { max: MAX_NOTICE_LENGTH }),
     );
   }
   const before = room.observe("settings").value?.notice ?? "";

@@ -6,7 +6,6 @@ import { rich, t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { useChatFeed } from "./feed.ts";
-import { isSmall } from "./people.ts";
 
 const SEND_EVERY_MS = 3_000;
 const SHOWN_MS = 5_000;
@@ -17,7 +16,7 @@ export function useAnnounceTyping(): (draft: string) => void {
   const sentAt = useRef(-Infinity);
   return (draft) => {
     if (!draft) sentAt.current = -Infinity;
-    if (!draft || !isSmall(room) || performance.now() - sentAt.current < SEND_EVERY_MS) return;
+    if (!draft || !room.isSmall() || performance.now() - sentAt.current < SEND_EVERY_MS) return;
     sentAt.current = performance.now();
     // A lost notice of typing does no harm.
     room.send("chat.typing", {}).catch(() => {});
@@ -27,7 +26,7 @@ export function useAnnounceTyping(): (draft: string) => void {
 export function Typists() {
   const room = useRoom();
   const feed = useChatFeed();
-  const small = isSmall(room);
+  const small = room.isSmall();
   const typists = useSignal<readonly Person[]>([]);
   useEffect(() => {
     if (!small) return;

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { AWAY_MS, compare, type Whereabouts } from "./arrivals.ts";
+import { AWAY_MS, findArrivals, type GoneSince } from "./arrivals.ts";
 
 test("someone arrives at first and after a real absence, but not after a short one", () => {
-  let known: Whereabouts = {};
+  let known: GoneSince = {};
   const arrivedAt = (now: number, ...here: string[]) => {
-    const { arrived, after } = compare(known, here, now);
+    const { arrived, after } = findArrivals(known, here, now);
     known = after;
     return arrived;
   };

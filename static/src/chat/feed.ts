@@ -82,8 +82,8 @@ export class ChatFeed extends EventFeed {
     batch(() => {
       this.#noticeFlood();
       if (this.#deletions.length) this.#applyDeletions();
-      if (this.#holds) this.#fillUp();
-      else if (this.#waiting.length) this.#moveOn();
+      if (this.#holds) this.#appendWithoutEvicting();
+      else if (this.#waiting.length) this.#appendAndTrim();
     });
   }
 
@@ -121,7 +121,7 @@ export class ChatFeed extends EventFeed {
     this.#waiting = this.#withoutDeleted(this.#waiting);
   }
 
-  #fillUp(): void {
+  #appendWithoutEvicting(): void {
     const entries = this.entries.peek();
     const added = this.#hole ? [] : this.#waiting.splice(0, this.#limit - entries.length);
     if (added.length) this.entries.value = [...entries, ...added];
@@ -130,7 +130,7 @@ export class ChatFeed extends EventFeed {
     this.#hole ||= lostMessage;
   }
 
-  #moveOn(): void {
+  #appendAndTrim(): void {
     const earlier = this.#hole ? [] : this.entries.peek();
     const { kept, lostMessage } = trimmed([...earlier, ...this.#waiting], this.#limit);
     if (lostMessage || this.#hole) this.more.value = true;

@@ -5,7 +5,6 @@ import { api } from "../net/http.ts";
 import type { ChatEntry, ChatMessage, ChatPage } from "../net/protocol.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { ChatFeed, useChatFeed } from "./feed.ts";
-import { isSmall } from "./people.ts";
 
 export type Reference = NonNullable<ChatMessage["reply_to"]>;
 /** "gone" is too old for the room to have kept, and "unknown" has not been read. */
@@ -49,7 +48,7 @@ export function useOriginal(reference: Reference): Original {
   useSignalEffect(() => {
     if (feed.deleted.value.has(reference.id)) original.value = "deleted";
   });
-  const wanted = original.value === "unknown" && (held !== undefined || isSmall(room));
+  const wanted = original.value === "unknown" && (held !== undefined || room.isSmall());
   useEffect(() => {
     let showing = wanted;
     const read = async () => {

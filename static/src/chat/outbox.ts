@@ -133,9 +133,9 @@ class Outbox {
         this.remove(message.id);
       } catch (error) {
         if (error instanceof ApiError && this.#takeBack(message, error)) continue;
-        const passing =
+        const transient =
           error instanceof ApiError && (error.retryable || error.reason === "request.expired");
-        if (passing) await sleep(error.retryAfterMs + backoff.failed());
+        if (transient) await sleep(error.retryAfterMs + backoff.failed());
         else this.put({ ...message, error: messageOf(error) });
       }
     }

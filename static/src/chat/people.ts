@@ -3,15 +3,6 @@ import type { Person } from "../net/protocol.ts";
 import type { RoomStore } from "../room/store.ts";
 import { ChatFeed } from "./feed.ts";
 
-/** In a larger room the server passes on no typing. */
-const MAX_SMALL_ROOM = 50;
-
-/** Reads a signal. A room whose members we may not see counts as large. */
-export function isSmall(room: RoomStore): boolean {
-  if (!room.can("members.read")) return false;
-  return (room.observe("members").value?.count ?? Infinity) <= MAX_SMALL_ROOM;
-}
-
 /** Those who wrote last, then those who are connected, then other members. It reads no signal. */
 export function knownPeople(room: RoomStore): Person[] {
   const entries = room.events("chat", ChatFeed).entries.peek();

@@ -1,5 +1,6 @@
 // Times such as 12:34 and 1:02:03 in a message, and which item they are about.
 import type { ChatMessage } from "../net/protocol.ts";
+import { parsePosition } from "../ui/format.ts";
 
 export interface TimePiece {
   text: string;
@@ -13,12 +14,8 @@ const TIME =
 export function timesIn(text: string): TimePiece[] {
   return text
     .split(TIME)
-    .map((text, place) => (place % 2 ? { text, seconds: secondsOf(text) } : { text }))
+    .map((text, place) => (place % 2 ? { text, seconds: parsePosition(text) } : { text }))
     .filter((piece) => piece.text);
-}
-
-function secondsOf(time: string): number {
-  return time.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
 }
 
 /**

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { remembered } from "../ui/remembered.ts";
-import { compare, type Whereabouts } from "./arrivals.ts";
+import { findArrivals, type GoneSince } from "./arrivals.ts";
 import { useChatFeed } from "./feed.ts";
 import type { Arrival } from "./timeline.ts";
 
@@ -17,14 +17,14 @@ export function useArrivals(): readonly Arrival[] {
   const arrivals = useSignal<readonly Arrival[]>([]);
   useEffect(() => {
     // Remembered, or a reload during a restart would see everyone else arrive.
-    const known = remembered<Whereabouts>(`here.${room.id}`, {}, "sessionStorage");
+    const known = remembered<GoneSince>(`here.${room.id}`, {}, "sessionStorage");
     let comparable = false;
     return room.observe("presence").subscribe((presence) => {
       const wasComparable = comparable;
       comparable = presence !== undefined && presence.count <= MAX_CONNECTED;
       if (!presence || !comparable) return;
       const here = presence.items.map(({ id }) => id);
-      const { arrived, after } = compare(known.peek(), here, Date.now());
+      const { arrived, after } = findArrivals(known.peek(), here, Date.now());
       known.value = after;
       const me = room.observe("me").peek()?.user;
       const added = arrived

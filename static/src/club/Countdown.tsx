@@ -16,8 +16,8 @@ import { usePoll } from "./usePoll.ts";
 /** For this long it shows whatever else is on, so that the change of film surprises nobody. */
 const LAST_SECONDS = 10;
 
-/** The start whose countdown this page has put aside. */
-export const putAside = signal<number | undefined>(undefined);
+/** The time of the start whose countdown this page has hidden. */
+export const hiddenStartAt = signal<number | undefined>(undefined);
 
 export function Countdown() {
   const start = useStart();
@@ -30,7 +30,7 @@ function Screen({ start }: { start: Start }) {
   const watching = Boolean(playback?.playing || playback?.wait);
   // Next week's start must not cover tonight's film, even while that is paused.
   useEffect(() => {
-    if (watching) putAside.value = start.at;
+    if (watching) hiddenStartAt.value = start.at;
   }, [watching, start.at]);
   const imminent = seconds <= LAST_SECONDS;
   const poll = usePoll();
@@ -38,7 +38,7 @@ function Screen({ start }: { start: Start }) {
   useEffect(() => {
     if (imminent && poll) showPoll(poll, false);
   }, [imminent, poll?.id]);
-  if (!imminent && (watching || putAside.value === start.at)) return null;
+  if (!imminent && (watching || hiddenStartAt.value === start.at)) return null;
   return (
     <section class="player-status countdown" aria-label={t("Scheduled start")}>
       <div class="player-status-message">
@@ -53,7 +53,7 @@ function Screen({ start }: { start: Start }) {
           <SoundOffer />
           {!imminent && <CalendarLink />}
           {!imminent && (
-            <Button tone="quiet" onClick={() => (putAside.value = start.at)}>
+            <Button tone="quiet" onClick={() => (hiddenStartAt.value = start.at)}>
               {t("Hide countdown")}
             </Button>
           )}

@@ -8,7 +8,7 @@ import type { Start } from "../net/protocol.ts";
 import { type JoinPreview, useRoom } from "../room/store.ts";
 import { useSecondsUntil } from "../room/useSecondsUntil.ts";
 import { toast } from "../ui/Toasts.tsx";
-import { putAside } from "./Countdown.tsx";
+import { hiddenStartAt } from "./Countdown.tsx";
 import { CalendarLink, PROBLEMS, useStart } from "./start.tsx";
 import { formatLeft, formatMoment } from "./time.ts";
 
@@ -41,7 +41,7 @@ export function ClubNotes() {
   return (
     <div class="club-notes">
       {start?.problem && <Note icon={CalendarX}>{PROBLEMS[start.problem]}</Note>}
-      {start && !start.problem && putAside.value === start.at && <StartNote start={start} />}
+      {start && !start.problem && hiddenStartAt.value === start.at && <StartNote start={start} />}
       {attendance && <AttendanceNote />}
     </div>
   );
@@ -65,7 +65,7 @@ function StartNote({ start }: { start: Start }) {
         {rich("<bdi>{title}</bdi> starts in {duration}.", { title: start.title, duration: left })}
       </span>{" "}
       {!(playback?.playing || playback?.wait) && (
-        <button type="button" onClick={() => (putAside.value = undefined)}>
+        <button type="button" onClick={() => (hiddenStartAt.value = undefined)}>
           {t("Show countdown")}
         </button>
       )}{" "}

@@ -12,7 +12,7 @@ export const PROBLEMS: Record<NonNullable<Start["problem"]>, string> = {
   missed: t("The scheduled start was missed, because the server was down."),
 };
 
-/** It is observed only once the room has had one, since each observation costs every arrival. */
+/** Observed only once the room has had one, which saves a request for everyone who joins. */
 export function useStart(): Start | undefined {
   const room = useRoom();
   if (!room.observe("settings").value?.starts_at) return undefined;

@@ -10,7 +10,7 @@ import { toastError } from "../ui/Toasts.tsx";
 /** Long enough for a node's restart. */
 const RETRY_MS = 15_000;
 
-/** It is observed only once the room has had one, since each observation costs every arrival. */
+/** Observed only once the room has had one, which saves a request for everyone who joins. */
 export function usePoll(): Poll | undefined {
   const room = useRoom();
   if (!room.observe("settings").value?.poll) return undefined;

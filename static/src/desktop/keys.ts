@@ -1,7 +1,6 @@
 // This person's keys for desktop players in one room.
 import { signal, useSignal } from "@preact/signals";
 import { api } from "../net/http.ts";
-import { once } from "../net/once.ts";
 import type { NewPlayerKey, PlayerKey } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 
@@ -23,9 +22,7 @@ export function useKeys(listed: PlayerKey[]) {
   const made = useSignal<(NewPlayerKey & PlayerKey) | undefined>(undefined);
 
   async function make(): Promise<void> {
-    const created = await once([room.id, "player_key.create"], (id) =>
-      room.command("player_key.create", {}, id),
-    );
+    const created = await room.commandOnce("player_key.create", {});
     // After a lost reply this is the earlier key, which may have been revoked from the list since.
     if (!works(created)) return make();
     made.value = { ...created, created_at: room.clock.now() };

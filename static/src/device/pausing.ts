@@ -15,7 +15,7 @@ export function pausesRoom({ allowed, mayBeAccidental, msSinceLast }: Pause): bo
   return allowed && (!mayBeAccidental || (msSinceLast >= MIN_GAP_MS && msSinceLast <= MAX_GAP_MS));
 }
 
-/** There, unplugged headphones reach the page exactly as the lock screen's button does. */
+/** On Android, unplugging headphones sends the same action as the lock screen's pause button. */
 export function unpluggingSendsPause(): boolean {
   const { userAgent, maxTouchPoints } = navigator;
   // Asked for a desktop site, as on tablets by default, Android calls itself Linux.

@@ -13,7 +13,7 @@ import { formatDateTime } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { ReachNote } from "./ShareDialog.tsx";
-import { createInvite, LIFETIMES, useSharing, whyUnusable } from "./sharing.tsx";
+import { LIFETIMES, useSharing, whyUnusable } from "./sharing.tsx";
 
 type CopyCode = (code: string) => Promise<void>;
 
@@ -44,7 +44,7 @@ function NewInviteForm({ onMade }: { onMade: CopyCode }) {
   const draft = useDraft("Invites", blank.value);
   const { label, uses, lifetime, approval } = draft.values;
   const { onSubmit, busy, error } = useSubmit(async () => {
-    const { code } = await createInvite(room, {
+    const { code } = await room.commandOnce("invite.create", {
       label: label.trim(),
       uses: uses ? Number(uses) : null,
       expires_in: Number(lifetime) || null,

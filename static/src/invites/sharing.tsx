@@ -4,8 +4,7 @@ import { useSignal } from "@preact/signals";
 import { Link } from "lucide-preact";
 import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
-import { once } from "../net/once.ts";
-import type { Commands, InviteItem } from "../net/protocol.ts";
+import type { InviteItem } from "../net/protocol.ts";
 import { sharedUrl } from "../net/site.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -13,18 +12,12 @@ import { roomUrl } from "../ui/route.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { copyInvite, ShareDialog } from "./ShareDialog.tsx";
 
-export function createInvite(room: RoomStore, fields: Commands["invite.create"]) {
-  return once([room.id, "invite.create", fields], (id) =>
-    room.command("invite.create", fields, id),
-  );
-}
-
-/** An open room needs none. */
+/** Undefined for someone who may not manage invites, who has the button only in an open room. */
 async function generalCode(room: RoomStore): Promise<string | undefined> {
   if (!room.can("invites.manage")) return undefined;
   // A strong read: the observed list may still show a link that was just revoked.
   const { data } = await api("GET /api/rooms/{room}/invites", { room: room.id });
-  const invite = generalInvite(data.items) ?? (await createInvite(room, {}));
+  const invite = generalInvite(data.items) ?? (await room.commandOnce("invite.create", {}));
   return invite.code;
 }
 

@@ -2,7 +2,7 @@
 import { locale } from "./current.ts";
 import { t } from "./text.ts";
 
-export const PERMISSION_WORDS = {
+export const PERMISSION_NAMES = {
   "chat.read": t("Read the chat"),
   "chat.send": t("Write in the chat"),
   "voice.talk": t("Talk in the voice call"),
@@ -17,7 +17,7 @@ export const PERMISSION_WORDS = {
   "settings.manage": t("Change settings"),
 };
 
-const WORDS = new Map(Object.entries(PERMISSION_WORDS));
+const WORDS = new Map(Object.entries(PERMISSION_NAMES));
 
 /** From ids as the server lists them: "a or b", or "a, b". */
 export function wordPermissions(ids: string): string {

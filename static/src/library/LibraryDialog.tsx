@@ -6,7 +6,6 @@ import { useMemo, useRef } from "preact/hooks";
 import { loadSession, session } from "../accounts/session.ts";
 import { rich, t } from "../language/text.ts";
 import { api } from "../net/http.ts";
-import { once } from "../net/once.ts";
 import type { LibraryItem } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
@@ -78,9 +77,7 @@ function Browser({ onAdded }: { onAdded(): void }) {
     const urls = await urlsOf(wanted.current);
     if (urls.length === 0) return toast(t("There are no films in there."));
     const fields = { items: urls.map((url) => ({ url })) };
-    await once([room.id, "playlist.add_many", fields], (id) =>
-      room.command("playlist.add_many", fields, id),
-    );
+    await room.commandOnce("playlist.add_many", fields);
     toast(t("{count, plural, one {Added # film} other {Added # films}}", { count: urls.length }));
     onAdded();
   });

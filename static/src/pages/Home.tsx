@@ -11,8 +11,9 @@ import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { Loading, Page } from "../ui/Page.tsx";
 import { navigate, roomUrl } from "../ui/route.ts";
-import { NameField, useRetryingSubmit } from "./joining.tsx";
+import { NameField } from "./joining.tsx";
 import { MyRoomList, OpenRoomList } from "./RoomLists.tsx";
+import { useRetryingSubmit } from "./useRetryingSubmit.ts";
 
 export const DEFAULT_ROOM_NAME = t("Movie night");
 

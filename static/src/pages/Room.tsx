@@ -20,12 +20,15 @@ import { PictureInPicture } from "../device/PictureInPicture.tsx";
 import { InviteButton } from "../invites/sharing.tsx";
 import { t } from "../language/text.ts";
 import { takesDesktopPlayers } from "../net/site.ts";
-import { JoinRequests, LeaveButton } from "../people/membership.tsx";
+import { JoinRequests } from "../people/JoinRequests.tsx";
+import { LeaveButton } from "../people/LeaveButton.tsx";
 import { PeoplePanel } from "../people/PeoplePanel.tsx";
+import { useNumberedNameToast } from "../people/useNumberedNameToast.ts";
+import { useRoleChangeToast } from "../people/useRoleChangeToast.ts";
 import { Player, type PlayerSlots } from "../player/Player.tsx";
 import { SyncBadge } from "../player/SyncBadge.tsx";
 import { PlayerContext, PlayerState } from "../player/state.ts";
-import { AddChoices, ChosenFiles } from "../playlist/choosing.tsx";
+import { AddChoices, AddDialogs } from "../playlist/choosing.tsx";
 import { PlaylistPanel } from "../playlist/PlaylistPanel.tsx";
 import { PreviousAndNext, VoteToSkip } from "../playlist/Skipping.tsx";
 import { ReadyCheckButton } from "../readiness/WaitControls.tsx";
@@ -98,7 +101,7 @@ function tabsFor(room: RoomStore, mentions: number): Tab[] {
   ].filter((tab) => tab !== false);
 }
 
-/** `onEnded` hands the page back, since a closed socket does not say enough about why. */
+/** `onEnded` is called when the socket closes for good. The caller then asks the server why. */
 export function Room({ id, onEnded }: { id: string; onEnded(): void }) {
   const [room, player] = useMemo(() => [new RoomStore(id), new PlayerState()] as const, [id]);
   useEffect(() => {
@@ -125,6 +128,8 @@ function Layout() {
   const name = room.observe("settings").value?.name;
   const mentions = useUnread().ids.value.length;
   useTitle(name && mentions ? `(${formatNumber(mentions)}) ${name}` : name);
+  useRoleChangeToast();
+  useNumberedNameToast();
   const desktop = useSignal(false);
   const openDesktop = () => (desktop.value = true);
   const menu: Entry[] = takesDesktopPlayers() ? [[DESKTOP_TITLE, MonitorPlay, openDesktop]] : [];
@@ -159,7 +164,7 @@ function Layout() {
       <Sidebar tabs={tabsFor(room, mentions)}>
         <VoiceBar />
       </Sidebar>
-      <ChosenFiles />
+      <AddDialogs />
       {room.can("chat.read") && <MentionAlerts />}
       {desktop.value && <DesktopDialog onClose={() => (desktop.value = false)} />}
     </div>

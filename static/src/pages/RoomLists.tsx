@@ -12,7 +12,7 @@ import { retry } from "../net/retry.ts";
 import { ROLE_WORDS } from "../people/roles.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { roomUrl } from "../ui/route.ts";
-import { useUnmountSignal } from "./joining.tsx";
+import { useUnmountSignal } from "../ui/useRequest.ts";
 
 const REFRESH_MS = 10_000;
 

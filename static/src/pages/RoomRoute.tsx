@@ -14,7 +14,7 @@ import { Closed, Deleted, Outside, SignedOut } from "./Ended.tsx";
 import { JoinForm, WaitingPage } from "./joining.tsx";
 import { Room } from "./Room.tsx";
 
-/** How often to ask again, for those whose fate a host can change. */
+/** How often to poll, for each status that a host may change. */
 const POLL_MS: Record<string, number> = { waiting: 2_000, kicked: 4_000, banned: 4_000 };
 
 type Answer = JoinPreview | "deleted" | "closed";

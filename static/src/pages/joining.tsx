@@ -3,22 +3,20 @@
 import { type Signal, useSignal } from "@preact/signals";
 import { Hourglass } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useEffect, useMemo } from "preact/hooks";
 import { show } from "../accounts/dialogs.tsx";
 import { SignOnButton } from "../accounts/SignOnButton.tsx";
 import { ensureSignedIn, session, user } from "../accounts/session.ts";
 import { JoinNotes } from "../club/notes.tsx";
-import { explainParam } from "../language/refusals.ts";
 import { rich, t } from "../language/text.ts";
 import type { ApiError } from "../net/errors.ts";
 import { api } from "../net/http.ts";
-import { retry } from "../net/retry.ts";
 import type { JoinPreview } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { Loading, Notice, Page } from "../ui/Page.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { Invitation } from "./Invitation.tsx";
+import { useRetryingSubmit } from "./useRetryingSubmit.ts";
 
 interface JoinFormProps {
   room: JoinPreview;
@@ -128,36 +126,4 @@ export function NameField({ name }: { name: Signal<string> }) {
     );
   }
   return <Field label={t("Your name")} value={name} autocomplete="nickname" required />;
-}
-
-const MAX_RETRY_MS = 120_000;
-/** By reason. An error's own message would also tell the user to try again, as the form is doing. */
-const CAUSES: Record<string, string> = {
-  "network.unreachable": t("The server cannot be reached. Still trying…"),
-  "server.busy": t("The server is too busy. Still trying…"),
-  "server.no_database": t("The server cannot reach its database. Still trying…"),
-  "room.changed_meanwhile": t("The room changed while you were joining. Still trying…"),
-};
-
-export function useUnmountSignal(): AbortSignal {
-  const mounted = useMemo(() => new AbortController(), []);
-  useEffect(() => () => mounted.abort(), []);
-  return mounted.signal;
-}
-
-/** Like `useSubmit`, for an action that is safe to repeat. `retrying` says why it is taking long. */
-export function useRetryingSubmit(action: () => Promise<unknown>) {
-  const retrying = useSignal("");
-  const signal = useUnmountSignal();
-  const onRetry = (error: ApiError) => {
-    retrying.value =
-      error.reason === "rate.exceeded"
-        ? t("Too many {limit}. Still trying…", { limit: explainParam("limit", error) })
-        : (CAUSES[error.reason] ?? t("The server is not answering properly. Still trying…"));
-  };
-  const submit = useSubmit(() => {
-    retrying.value = "";
-    return retry(action, { forMs: MAX_RETRY_MS, signal, onRetry });
-  });
-  return { ...submit, retrying: submit.busy ? retrying.value : "" };
 }

@@ -5,10 +5,11 @@ import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { Dialog } from "../ui/Dialog.tsx";
 import { Select } from "../ui/Field.tsx";
+import { formatDuration } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-import { type Planned, useCautiousCommands } from "./effects.tsx";
-import { formatDuration, NewcomerSelect, newcomerFields, newcomerRule } from "./mutes.tsx";
+import { type Planned, useConfirmedCommands } from "./effects.tsx";
+import { NewcomerSelect, newcomerFields, newcomerRule } from "./mutes.tsx";
 
 const LENGTHS = [60, 600, 3_600, 86_400, 604_800];
 const FOR_GOOD = "0";
@@ -25,7 +26,7 @@ export function MuteDialog(props: {
   const settings = room.observe("settings").value;
   const length = useSignal(props.onlyForGood ? FOR_GOOD : "600");
   const rule = useSignal<string | undefined>(undefined);
-  const { send, warning } = useCautiousCommands();
+  const { send, warning } = useConfirmedCommands();
   const mute = async () => {
     const command: Planned =
       length.value === FOR_GOOD

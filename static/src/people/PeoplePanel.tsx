@@ -5,7 +5,7 @@ import { api } from "../net/http.ts";
 import type { MemberItem } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
-import { FormError } from "../ui/Field.tsx";
+import { ShowMore } from "../ui/ShowMore.tsx";
 import { useSettled } from "../ui/useSettled.ts";
 import { describeMute } from "./mutes.tsx";
 import { PersonActions } from "./PersonActions.tsx";
@@ -13,7 +13,7 @@ import { PersonRow } from "./PersonRow.tsx";
 import { RoleBadge } from "./RoleBadge.tsx";
 import { mayManage, ROLE_NAMES } from "./roles.tsx";
 import { useLivePages } from "./useLivePages.ts";
-import { useNameNote } from "./useNameNews.ts";
+import { useNameNote } from "./useNumberedNameToast.ts";
 
 const SEARCH_FROM = 12;
 
@@ -89,8 +89,7 @@ function Paged(props: { search: string; manage: Manage }) {
     <>
       <MemberList members={items ?? []} manage={props.manage} />
       {items?.length === 0 && <p class="person muted">{t("Nobody here has that name.")}</p>}
-      <FormError message={error} />
-      {more && <Button onClick={more}>{t("Show more")}</Button>}
+      <ShowMore more={more} error={error} />
     </>
   );
 }

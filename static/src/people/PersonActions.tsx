@@ -11,7 +11,7 @@ import { Loading } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
 import { hasEdits, SaveRow, useDraft } from "./drafts.tsx";
-import { EffectsOf, type Planned, useCautiousCommands } from "./effects.tsx";
+import { EffectsOf, type Planned, useConfirmedCommands } from "./effects.tsx";
 import { MuteDialog } from "./MuteDialog.tsx";
 import { describeMute, UNMUTE_LABELS } from "./mutes.tsx";
 import { RemovalDialog, type RemovalType } from "./RemovalDialog.tsx";
@@ -47,8 +47,8 @@ export function PersonActions({ person, onClose }: Props) {
   const isHost = room.can("members.manage");
   const read = () => api("GET /api/rooms/{room}/people/{user}", { room: room.id, user: person.id });
   // That list is sent again with every change to anyone's rights.
-  const news = isHost && room.observe("waiting").value;
-  const { reply, error } = useFetched(read, [news]);
+  const reloadOn = isHost && room.observe("waiting").value;
+  const { reply, error } = useFetched(read, [reloadOn]);
   // A reading that fails must not close what the host has opened from here.
   const last = useRef(reply);
   last.current = reply ?? last.current;
@@ -188,7 +188,7 @@ function RightsForm(props: {
     checks.clear();
   };
 
-  const { send, warning } = useCautiousCommands();
+  const { send, warning } = useConfirmedCommands();
   const { onSubmit, busy, error } = useSubmit(async () => {
     const commands: Planned[] = [];
     if (checks.edited) {

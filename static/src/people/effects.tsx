@@ -115,12 +115,12 @@ export function EffectsOf(props: { command: Planned; except?: string; ifNone?: s
 }
 
 /** For actions that ask first only if they would revoke something. Render `warning`. */
-export function useCautiousCommands() {
+export function useConfirmedCommands() {
   const room = useRoom();
   const asking = useSignal<
     { action: string; effects: Effects; answer(agreed: boolean): void } | undefined
   >(undefined);
-  /** Resolves with false if the host thought better of it. */
+  /** Resolves with false if the host cancels. */
   const send = async (action: string, ...commands: Planned[]): Promise<boolean> => {
     const effects = await preview(room, commands);
     if (effects.bots.length || effects.revoked.count) {

@@ -2,24 +2,11 @@
 import { t } from "../language/text.ts";
 import type { Commands, Mute, Settings } from "../net/protocol.ts";
 import { Select } from "../ui/Field.tsx";
-import { formatDateTime, formatNumber, formatTimeOfDay } from "../ui/format.ts";
-
-const UNITS = [
-  ["day", 86_400],
-  ["hour", 3_600],
-  ["minute", 60],
-] as const;
-
-/** In the largest unit that divides it: 600 is "10 minutes". */
-export function formatDuration(seconds: number): string {
-  const [unit, size] = UNITS.find(([, size]) => seconds % size === 0) ?? ["second", 1];
-  return formatNumber(seconds / size, { style: "unit", unit, unitDisplay: "long" });
-}
+import { formatDateTime, formatDuration, formatTimeOfDay, isToday } from "../ui/format.ts";
 
 export function describeMute({ reason, until }: Mute): string {
   if (until === null) return reason === "muted" ? t("person::muted") : t("waiting to write");
-  const today = new Date(until).toDateString() === new Date().toDateString();
-  const time = today ? formatTimeOfDay(until) : formatDateTime(until);
+  const time = isToday(until) ? formatTimeOfDay(until) : formatDateTime(until);
   return reason === "timeout"
     ? t("timed out until {time}", { time })
     : t("may write from {time}", { time });

@@ -1,7 +1,7 @@
 // Roles and permissions in words, and who outranks whom.
 
 import { locale } from "../language/current.ts";
-import { PERMISSION_WORDS } from "../language/permissions.ts";
+import { PERMISSION_NAMES } from "../language/permissions.ts";
 import { t } from "../language/text.ts";
 import type { Permission, Role } from "../net/protocol.ts";
 import type { RoomStore } from "../room/store.ts";
@@ -24,8 +24,9 @@ export const ROLE_WORDS: Record<Role, string> = {
 };
 export const ROLES = Object.keys(ROLE_NAMES) as Role[];
 
-export const PERMISSION_NAMES: Record<Permission, string> = PERMISSION_WORDS;
-export const PERMISSIONS = Object.keys(PERMISSION_NAMES) as Permission[];
+export const PERMISSIONS = Object.keys(
+  PERMISSION_NAMES satisfies Record<Permission, string>,
+) as Permission[];
 
 /** Such as "read the chat, add videos". */
 export function inWords(permissions: readonly Permission[]): string {

@@ -5,12 +5,12 @@ import { usePages } from "../ui/useRequest.ts";
 const PAUSE_PER_PAGE_MS = 500;
 
 /**
- * Like `usePages`, but read again whenever one of `news` changes. A crowded room has news all the
- * time, so there is a pause between readings, which grows with the list.
+ * Like `usePages`, but read again whenever one of `reloadOn` changes. In a crowded room that is
+ * all the time, so there is a pause between readings, which grows with the list.
  */
 export function useLivePages<Item, Cursor>(
   loadPage: (cursor?: Cursor) => Promise<{ items: Item[]; next: Cursor | null }>,
-  news: unknown[],
+  reloadOn: unknown[],
   inputs: unknown[] = [],
   firstPages = 1,
 ) {
@@ -24,7 +24,7 @@ export function useLivePages<Item, Cursor>(
   const pages = usePages(counted, [...inputs, readings.value], wanted.value);
   useEffect(() => {
     [state.stale, state.started] = [state.started, true];
-  }, news);
+  }, reloadOn);
   useEffect(() => {
     const timer = setInterval(() => {
       // A new reading cancels the one in progress.

@@ -8,12 +8,11 @@ import { formatNumber, formatPercent, formatPosition } from "../ui/format.ts";
 import { type Actions, type Gestures, NOT_ALLOWED } from "./gestures.ts";
 import { releaseFocus } from "./keys.ts";
 import { SeekBar } from "./SeekBar.tsx";
-import { sourceKind } from "./sources/kind.ts";
+import { MAX_YOUTUBE_RATE, sourceKind } from "./sources/kind.ts";
 import { muted, usePlayer, volume } from "./state.ts";
 import { TrackMenu } from "./TrackMenu.tsx";
 
 const RATES = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 4];
-const MAX_YOUTUBE_RATE = 2;
 
 /** iOS leaves the volume to its buttons. It may echo a new value for a moment before dropping it. */
 const volumeWorks = signal(true);

@@ -15,9 +15,10 @@ import {
 import type { ComponentChildren, ComponentType } from "preact";
 import { t } from "../language/text.ts";
 import { useRoom } from "../room/store.ts";
-import { Button, IconButton, useFilePicker } from "../ui/Button.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
 import { Loading } from "../ui/Page.tsx";
 import { toast, toastError } from "../ui/Toasts.tsx";
+import { useFilePicker } from "../ui/useFilePicker.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { type Gestures, NOT_ALLOWED } from "./gestures.ts";
 import { sourceKind } from "./sources/kind.ts";

@@ -1,4 +1,5 @@
-// The player's state, for the rest of the page to read with usePlayer(). Only the player writes it.
+// The player's state, for the rest of the page to read with usePlayer().
+// The player writes it, except that the lock screen sets `autoplay` and the voice call `ducking`.
 import { signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";

@@ -3,10 +3,11 @@ import { t } from "../language/text.ts";
 import { apiUrl } from "../net/http.ts";
 import { WaitSetting } from "../readiness/WaitControls.tsx";
 import { useRoom } from "../room/store.ts";
-import { IconButton, useFilePicker } from "../ui/Button.tsx";
+import { IconButton } from "../ui/Button.tsx";
 import { ConfirmButton } from "../ui/Dialog.tsx";
 
 import { toast, toastError } from "../ui/Toasts.tsx";
+import { useFilePicker } from "../ui/useFilePicker.tsx";
 import { useAdding } from "./adding.tsx";
 import { offerUndo } from "./undo.ts";
 
@@ -18,7 +19,7 @@ const REPEATS = {
 
 export function Toolbar({ items }: { items: number }) {
   const room = useRoom();
-  const { addList, dialog } = useAdding();
+  const addList = useAdding();
   const picker = useFilePicker(([file]) => addList(file), { accept: ".m3u,.m3u8,.txt" });
   const manage = room.can("playlist.manage");
   const shuffle = () =>
@@ -49,7 +50,6 @@ export function Toolbar({ items }: { items: number }) {
         </a>
       )}
       {manage && <ClearButton items={items} />}
-      {dialog}
     </div>
   );
 }

@@ -1,29 +1,38 @@
 // The three ways to add something: the library, a file from this device, or a link.
 
 import { signal, useSignal } from "@preact/signals";
-import { FolderOpen } from "lucide-preact";
+import { FolderOpen, Library } from "lucide-preact";
 import type { ComponentProps } from "preact";
 import { useEffect } from "preact/hooks";
 import { t } from "../language/text.ts";
-import { LibraryButton } from "../library/LibraryButton.tsx";
+import { LibraryDialog } from "../library/LibraryDialog.tsx";
 import { chooseLocalCopy, isCopyOf, localCopyFor } from "../player/sources/local.ts";
 import { useRoom } from "../room/store.ts";
-import { Button, useFilePicker } from "../ui/Button.tsx";
+import { Button } from "../ui/Button.tsx";
 
 import { toast, toastError } from "../ui/Toasts.tsx";
+import { useFilePicker } from "../ui/useFilePicker.tsx";
 import { addSubtitles, ChoiceDialog } from "../uploads/ChoiceDialog.tsx";
 import { type Sorted, sortFiles } from "../uploads/files.ts";
 import { useUploader } from "../uploads/uploader.ts";
-import { LinkForm, useAdding } from "./adding.tsx";
+import { LinkForm, ListReview, useAdding } from "./adding.tsx";
 
-/** Files that a button has just been given, for <ChosenFiles> to take. */
+/** Files that were just picked or dropped, for <ChosenFiles> to handle. */
 const picked = signal<File[] | undefined>(undefined);
+/** Outside the button, since the empty player's button goes when anyone adds the first item. */
+const browsing = signal(false);
 
 export function AddChoices() {
   return (
     <div class="add-choices">
       <div class="add-sources">
-        <LibraryButton aria-label={t("Add from the library")}>{t("Library")}</LibraryButton>
+        <Button
+          icon={Library}
+          aria-label={t("Add from the library")}
+          onClick={() => (browsing.value = true)}
+        >
+          {t("Library")}
+        </Button>
         <ChooseFileButton aria-label={t("Use a file from this device")}>
           {t("This device")}
         </ChooseFileButton>
@@ -44,11 +53,27 @@ function ChooseFileButton(props: Omit<ComponentProps<typeof Button>, "onClick">)
   );
 }
 
-/** Takes the files that are chosen, or dropped anywhere on the page. Render it once. */
-export function ChosenFiles() {
+/** The dialogs that <AddChoices> opens, which outlast it. Render it once. */
+export function AddDialogs() {
+  const room = useRoom();
+  const close = () => {
+    browsing.value = false;
+  };
+  useEffect(() => close, [room, room.can("playlist.add")]);
+  return (
+    <>
+      {browsing.value && <LibraryDialog onClose={close} />}
+      <ListReview />
+      <ChosenFiles />
+    </>
+  );
+}
+
+/** Takes the files that are chosen, or dropped anywhere on the page. */
+function ChosenFiles() {
   const room = useRoom();
   const uploader = useUploader();
-  const { addList, dialog } = useAdding();
+  const addList = useAdding();
   const chosen = useSignal<Sorted | undefined>(undefined);
   const dragging = useDroppedFiles();
 
@@ -96,7 +121,6 @@ export function ChosenFiles() {
       {chosen.value && (
         <ChoiceDialog chosen={chosen.value} onClose={() => (chosen.value = undefined)} />
       )}
-      {dialog}
     </>
   );
 }

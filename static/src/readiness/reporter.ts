@@ -7,7 +7,7 @@ import { randomId } from "../net/requests.ts";
 import { retry } from "../net/retry.ts";
 import type { PlayerState } from "../player/state.ts";
 import type { RoomStore } from "../room/store.ts";
-import { type Acked, isNews } from "./news.ts";
+import { type Acked, needsSending } from "./reports.ts";
 import { troubleOf } from "./trouble.ts";
 
 const MAX_DURATION = 30 * 24 * 3600;
@@ -104,7 +104,7 @@ export class Reporter {
     const playback = this.#room.observe("playback").value;
     if (this.#lifetime.signal.aborted || !playback || !this.#room.connection.open) return;
     const report = this.#describe(playback);
-    if (!isNews(report, playback, this.#acked)) return;
+    if (!needsSending(report, playback, this.#acked)) return;
     await this.#room.send("player.report", report);
     this.#acked = { media: playback.media, report };
   }

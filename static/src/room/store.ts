@@ -8,6 +8,7 @@ import type { Connection } from "../net/connection.ts";
 import { ApiError } from "../net/errors.ts";
 import { api, apiUrl, type Reply } from "../net/http.ts";
 import { type EventFeed, Listeners, Snapshot } from "../net/observations.ts";
+import { once } from "../net/once.ts";
 import type {
   Commands,
   EventResources,
@@ -22,6 +23,9 @@ export type JoinPreview = Reply<"POST /api/rooms/{room}/door">;
 
 /** The close codes for being signed out, for being out of the room, and for its deletion. */
 const ENDINGS = [4401, 4403, 4404];
+
+/** In a larger room the server passes on no typing, and the page makes fewer requests. */
+const MAX_SMALL_ROOM = 50;
 
 export const RoomContext = createContext<RoomStore | null>(null);
 
@@ -79,6 +83,12 @@ export class RoomStore {
     return this.observe("me").value?.permissions.includes(permission) ?? false;
   }
 
+  /** Reads a signal. A room whose members we may not see counts as large. */
+  isSmall(): boolean {
+    if (!this.can("members.read")) return false;
+    return (this.observe("members").value?.count ?? Infinity) <= MAX_SMALL_ROOM;
+  }
+
   /**
    * Resolves with the command's result, or rejects with an ApiError. It fails at once when offline.
    * If the socket drops, it is sent again on one that opens within seconds, unless it is a
@@ -91,6 +101,14 @@ export class RoomStore {
     id?: string,
   ): Promise<Results[Type]> {
     return this.#client.command(type, fields, !type.startsWith("playback."), id);
+  }
+
+  /** Like `command`, but trying the same again after an unknown outcome cannot act twice. */
+  commandOnce<Type extends keyof Commands>(
+    type: Type,
+    fields: Commands[Type],
+  ): Promise<Results[Type]> {
+    return once([this.id, type, fields], (id) => this.command(type, fields, id));
   }
 
   /** Sends a frame that matters only now: it fails rather than wait for a reconnect. */

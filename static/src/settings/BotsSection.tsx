@@ -1,7 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { LIFETIMES } from "../invites/sharing.tsx";
 import { rich, t } from "../language/text.ts";
-import { once } from "../net/once.ts";
 import type { BotItem, BotToken } from "../net/protocol.ts";
 import { useDraft } from "../people/drafts.tsx";
 import { RevokeBot } from "../people/PersonActions.tsx";
@@ -50,9 +49,7 @@ function NewBotForm() {
       permissions,
       expires_in: Number(lifetime) || null,
     };
-    made.value = await once([room.id, "bot.create", fields], (id) =>
-      room.command("bot.create", fields, id),
-    );
+    made.value = await room.commandOnce("bot.create", fields);
     draft.clear();
   });
   return (

@@ -1,15 +1,16 @@
 // The rules of the chat: slow mode, the pinned notice, and what is blocked.
+
+import { MAX_NOTICE_LENGTH } from "../chat/PinnedNotice.tsx";
 import { t } from "../language/text.ts";
 import type { BlockList, Settings } from "../net/protocol.ts";
 import { SaveRow, useDraft } from "../people/drafts.tsx";
-import { formatDuration } from "../people/mutes.tsx";
 import { useRoom } from "../room/store.ts";
 import { Check, FormError, LinesField, Select } from "../ui/Field.tsx";
+import { formatDuration } from "../ui/format.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 
 const SLOW_MODES = [0, 3, 5, 10, 30, 60, 120, 300, 900, 3600];
-const MAX_NOTICE_LENGTH = 500;
 
 export function ChatSection() {
   const room = useRoom();

@@ -6,10 +6,9 @@ import { api } from "../net/http.ts";
 import { EffectLines } from "../people/effects.tsx";
 import { useLivePages } from "../people/useLivePages.ts";
 import { useRoom } from "../room/store.ts";
-import { Button } from "../ui/Button.tsx";
-import { FormError } from "../ui/Field.tsx";
 import { formatDateTime } from "../ui/format.ts";
 import { Empty } from "../ui/Page.tsx";
+import { ShowMore } from "../ui/ShowMore.tsx";
 import { describeAction } from "./historyActions.tsx";
 import { describeDetails } from "./historyDetails.ts";
 
@@ -49,8 +48,7 @@ export function HistorySection() {
           </li>
         ))}
       </ol>
-      <FormError message={error} />
-      {more && <Button onClick={more}>{t("Show more")}</Button>}
+      <ShowMore more={more} error={error} />
     </>
   );
 }

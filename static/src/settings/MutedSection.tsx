@@ -18,9 +18,10 @@ import { mayManage } from "../people/roles.tsx";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { ShowMore } from "../ui/ShowMore.tsx";
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-import { usePeople } from "./RemovedSection.tsx";
+import { usePeople } from "./usePeople.ts";
 
 export function MutedSection() {
   const room = useRoom();
@@ -47,8 +48,7 @@ export function MutedSection() {
           ))}
         </ul>
       )}
-      <FormError message={error} />
-      {more && <Button onClick={more}>{t("Show more")}</Button>}
+      <ShowMore more={more} error={error} />
       {!!newcomers?.count && (
         <div class="stack ruled">
           <NewcomerList newcomers={newcomers} manage={(person) => (managing.value = person)} />

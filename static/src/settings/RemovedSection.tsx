@@ -1,17 +1,17 @@
 import { useSignal } from "@preact/signals";
 import { UserCheck } from "lucide-preact";
 import { t } from "../language/text.ts";
-import { api } from "../net/http.ts";
 import type { PersonItem } from "../net/protocol.ts";
 import { PersonRow } from "../people/PersonRow.tsx";
 import { RemovalDialog } from "../people/RemovalDialog.tsx";
-import { useLivePages } from "../people/useLivePages.ts";
 import { useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { formatDateTime } from "../ui/format.ts";
 import { Empty } from "../ui/Page.tsx";
+import { ShowMore } from "../ui/ShowMore.tsx";
 import { toastError } from "../ui/Toasts.tsx";
+import { usePeople } from "./usePeople.ts";
 
 const WENT = {
   left: (time: string) => t("Left {time}", { time }),
@@ -25,16 +25,6 @@ function note({ status, outcome, since }: PersonItem): string {
   // The time is all that tells apart guests who signed out, since their names are erased.
   if (outcome || status === "left") return WENT[outcome ?? "left"](formatDateTime(since));
   return status === "banned" ? t("Banned") : t("Needs approval to return");
-}
-
-export function usePeople(status: "removed" | "left" | "muted") {
-  const room = useRoom();
-  return useLivePages(
-    (after?: string) =>
-      api("GET /api/rooms/{room}/people", { room: room.id, query: { status, after } }),
-    // It is sent again with every change to anyone's membership.
-    [room.observe("waiting").value],
-  );
 }
 
 /** Also lists those who left or signed out, so that leaving is no way to escape a ban. */
@@ -99,8 +89,7 @@ function People(props: {
           </PersonRow>
         ))}
       </ul>
-      <FormError message={error} />
-      {more && <Button onClick={more}>{t("Show more")}</Button>}
+      <ShowMore more={more} error={error} />
     </>
   );
 }

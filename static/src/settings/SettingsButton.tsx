@@ -9,10 +9,11 @@ import { IconButton } from "../ui/Button.tsx";
 import { type Section, SectionsDialog } from "../ui/SectionsDialog.tsx";
 import { BotsSection } from "./BotsSection.tsx";
 import { ChatSection } from "./ChatSection.tsx";
-import { RolesSection, RoomSection } from "./forms.tsx";
 import { HistorySection } from "./HistorySection.tsx";
 import { MutedSection } from "./MutedSection.tsx";
 import { RemovedSection } from "./RemovedSection.tsx";
+import { RolesSection } from "./RolesSection.tsx";
+import { RoomSection } from "./RoomSection.tsx";
 
 /** `form` is the name of the section's draft. */
 type FormSection = Section & { form: string; needs: Permission };

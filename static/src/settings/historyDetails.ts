@@ -1,9 +1,8 @@
 // The details under an entry of the room's history.
 import { t } from "../language/text.ts";
 import type { AuditEntry, Permission, Role } from "../net/protocol.ts";
-import { formatDuration } from "../people/mutes.tsx";
 import { inWords, ROLE_WORDS } from "../people/roles.tsx";
-import { formatDateTime } from "../ui/format.ts";
+import { formatDateTime, formatDuration } from "../ui/format.ts";
 
 type Details = AuditEntry["details"];
 

@@ -1,4 +1,5 @@
 // Reads the WebVTT that the server writes: one timing line a cue, and only b, i and u as tags.
+import { parsePosition } from "../ui/format.ts";
 
 export interface Run {
   text: string;
@@ -28,12 +29,8 @@ export function parseCues(vtt: string): Cue[] {
       const [timing = "", ...lines] = block.trimEnd().split("\n");
       const [start = "", , end = "", ...settings] = timing.split(" ");
       const top = settings.some((setting) => AT_TOP.test(setting));
-      return { start: seconds(start), end: seconds(end), top, text: lines.join("\n") };
+      return { start: parsePosition(start), end: parsePosition(end), top, text: lines.join("\n") };
     });
-}
-
-function seconds(time: string): number {
-  return time.split(":").reduce((total, part) => total * 60 + Number(part), 0);
 }
 
 /** Of too many, the longest are kept: those are dialogue, and the rest pieces of signs and songs. */

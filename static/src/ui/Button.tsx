@@ -1,8 +1,6 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentProps } from "preact";
-import { useRef } from "preact/hooks";
 import "./doubleClicks.ts";
-import { toastError } from "./Toasts.tsx";
 
 type Native = Omit<ComponentProps<"button">, "class" | "icon">;
 
@@ -39,29 +37,4 @@ export function IconButton({
       <Icon size={19} aria-hidden="true" />
     </Button>
   );
-}
-
-/** Render `input`, and call `open` from a click. A failure of `onChosen` shows as a toast. */
-export function useFilePicker(
-  onChosen: (files: [File, ...File[]]) => Promise<unknown>,
-  options: { accept?: string; multiple?: boolean } = {},
-) {
-  const picker = useRef<HTMLInputElement>(null);
-  const take = (input: HTMLInputElement) => {
-    const [first, ...rest] = input.files ?? [];
-    input.value = "";
-    if (first) onChosen([first, ...rest]).catch(toastError);
-  };
-  return {
-    open: () => picker.current?.click(),
-    input: (
-      <input
-        ref={picker}
-        type="file"
-        hidden
-        {...options}
-        onChange={(event) => take(event.currentTarget)}
-      />
-    ),
-  };
 }

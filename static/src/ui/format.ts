@@ -8,6 +8,15 @@ export function formatPosition(seconds: number): string {
   return hours ? `${hours}:${pad(minutes)}:${pad(whole % 60)}` : `${minutes}:${pad(whole % 60)}`;
 }
 
+/** "1:02:03" is 3723 seconds. */
+export function parsePosition(text: string): number {
+  return text.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
+}
+
+export function isToday(unixMs: number): boolean {
+  return new Date(unixMs).toDateString() === new Date().toDateString();
+}
+
 const timeOfDay = new Intl.DateTimeFormat(locale, { hour: "numeric", minute: "2-digit" });
 
 export function formatTimeOfDay(unixMs: number): string {
@@ -38,6 +47,18 @@ export const shortLists = new Intl.ListFormat(locale, { style: "narrow" });
 
 export function formatNumber(number: number, options?: Intl.NumberFormatOptions): string {
   return number.toLocaleString(locale, options);
+}
+
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3_600],
+  ["minute", 60],
+] as const;
+
+/** In the largest unit that divides it: 600 is "10 minutes". */
+export function formatDuration(seconds: number): string {
+  const [unit, size] = UNITS.find(([, size]) => seconds % size === 0) ?? ["second", 1];
+  return formatNumber(seconds / size, { style: "unit", unit, unitDisplay: "long" });
 }
 
 const percentages = new Intl.NumberFormat(locale, { style: "percent" });

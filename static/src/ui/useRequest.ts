@@ -25,6 +25,12 @@ export function useSubmit(action: () => Promise<unknown>) {
   return { onSubmit, busy: busy.value, error: error.value };
 }
 
+export function useUnmountSignal(): AbortSignal {
+  const mounted = useMemo(() => new AbortController(), []);
+  useEffect(() => () => mounted.abort(), []);
+  return mounted.signal;
+}
+
 /** Calls `load` when `inputs` change. While `loading`, the outcome is that of earlier inputs. */
 export function useFetched<Reply>(load: () => Promise<Reply>, inputs: unknown[] = []) {
   const outcome = useSignal<{ request?: object; reply?: Reply; error?: string }>({});

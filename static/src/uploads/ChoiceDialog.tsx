@@ -6,7 +6,6 @@ import { useId, useRef } from "preact/hooks";
 import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
 import { api } from "../net/http.ts";
-import { once } from "../net/once.ts";
 import { randomId } from "../net/requests.ts";
 import { retry } from "../net/retry.ts";
 import { offerLocalFile } from "../player/sources/local.ts";
@@ -17,7 +16,7 @@ import { SCROLLS } from "../ui/scrolls.ts";
 
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
-import { formatSize, labelOf, type Sorted } from "./files.ts";
+import { formatSize, labelOf, requireSubtitleSize, type Sorted } from "./files.ts";
 import { useUploader } from "./uploader.ts";
 
 export function ChoiceDialog({ chosen, onClose }: { chosen: Sorted; onClose(): void }) {
@@ -30,8 +29,7 @@ export function ChoiceDialog({ chosen, onClose }: { chosen: Sorted; onClose(): v
     upload: () => uploader.start(files),
     copies: async () => {
       const items = await Promise.all(files.map(offerLocalFile));
-      const add = (id: string) => room.command("playlist.add_many", { items }, id);
-      return (await once([room.id, "playlist.add_many", { items }], add)).media;
+      return (await room.commandOnce("playlist.add_many", { items })).media;
     },
   };
   const way = useRef<keyof typeof ways>("upload");
@@ -135,9 +133,11 @@ export async function addSubtitles(room: string, media: string, all: File[]): Pr
   let added = 0;
   for (const file of all) {
     const input = { room, media, query: { label: labelOf(file), id: randomId() }, body: file };
-    await retry(() => api("POST /api/rooms/{room}/media/{media}/subtitles", input), {
-      forMs: 60_000,
-    }).then(
+    const send = async () => {
+      requireSubtitleSize(file);
+      await api("POST /api/rooms/{room}/media/{media}/subtitles", input);
+    };
+    await retry(send, { forMs: 60_000 }).then(
       () => added++,
       (error) =>
         toast(

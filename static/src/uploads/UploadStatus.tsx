@@ -5,8 +5,9 @@ import { X } from "lucide-preact";
 import { rich, t } from "../language/text.ts";
 import type { UploadProgress } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
-import { Button, IconButton, useFilePicker } from "../ui/Button.tsx";
+import { Button, IconButton } from "../ui/Button.tsx";
 import { formatPercent } from "../ui/format.ts";
+import { useFilePicker } from "../ui/useFilePicker.tsx";
 import { useLasting } from "../ui/useLasting.ts";
 import { formatSize } from "./files.ts";
 import { useUploader } from "./uploader.ts";
@@ -67,7 +68,7 @@ function Progress(progress: UploadProgress) {
       !transfer &&
       t("The uploader has left. What has arrived still plays."));
   return (
-    <div class="row upload-line" data-trouble={Boolean(trouble)}>
+    <div class="row upload-line">
       <span>{describeProgress(progress)}</span>
       <progress aria-label={t("Upload of {name}", { name })} max={size} value={received} />
       <span class={`grow muted ${trouble ? "upload-note" : "truncate"}`} role="status">

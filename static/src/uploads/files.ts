@@ -59,7 +59,7 @@ function episodeOf({ name }: File): string | undefined {
   return found ? `${Number(found[1] ?? found[2])}x${Number(found[3])}` : undefined;
 }
 
-export function stem({ name }: File): string {
+function stem({ name }: File): string {
   return name.normalize().replace(/\.[^.]*$/, "");
 }
 
@@ -68,6 +68,15 @@ export const MAX_LABEL_LENGTH = 100;
 /** For a subtitle file's track. The end of a name, as in Film.en.forced, gives it its language. */
 export function labelOf(file: File): string {
   return lastCharacters(stem(file), MAX_LABEL_LENGTH);
+}
+
+/** As on the server. Checked here too, since a film picked by mistake would be sent whole. */
+const MAX_SUBTITLE_BYTES = 4 * 2 ** 20;
+
+export function requireSubtitleSize(file: File): void {
+  if (file.size > MAX_SUBTITLE_BYTES) {
+    throw new Error(t("A subtitle file may be at most 4 MiB. Check that this is the right file."));
+  }
 }
 
 export function formatSize(bytes: number): string {

@@ -4,7 +4,6 @@ import { signal } from "@preact/signals";
 import { isOwn } from "../accounts/session.ts";
 import { t } from "../language/text.ts";
 import { ApiError, messageOf } from "../net/errors.ts";
-import { once } from "../net/once.ts";
 import type { UploadProgress } from "../net/protocol.ts";
 import { localUrl } from "../player/sources/local.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
@@ -41,9 +40,7 @@ class Uploader {
   async start(files: File[]): Promise<string[]> {
     const described = await Promise.all(files.map(describe));
     const fields = { files: described };
-    const { media } = await once([this.room.id, "upload.start", fields], (id) =>
-      this.room.command("upload.start", fields, id),
-    );
+    const { media } = await this.room.commandOnce("upload.start", fields);
     this.#add(
       files.map(
         (file, place) =>

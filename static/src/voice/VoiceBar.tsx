@@ -11,9 +11,6 @@ import { CallPeople, Faces } from "./CallPeople.tsx";
 import { MicButton } from "./MicButton.tsx";
 import type { ActiveCall } from "./state.ts";
 
-/** In a larger room the roster is observed only on request, so that a crowd's arrivals cost no more. */
-const MAX_MEMBERS_TO_OBSERVE = 50;
-
 export function VoiceBar() {
   const room = useRoom();
   const call = useSignal<ActiveCall | undefined>(undefined);
@@ -59,9 +56,8 @@ export function VoiceBar() {
     if (mayTalk) problem.value = undefined;
   }, [mayTalk]);
   if (!mayTalk && !problem.value) return null;
-  const isSmall =
-    room.can("members.read") &&
-    (room.observe("members").value?.count ?? Infinity) <= MAX_MEMBERS_TO_OBSERVE;
+  const isSmall = room.isSmall();
+  // In a larger room the roster is observed only on request, which saves work for everyone who joins.
   const seats = isSmall || asked.value ? room.observe("voice").value?.seats : undefined;
   const active = call.value;
   const trouble = active && troubleOf(active);

@@ -19,7 +19,7 @@ interface Options {
 }
 
 const RESEND_MS = 1_000;
-const RESENDS_AFTER_NEWS = 10;
+const RESENDS_AFTER_CHANGE = 10;
 
 export class Connection {
   readonly attempt: number;
@@ -120,7 +120,7 @@ export class Connection {
 
   #sendSoon(): void {
     this.#sendAt = 0;
-    this.#sendsLeft = RESENDS_AFTER_NEWS;
+    this.#sendsLeft = RESENDS_AFTER_CHANGE;
   }
 
   readonly #fail = (): void => {

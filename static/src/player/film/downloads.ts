@@ -1,4 +1,4 @@
-// Fetches the pieces of one rendition. It outlasts every wait, and knows what is being waited for.
+// Fetches the pieces of one rendition. It retries without limit, and records why each is pending.
 import { t } from "../../language/text.ts";
 import { type ApiError, offline } from "../../net/errors.ts";
 import { send } from "../../net/http.ts";

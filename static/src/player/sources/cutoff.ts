@@ -1,5 +1,5 @@
 // Whether a file is shorter than its container says, as after a download that did not finish.
-import { probe } from "./problems.ts";
+import { probe } from "./diagnose.ts";
 
 interface Bytes {
   size: number;

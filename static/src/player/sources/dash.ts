@@ -1,9 +1,10 @@
 import { type MediaInfo, MediaPlayer, type MediaPlayerClass } from "dashjs";
 import type { LiveWindow } from "../sync/timeline.ts";
 import { offerSizes, offerSounds, SUBTITLES_MISSING } from "./choices.ts";
+import { diagnose } from "./diagnose.ts";
 import { ElementSource } from "./element.ts";
-import { reportLack } from "./partial.ts";
-import { codecName, diagnose, problemOfCodec } from "./problems.ts";
+import { reportMissingPart } from "./partial.ts";
+import { codecName, problemOfCodec } from "./problems.ts";
 import type { Source, SourceContext } from "./source.ts";
 
 const DIRECT_TIME = "urn:mpeg:dash:utc:direct:2014";
@@ -75,7 +76,7 @@ function watchCodecs(dash: MediaPlayerClass, url: string, context: SourceContext
       const id = (listed.closest("[codecs]") ?? listed.querySelector("[codecs]"))?.getAttribute(
         "codecs",
       );
-      return reportLack(url, problemOfCodec(part, codecName(id ?? "")), context);
+      return reportMissingPart(url, problemOfCodec(part, codecName(id ?? "")), context);
     }
   });
 }

@@ -4,11 +4,12 @@ import { t } from "../../language/text.ts";
 import { sleep } from "../../net/retry.ts";
 import type { Coding, Contents } from "./contents.ts";
 import { isCutOff } from "./cutoff.ts";
+import { diagnoseElement } from "./diagnose.ts";
 import { ElementSource, playAddress } from "./element.ts";
 import { measureLength } from "./length.ts";
 import { type Found, findMissingParts, isNamedAsFilm, isRadio } from "./missing.ts";
-import { inspect, reportLack } from "./partial.ts";
-import { diagnoseElement, type Problem, problemOfCodec } from "./problems.ts";
+import { inspect, reportMissingPart } from "./partial.ts";
+import { type Problem, problemOfCodec } from "./problems.ts";
 import type { Source, SourceContext, Status } from "./source.ts";
 
 /** A file that takes longer to read starts playing meanwhile. */
@@ -101,14 +102,14 @@ class FileSource extends ElementSource {
       return typeof this.#file === "string" ? this.#checkUnread(this.#file) : undefined;
     this.#measured = contents.duration || Infinity;
     const problem = this.#lacking(contents);
-    if (problem) reportLack(this.#file, problem, this.#context);
+    if (problem) reportMissingPart(this.#file, problem, this.#context);
   }
 
   async #checkUnread(url: string): Promise<void> {
     const found = this.#found();
     // WebKitGTK may list neither part for a moment after it has loaded.
     if (isNamedAsFilm(url) && found.sound && !found.picture) {
-      return reportLack(url, NO_PICTURE, this.#context);
+      return reportMissingPart(url, NO_PICTURE, this.#context);
     }
     this.#unreadable = url;
     if (found.length || isRadio(url, found)) return;

@@ -3,11 +3,12 @@ import type { Downloads } from "../film/downloads.ts";
 import { loaderFor } from "../film/loader.ts";
 import type { LiveWindow } from "../sync/timeline.ts";
 import { offerSizes, offerSounds, SUBTITLES_MISSING } from "./choices.ts";
+import { diagnose, problemOfStatus } from "./diagnose.ts";
 import { ElementSource, playAddress } from "./element.ts";
 import { usesGStreamer } from "./gstreamer.ts";
 import { pictureOfSegment } from "./mpegts.ts";
-import { inspect, reportLack } from "./partial.ts";
-import { diagnose, type Problem, problemOfCodec, problemOfStatus } from "./problems.ts";
+import { inspect, reportMissingPart } from "./partial.ts";
+import { type Problem, problemOfCodec } from "./problems.ts";
 import type { Source, SourceContext } from "./source.ts";
 
 /** Set by build.ts: an address relative to this script. */
@@ -59,7 +60,7 @@ function watchParts(hls: Hls, url: string, context: SourceContext): void {
         ? (await inspect(frag.url, context.signal))?.sounds[0]?.name
         : await pictureOfSegment(frag.url);
       if (codec)
-        reportLack(url, problemOfCodec(tracks.video ? "sound" : "picture", codec), context);
+        reportMissingPart(url, problemOfCodec(tracks.video ? "sound" : "picture", codec), context);
     });
   });
 }

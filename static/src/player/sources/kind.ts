@@ -2,6 +2,8 @@ import { t } from "../../language/text.ts";
 
 export type SourceKind = "file" | "hls" | "dash" | "youtube" | "local" | "film";
 
+export const MAX_YOUTUBE_RATE = 2;
+
 const FILM_ORIGINS: Record<string, string> = { "library:": t("Library"), "upload:": t("Uploaded") };
 const YOUTUBE_HOST =
   /^(www\.|m\.|music\.|studio\.)?(youtube\.com|youtube-nocookie\.com|youtu\.be)$/;

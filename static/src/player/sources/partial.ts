@@ -8,7 +8,11 @@ import type { SourceContext } from "./source.ts";
 const accepted = new Set<string | Blob>();
 
 /** Stops the item, unless the viewer has already said to play it anyway. */
-export function reportLack(item: string | Blob, problem: Described, context: SourceContext): void {
+export function reportMissingPart(
+  item: string | Blob,
+  problem: Described,
+  context: SourceContext,
+): void {
   if (context.signal.aborted) return;
   if (accepted.has(item))
     context.player.notes.value = [t("{sentence}.", { sentence: problem.title })];

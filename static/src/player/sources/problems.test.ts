@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { diagnose } from "./problems.ts";
+import { diagnose } from "./diagnose.ts";
 
 // The browser tests cover the other causes; they have no https page.
 test("a blocked http video is mixed content on an https page, and only there", async (context) => {

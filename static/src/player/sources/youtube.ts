@@ -1,6 +1,7 @@
 // YouTube's own player, driven through its iframe API. It reports its position only roughly and
 // takes only a few fixed speeds, so it is kept in step by seeking alone.
 import { t } from "../../language/text.ts";
+import { MAX_YOUTUBE_RATE } from "./kind.ts";
 import type { Problem } from "./problems.ts";
 import type { Source, SourceContext, Status } from "./source.ts";
 
@@ -24,10 +25,9 @@ const MAX_REPLY_MS = 400;
 const IGNORED_AFTER_MS = 1_500;
 /** In seconds. A seek may land on a key frame nearby. */
 const LANDS_WITHIN = 3;
-const MAX_RATE = 2;
 const ADVERT = t("Waiting for YouTube, which may be showing an advert…");
 const TOO_FAST = t("YouTube plays at up to {rate}×, so at this speed it falls behind the room.", {
-  rate: MAX_RATE,
+  rate: MAX_YOUTUBE_RATE,
 });
 
 let loading: Promise<boolean> | undefined;
@@ -185,7 +185,7 @@ class YouTubeSource implements Source {
     if (rate === this.#rate) return;
     this.#rate = rate;
     this.#player.setPlaybackRate(rate);
-    this.#context.player.notes.value = rate > MAX_RATE ? [TOO_FAST] : [];
+    this.#context.player.notes.value = rate > MAX_YOUTUBE_RATE ? [TOO_FAST] : [];
   }
 
   setSound(volume: number, muted: boolean): void {

@@ -8,13 +8,13 @@
 // Errors are judged in seconds of real time, so that the rules hold at any room speed.
 import {
   abandoned,
-  afresh,
   type Corrections,
   clamp,
   correct,
   interrupted,
   NO_CORRECTIONS,
   nudgeAt,
+  resetAfterMove,
 } from "./corrections.ts";
 import type { Goal } from "./timeline.ts";
 
@@ -99,7 +99,7 @@ export function steer(
         key: goal.key,
         phase: "following",
         seeks: 0,
-        corrections: afresh(previous.corrections, now),
+        corrections: resetAfterMove(previous.corrections, now),
       }
     : previous;
   if (!goal.playing) return pauseAt(Math.min(goal.position, player.duration), state, goal, player);

@@ -41,7 +41,7 @@ interface Sample {
 }
 
 export interface Corrections {
-  /** The last correction, as a fraction of the room's speed. 0 once it has nothing to teach. */
+  /** The last correction, as a fraction of the room's speed. 0 once it cannot be measured. */
   nudge: number;
   /** When it ends. */
   until: number;
@@ -68,11 +68,11 @@ export function nudgeAt({ nudge, until }: Corrections, now: number): number {
 }
 
 /** The room has moved, so only what was learnt of the player still holds. */
-export function afresh({ loss }: Corrections, now: number): Corrections {
+export function resetAfterMove({ loss }: Corrections, now: number): Corrections {
   return { ...NO_CORRECTIONS, loss, measureFrom: now };
 }
 
-/** The player is sought or held. The count stands, or one that keeps stalling would keep stuttering. */
+/** The player is sought or held. The count is kept, so one that keeps stalling is corrected rarely. */
 export function abandoned(state: Corrections, now: number): Corrections {
   return { ...state, nudge: 0, until: Math.min(state.until, now), measureFrom: now, samples: [] };
 }

@@ -9,7 +9,7 @@ function summary({ media, report: { cue, duration, live, confirmed, trouble } }:
 }
 
 /** To the server, every player that it knows is loading at a new cue until it says otherwise. */
-export function isNews(
+export function needsSending(
   report: PlayerReport,
   { media, wait }: Pick<Playback, "media" | "wait">,
   acked: Acked | undefined,

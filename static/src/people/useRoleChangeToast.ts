@@ -5,7 +5,7 @@ import { useRoom } from "../room/store.ts";
 import { remembered } from "../ui/remembered.ts";
 import { toast } from "../ui/Toasts.tsx";
 
-const NEWS: Record<Role, string> = {
+const MESSAGES: Record<Role, string> = {
   viewer: t("You are now a viewer in this room."),
   member: t("You are now a member in this room."),
   moderator: t("You are now a moderator in this room."),
@@ -13,7 +13,7 @@ const NEWS: Record<Role, string> = {
 };
 
 /** Says that one's role has changed, also since the last visit. It waits for the page to be in view. */
-export function useRoleNews(): void {
+export function useRoleChangeToast(): void {
   const room = useRoom();
   const { user, role } = room.observe("me").value ?? {};
   const known = useMemo(() => user && remembered<Role | "">(`role.${room.id}.${user}`, ""), [user]);
@@ -21,7 +21,7 @@ export function useRoleNews(): void {
     if (!known || !role) return;
     const tell = () => {
       if (known.value && document.hidden) return;
-      if (known.value && known.value !== role) toast(NEWS[role]);
+      if (known.value && known.value !== role) toast(MESSAGES[role]);
       known.value = role;
     };
     tell();

@@ -16,7 +16,7 @@ export function useNameNote(): string | undefined {
 }
 
 /** Says it once for each name. The People tab goes on saying it. */
-export function useNameNews(): void {
+export function useNumberedNameToast(): void {
   const { id } = useRoom();
   const note = useNameNote();
   useEffect(() => {

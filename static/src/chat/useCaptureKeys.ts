@@ -8,7 +8,7 @@ const TAKES_KEYS = "dialog, select, textarea, input:not([type=range])";
  * For a chat that lies over the player, where a stray letter would move the whole room. It takes
  * the focus when it opens, every key while it has the focus, and letters wherever the focus is.
  */
-export function useTyping(panel: RefObject<HTMLElement | null>): void {
+export function useCaptureKeys(panel: RefObject<HTMLElement | null>): void {
   useLayoutEffect(() => {
     const chat = panel.current;
     if (!chat) return;

@@ -1,23 +1,18 @@
-// The header's buttons for letting others in, and for leaving.
-
 import { useSignal } from "@preact/signals";
-import { Hourglass, LogOut, X } from "lucide-preact";
+import { Hourglass, X } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { t } from "../language/text.ts";
 import type { Newcomers, Person, Waiting } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Button, IconButton } from "../ui/Button.tsx";
-import { ConfirmButton, Dialog } from "../ui/Dialog.tsx";
+import { Dialog } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
 import { formatNumber } from "../ui/format.ts";
 import { toast, toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
-import { EffectsOf } from "./effects.tsx";
 import { NewcomerList } from "./NewcomerList.tsx";
 import { PersonActions } from "./PersonActions.tsx";
 import { PersonRow } from "./PersonRow.tsx";
-import { useNameNews } from "./useNameNews.ts";
-import { useRoleNews } from "./useRoleNews.ts";
 
 /** Shows to hosts for as long as anyone waits for them, to be let in or to write. */
 export function JoinRequests() {
@@ -128,25 +123,5 @@ function Queue({ waiting }: { waiting: Waiting }) {
         </Button>
       )}
     </>
-  );
-}
-
-/** An owner cannot leave. Since it follows one's role, it also tells of a new one. */
-export function LeaveButton() {
-  useRoleNews();
-  useNameNews();
-  const room = useRoom();
-  const role = room.observe("me").value?.role;
-  if (!role || role === "owner") return null;
-  return (
-    <ConfirmButton
-      iconButton={{ label: t("Leave the room"), icon: LogOut }}
-      question={t("Leave this room?")}
-      action={t("room::Leave")}
-      onConfirm={() => room.command("member.leave", {})}
-    >
-      {t("You give up your seat and any rank. To come back later, just close the page instead.")}
-      {room.can("members.manage") && <EffectsOf command={{ type: "member.leave", fields: {} }} />}
-    </ConfirmButton>
   );
 }
