@@ -14,6 +14,9 @@ NOTE_STARTS = """window.starts = {};
 addEventListener("play", ({target}) => {
     starts[target.currentSrc] ??= [target.currentTime, Date.now() / 1000];
 }, true)"""
+# Whether Safari's Enter at the end of an input method's word is left to it.
+ACCEPTS_A_WORD = """box => box.dispatchEvent(
+    new KeyboardEvent("keydown", {key: "Enter", keyCode: 229, cancelable: true}))"""
 LIST = """#EXTM3U
 #EXTINF:-1 group-title="Films, old",Amélie, again
 https://films.example/1.mp4
@@ -84,8 +87,19 @@ async def test_adding_arranging_importing_and_exporting(cluster, visit, media):
 
     box = page.get_by_role("tabpanel").get_by_label("Video URL")
     await box.fill("\n".join(media.url(name) for name in "abc"))
+    assert await box.evaluate(ACCEPTS_A_WORD)
     await box.press("Enter")
     await listed(*"abc")
+
+    # Without moveBefore, as in WebKit, a dialog in a row that moves would stop being modal.
+    await host.peek("delete Element.prototype.moveBefore")
+    a, _, c = [item["id"] for item in (await host.read("playlist"))["items"]]
+    await host.button("Rename c").click()
+    for before, order in (a, "cab"), (None, "abc"):
+        await host.command("playlist.move", media=c, before=before)
+        await expect(page.locator(".entry-select bdi")).to_have_text(list(order))
+        await expect(page.locator("dialog:modal")).to_have_count(1)
+    await host.button("Cancel").click()
 
     await host.button("Move a").press("ArrowDown")
     await page.keyboard.press("ArrowDown")

@@ -6,10 +6,16 @@ from playwright.async_api import expect
 
 from tests.browser.media_host import FILES
 from tests.browser.test_files import remux
+from tests.browser.test_films import record_requests
+from tests.library.helpers import add_film_as_viewer
 from tests.media.films import Sound, make_film
 
 PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nmpeg2.ts\n#EXT-X-ENDLIST\n"
 HIDDEN = 'Object.defineProperty(document, "hidden", {value: true, configurable: true})'
+NOTE_FLICKER = """window.flickered = false;
+new MutationObserver(() => {
+    flickered ||= !document.body.textContent.includes("loads no video in a background tab");
+}).observe(document.body, {subtree: true, childList: true, characterData: true})"""
 
 
 async def test_what_may_be_missing_is_said_and_an_upload_is_offered(cluster, visit, media, tmp_path):
@@ -74,3 +80,19 @@ async def test_a_tab_that_was_never_shown_does_not_blame_the_host(cluster, visit
     await host.sees("Loading the video")
     answer.set()
     await host.sees("In sync")
+
+    # Nor does it blame the connection for one of the server's films, and take a smaller picture.
+    large = make_film("mp4", seconds=1, size=(854, 480), rate=6, noise=100)
+    film = await add_film_as_viewer(host, cluster, large)
+    urls = record_requests(host)
+    await host.peek(HIDDEN + ".hidden")
+    await host.page.route("**/file?*", lambda _: None)
+    async with host.page.expect_request("**/file?*"):
+        await host.command("playback.select", media=film)
+    await host.page.clock.run_for(11_000)
+    await host.sees("loads no video in a background tab")
+    await host.peek(NOTE_FLICKER)
+    await host.page.clock.run_for(2_000)
+    assert not await host.peek("flickered")
+    assert [url for url in urls if "/hls/" in url] == []
+    await host.page.unroute_all(behavior="ignoreErrors")

@@ -232,3 +232,9 @@ async def test_the_page_says_why_a_room_takes_no_uploads_and_offers_own_copies(c
     await host.button("Everyone has their own copy").click()
     await host.until_video(lambda video: video.source.startswith("blob:"))
     await until(lambda: host.read("playback"), lambda state: state["item"]["subtitles"])
+    await host.peek("""{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([new Uint8Array(4 * 2 ** 20 + 1)], "Pictures.sub"));
+        dispatchEvent(new DragEvent("drop", {dataTransfer}));
+    }""")
+    await host.saw("Check that this is the right file")

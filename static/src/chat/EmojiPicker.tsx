@@ -16,6 +16,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { t } from "../language/text.ts";
 import { IconButton } from "../ui/Button.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { isComposing } from "../ui/keyboard.ts";
 import { Loading } from "../ui/Page.tsx";
 import { Popover } from "../ui/Popover.tsx";
 import { remembered } from "../ui/remembered.ts";
@@ -87,7 +88,7 @@ function Choices({ onPick }: PickerProps) {
   const buttons = () => [...(grid.current?.querySelectorAll("button") ?? [])];
 
   const onFieldKey = (event: KeyboardEvent) => {
-    if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+    if (isComposing(event) || !["Enter", "ArrowDown"].includes(event.key)) return;
     event.preventDefault();
     if (event.key === "Enter") buttons()[0]?.click();
     else buttons()[0]?.focus();

@@ -1,15 +1,11 @@
 // What keys mean in the chat.
 
-/** Safari's mark on the Enter that accepts an input method's word, in place of `isComposing`. */
-const COMPOSING_KEY_CODE = 229;
+import { isComposing } from "../ui/keyboard.ts";
+
 const ACTION = ".message-action, button.quote";
 
 export function hasScreenKeyboard(): boolean {
   return matchMedia("(pointer: coarse)").matches;
-}
-
-export function isComposing(event: KeyboardEvent): boolean {
-  return event.isComposing || event.keyCode === COMPOSING_KEY_CODE;
 }
 
 /** A keyboard on a screen has no Shift+Enter, so there Enter starts a line and the button sends. */

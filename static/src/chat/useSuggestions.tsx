@@ -7,8 +7,9 @@ import { api } from "../net/http.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
 import { Avatar } from "../ui/Avatar.tsx";
+import { isComposing } from "../ui/keyboard.ts";
 import { TYPING_PAUSE_MS } from "../ui/useSettled.ts";
-import { isComposing, stepDown } from "./keyboard.ts";
+import { stepDown } from "./keyboard.ts";
 import { matching } from "./mentions.ts";
 import { knownPeople } from "./people.ts";
 

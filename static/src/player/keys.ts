@@ -4,6 +4,7 @@
 // screen again and an arrow would change the speed. A control in or beside the player therefore
 // keeps its own keys only if it was reached by keyboard.
 import { useEffect } from "preact/hooks";
+import { keyOf, TAKES_KEYS } from "../ui/keyboard.ts";
 import type { Actions } from "./gestures.ts";
 
 const TAKES_TEXT = "dialog, textarea, input:not([type=range], [type=radio], [type=checkbox])";
@@ -34,7 +35,7 @@ export function releaseFocus(control: EventTarget | null): boolean {
 function isForPlayer({ target, key }: KeyboardEvent): boolean {
   if (target === document.body) return true;
   if (!(target instanceof Element) || !target.closest(".player")) return false;
-  if (target.closest("dialog, select, textarea, input:not([type=range])")) return false;
+  if (target.closest(TAKES_KEYS)) return false;
   if (key === " ") return !target.closest("button, a, summary");
   return !key.startsWith("Arrow") || !target.matches("input:not(.seek)");
 }
@@ -53,7 +54,7 @@ export function useShortcuts({ gestures, toggleSound, toggleFullscreen }: Action
     };
     const onKeyDown = (event: KeyboardEvent) => {
       if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-      const action = keys[event.key];
+      const action = keys[keyOf(event)];
       const released = WORKS_A_CONTROL.test(event.key) && releaseFocus(event.target);
       if (!released && !(action && isForPlayer(event))) return;
       event.preventDefault();

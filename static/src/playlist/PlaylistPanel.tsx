@@ -1,5 +1,5 @@
-import { useComputed, useSignal } from "@preact/signals";
-import { GripVertical, ListVideo, X } from "lucide-preact";
+import { type Signal, useComputed, useSignal } from "@preact/signals";
+import { GripVertical, ListVideo, Pencil, X } from "lucide-preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { isOwn } from "../accounts/session.ts";
 import { isolated, rich, t } from "../language/text.ts";
@@ -13,7 +13,7 @@ import { Empty } from "../ui/Page.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 import { describeProgress, useProgress } from "../uploads/UploadStatus.tsx";
 import { AddChoices } from "./choosing.tsx";
-import { RenameButton } from "./RenameButton.tsx";
+import { RenameDialog } from "./RenameDialog.tsx";
 import { dragRow, type Move, moved, moveForKey } from "./reorder.ts";
 import { Thumbnail } from "./Thumbnail.tsx";
 import { Toolbar } from "./Toolbar.tsx";
@@ -29,11 +29,19 @@ interface Arranger {
   remove(item: Item, row: Element | null): void;
 }
 
+/** A dialog about a row. It is drawn outside the list: one that is moved stops being modal. */
+interface Question {
+  kind: "rename" | "delete";
+  media: string;
+  row: Element | null;
+}
+
 export function PlaylistPanel({ visible }: { visible: boolean }) {
   const room = useRoom();
   const list = useRef<HTMLOListElement>(null);
   const current = useComputed(() => room.observe("playback").value?.media).value;
   const { items, announcement, arranger } = useArranging();
+  const question = useSignal<Question | undefined>(undefined);
 
   useLayoutEffect(() => {
     if (visible)
@@ -69,6 +77,7 @@ export function PlaylistPanel({ visible }: { visible: boolean }) {
               place={place}
               current={item.id === current}
               arranger={arranger}
+              question={question}
             />
           ))}
         </ol>
@@ -76,6 +85,14 @@ export function PlaylistPanel({ visible }: { visible: boolean }) {
           {t("Drag, or press the up and down arrows, Home or End.")}
         </p>
       </div>
+      {question.value && (
+        <RowDialog
+          {...question.value}
+          items={items}
+          arranger={arranger}
+          onClose={() => (question.value = undefined)}
+        />
+      )}
       <p class="visually-hidden" aria-live="polite">
         {announcement}
       </p>
@@ -146,13 +163,22 @@ interface EntryProps {
   place: number;
   current: boolean;
   arranger: Arranger;
+  question: Signal<Question | undefined>;
 }
 
-function Entry({ item, place, current, arranger }: EntryProps) {
+function Entry({ item, place, current, arranger, question }: EntryProps) {
   const room = useRoom();
   const manage = room.can("playlist.manage");
   const mine = isOwn(item.added_by, room.observe("me").value?.user) && room.can("playlist.add");
   const selectable = !current && room.can("playback.control");
+  const ask = (kind: Question["kind"], button: Element) => {
+    question.value = { kind, media: item.id, row: button.closest("li") };
+  };
+  const remove = (button: Element) => {
+    // An upload may take an hour to send again.
+    if (item.url.startsWith("upload:")) ask("delete", button);
+    else arranger.remove(item, button.closest("li"));
+  };
   return (
     <li class="entry" aria-current={current} data-id={item.id}>
       <button
@@ -173,7 +199,14 @@ function Entry({ item, place, current, arranger }: EntryProps) {
         </span>
       </button>
       <span class="entry-actions">
-        {(mine || manage) && <RenameButton item={item} />}
+        {(mine || manage) && (
+          <IconButton
+            class="entry-action"
+            label={t("Rename {title}", { title: item.title })}
+            icon={Pencil}
+            onClick={(event) => ask("rename", event.currentTarget)}
+          />
+        )}
         {manage && (
           <IconButton
             class="entry-action entry-handle"
@@ -190,41 +223,44 @@ function Entry({ item, place, current, arranger }: EntryProps) {
             }}
           />
         )}
-        {(mine || manage) && <RemoveButton item={item} arranger={arranger} />}
+        {(mine || manage) && (
+          <IconButton
+            class="entry-action"
+            label={t("Remove {title}", { title: item.title })}
+            icon={X}
+            onClick={(event) => remove(event.currentTarget)}
+          />
+        )}
       </span>
     </li>
   );
 }
 
-/** It asks first for an upload, which may take an hour to send again. */
-function RemoveButton({ item, arranger }: Pick<EntryProps, "item" | "arranger">) {
-  const asking = useSignal<Element | null>(null);
-  const press = (row: Element | null) => {
-    if (item.url.startsWith("upload:")) asking.value = row;
-    else arranger.remove(item, row);
-  };
+interface RowDialogProps extends Question {
+  items: readonly Item[] | undefined;
+  arranger: Arranger;
+  onClose(): void;
+}
+
+function RowDialog({ kind, media, row, items, arranger, onClose }: RowDialogProps) {
+  const item = items?.find(({ id }) => id === media);
+  useLayoutEffect(() => {
+    if (!item) onClose();
+  }, [item]);
+  if (!item) return null;
+  if (kind === "rename") return <RenameDialog item={item} onClose={onClose} />;
   return (
-    <>
-      <IconButton
-        class="entry-action"
-        label={t("Remove {title}", { title: item.title })}
-        icon={X}
-        onClick={(event) => press(event.currentTarget.closest("li"))}
-      />
-      {asking.value && (
-        <Confirm
-          title={t("Delete this upload?")}
-          action={t("Delete")}
-          onConfirm={() => arranger.remove(item, asking.value)}
-          onClose={() => (asking.value = null)}
-        >
-          {rich(
-            "Removing “<bdi>{title}</bdi>” deletes it from the server, unless you undo that at once.",
-            { title: item.title },
-          )}
-        </Confirm>
+    <Confirm
+      title={t("Delete this upload?")}
+      action={t("Delete")}
+      onConfirm={() => arranger.remove(item, row)}
+      onClose={onClose}
+    >
+      {rich(
+        "Removing “<bdi>{title}</bdi>” deletes it from the server, unless you undo that at once.",
+        { title: item.title },
       )}
-    </>
+    </Confirm>
   );
 }
 

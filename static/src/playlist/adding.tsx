@@ -1,70 +1,72 @@
 // Adding to the playlist: pasted links, or an M3U file. The server previews links
 // first, so that the user is warned of a password in one before anyone else sees it.
 
-import { type Signal, signal, useSignal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import { TriangleAlert } from "lucide-preact";
+import { useEffect } from "preact/hooks";
 import { explain } from "../language/refusals.ts";
 import { t } from "../language/text.ts";
 import { api } from "../net/http.ts";
 import { once } from "../net/once.ts";
 import type { Imported } from "../net/protocol.ts";
+import { perRoom } from "../room/perRoom.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { Button } from "../ui/Button.tsx";
-import { Dialog } from "../ui/Dialog.tsx";
+import { Dialog, DialogActions } from "../ui/Dialog.tsx";
 import { FormError } from "../ui/Field.tsx";
+import { isComposing } from "../ui/keyboard.ts";
 import { SCROLLS } from "../ui/scrolls.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
 import { withYoutubeTitles } from "./titles.ts";
 
 /** Outside the form, since the empty player's form goes when anyone adds the first item. */
-const typed = new WeakMap<RoomStore, Signal<string>>();
+const useTyped = perRoom(
+  class {
+    readonly links = signal("");
+  },
+);
 
 export function LinkForm() {
-  const room = useRoom();
-  const links = typed.get(room) ?? signal("");
-  typed.set(room, links);
-  const { addList, dialog } = useAdding();
+  const { links } = useTyped();
+  const addList = useAdding();
   const add = (text: string) =>
     addList(text, () => {
       links.value = links.value.replace(text, "").trim(); // More may have been typed meanwhile.
     });
   const { onSubmit, busy, error } = useSubmit(() => add(links.value));
   return (
-    <>
-      <form class="add-form" onSubmit={onSubmit}>
-        <div class="row">
-          <textarea
-            class="input grow"
-            rows={1}
-            wrap="off"
-            dir={links.value ? "ltr" : undefined}
-            aria-label={t("Video URL")}
-            placeholder={t("Paste video links")}
-            inputMode="url"
-            enterkeyhint="go"
-            autocapitalize="off"
-            autocomplete="off"
-            spellcheck={false}
-            required
-            value={links.value}
-            onInput={(event) => {
-              links.value = event.currentTarget.value;
-            }}
-            onKeyDown={(event) => {
-              if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-              event.preventDefault();
-              event.currentTarget.form?.requestSubmit();
-            }}
-          />
-          <Button type="submit" tone="primary" disabled={busy}>
-            {t("Add")}
-          </Button>
-        </div>
-        <FormError message={error} />
-      </form>
-      {dialog}
-    </>
+    <form class="add-form" onSubmit={onSubmit}>
+      <div class="row">
+        <textarea
+          class="input grow"
+          rows={1}
+          wrap="off"
+          dir={links.value ? "ltr" : undefined}
+          aria-label={t("Video URL")}
+          placeholder={t("Paste video links")}
+          inputMode="url"
+          enterkeyhint="go"
+          autocapitalize="off"
+          autocomplete="off"
+          spellcheck={false}
+          required
+          value={links.value}
+          onInput={(event) => {
+            links.value = event.currentTarget.value;
+          }}
+          onKeyDown={(event) => {
+            if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
+            event.preventDefault();
+            event.currentTarget.form?.requestSubmit();
+          }}
+        />
+        <Button type="submit" tone="primary" disabled={busy}>
+          {t("Add")}
+        </Button>
+      </div>
+      <FormError message={error} />
+    </form>
   );
 }
 
@@ -73,18 +75,21 @@ const MAX_LISTED = 100;
 const MAX_COMMAND_CHARS = 50_000;
 
 interface PendingList {
+  room: RoomStore;
   preview: Imported;
   add(): Promise<void>;
 }
 
-/** `addList` adds clean pasted links at once, and otherwise asks first in `dialog`: render it. */
+const pending = signal<PendingList | undefined>(undefined);
+
+function close(): void {
+  pending.value = undefined;
+}
+
+/** Returns a function that adds clean pasted links at once, and otherwise asks in <ListReview>. */
 export function useAdding() {
   const room = useRoom();
-  const pending = useSignal<PendingList | undefined>(undefined);
-  const close = () => {
-    pending.value = undefined;
-  };
-  const addList = async (list: File | string, onAdded?: () => void) => {
+  return async (list: File | string, onAdded?: () => void) => {
     const upload = (query: { preview?: boolean; id?: string }) =>
       api("POST /api/rooms/{room}/playlist/m3u", { room: room.id, query, body: new Blob([list]) });
     const parsed = await (typeof list === "string" && list.length <= MAX_COMMAND_CHARS
@@ -104,14 +109,20 @@ export function useAdding() {
         toast(
           t("{count, plural, one {Added # item} other {Added # items}}", { count: media.length }),
         );
-      close();
+      if (pending.value?.add === add) close();
       onAdded?.();
     };
     if (list instanceof File || preview.warning || preview.skipped_count)
-      pending.value = { preview, add };
+      pending.value = { room, preview, add };
     else await add();
   };
-  return { addList, dialog: pending.value && <Review {...pending.value} onClose={close} /> };
+}
+
+/** Render it once. */
+export function ListReview() {
+  const room = useRoom();
+  useEffect(() => close, [room]);
+  return pending.value?.room === room ? <Review {...pending.value} onClose={close} /> : null;
 }
 
 function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
@@ -168,12 +179,9 @@ function Review({ preview, add, onClose }: PendingList & { onClose(): void }) {
         </div>
       )}
       <FormError message={error} />
-      <div class="dialog-actions">
-        <Button onClick={onClose}>{t("Cancel")}</Button>
-        <Button tone="primary" disabled={busy} onClick={onSubmit}>
-          {warning ? t("Add anyway") : t("Add to playlist")}
-        </Button>
-      </div>
+      <DialogActions tone="primary" disabled={busy} onClick={onSubmit} onCancel={onClose}>
+        {warning ? t("Add anyway") : t("Add to playlist")}
+      </DialogActions>
     </Dialog>
   );
 }

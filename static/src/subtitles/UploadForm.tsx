@@ -6,12 +6,12 @@ import { api } from "../net/http.ts";
 import type { SubtitlePreview } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
 import { useRoom } from "../room/store.ts";
-import { Button } from "../ui/Button.tsx";
+import { DialogActions } from "../ui/Dialog.tsx";
 import { Field, FormError } from "../ui/Field.tsx";
 import { formatPosition } from "../ui/format.ts";
 import { toast } from "../ui/Toasts.tsx";
 import { useFetched, useSubmit } from "../ui/useRequest.ts";
-import { labelOf, MAX_LABEL_LENGTH } from "../uploads/files.ts";
+import { labelOf, MAX_LABEL_LENGTH, requireSubtitleSize } from "../uploads/files.ts";
 import { chooseTrack } from "./preferences.ts";
 import { uploadedTrack } from "./tracks.ts";
 
@@ -37,9 +37,6 @@ const ENCODINGS: Record<string, string> = {
   euc_jp: t("Japanese (EUC-JP)"),
   cp949: t("Korean (EUC-KR)"),
 };
-
-/** As on the server. Checked here too, since a film picked by mistake would be sent whole. */
-const MAX_FILE_BYTES = 4 * 2 ** 20;
 
 export function UploadForm({ media, onDone }: { media: string; onDone(): void }) {
   const store = useRoom();
@@ -105,12 +102,14 @@ export function UploadForm({ media, onDone }: { media: string; onDone(): void })
       </div>
       {preview && <Field label={t("Name")} value={label} maxLength={MAX_LABEL_LENGTH} required />}
       <FormError message={error ?? upload.error} />
-      <div class="dialog-actions">
-        <Button onClick={onDone}>{t("Cancel")}</Button>
-        <Button type="submit" tone="primary" disabled={!preview || upload.busy}>
-          {t("Add subtitles")}
-        </Button>
-      </div>
+      <DialogActions
+        type="submit"
+        tone="primary"
+        disabled={!preview || upload.busy}
+        onCancel={onDone}
+      >
+        {t("Add subtitles")}
+      </DialogActions>
     </form>
   );
 }
@@ -155,11 +154,7 @@ function Sample({ preview }: { preview: SubtitlePreview }) {
 function usePreview(room: string, media: string, file: File | undefined, encoding: string) {
   const outcome = useFetched(async () => {
     if (!file) return undefined;
-    if (file.size > MAX_FILE_BYTES) {
-      throw new Error(
-        t("A subtitle file may be at most 4 MiB. Check that this is the right file."),
-      );
-    }
+    requireSubtitleSize(file);
     const input = { room, media, query: { encoding: encoding || undefined }, body: file };
     return api("POST /api/rooms/{room}/media/{media}/subtitles/preview", input);
   }, [media, file, encoding]);

@@ -1,4 +1,4 @@
-// Plays a film that the server holds. It picks a way to play it, and starts afresh on another when
+// Plays a film that the server holds. It picks a variant, and starts afresh on another when
 // the viewer chooses, when one fails, or when one keeps stalling. The room sees none of that.
 import { t } from "../../language/text.ts";
 import type { ApiError } from "../../net/errors.ts";
@@ -6,14 +6,20 @@ import { resolve } from "../../net/http.ts";
 import type { AudioTrack, FilmInfo } from "../../net/protocol.ts";
 import { Backoff, retry, sleep } from "../../net/retry.ts";
 import { ElementSource, playAddress } from "../sources/element.ts";
-import { problemOfRefusal } from "../sources/problems.ts";
+import { isTransient, problemOfRefusal } from "../sources/problems.ts";
 import type { Source, SourceContext, Status } from "../sources/source.ts";
 import { type Choice, preferredSize, preferredSound } from "../state.ts";
 import { findSound, lines, soundLabels, type WantedSize, wantedSound } from "../tracks.ts";
 import { isVideoHidden } from "../visibility.ts";
 import { Downloads } from "./downloads.ts";
 import { type Cause, Stalls } from "./stalls.ts";
-import { findWay, isTranscoded, smallerWay, type Way, waysToPlay } from "./ways.ts";
+import {
+  findVariant,
+  isTranscoded,
+  playableVariants,
+  smallerVariant,
+  type Variant,
+} from "./variants.ts";
 
 const WATCH_MS = 250;
 /** In seconds. A shorter wait needs no reason. */
@@ -32,9 +38,9 @@ declare global {
   var ManagedMediaSource: typeof MediaSource | undefined;
 }
 
-/** One try at one way. */
+/** One attempt to play one variant. */
 interface Attempt {
-  way: Way;
+  variant: Variant;
   source: Source;
   /** Absent where the browser does the fetching. */
   downloads?: Downloads;
@@ -46,7 +52,7 @@ interface Attempt {
 export class FilmSource implements Source {
   readonly #context: SourceContext;
   readonly #backoff = new Backoff();
-  /** The ids of ways that this browser claimed to play, and did not. */
+  /** The ids of variants that this browser claimed to play, and did not. */
   readonly #broken = new Set<string>();
   #lifetime = new AbortController();
   #attempt: Attempt | undefined;
@@ -58,8 +64,8 @@ export class FilmSource implements Source {
   #volume: [level: number, muted: boolean] = [1, true];
   /** In seconds, over all attempts. */
   #stalledFor = 0;
-  /** The same, while nothing is being fetched, and how long that may last. A slow device gets longer each time. */
-  #idle = { seconds: 0, patience: STUCK_AFTER };
+  /** Seconds stalled with nothing being fetched, and the limit, which doubles at each restart. */
+  #idle = { seconds: 0, limit: STUCK_AFTER };
 
   constructor(context: SourceContext) {
     this.#context = context;
@@ -116,8 +122,8 @@ export class FilmSource implements Source {
     return this.#stop();
   }
 
-  /** `suspect` is a way that has just failed. It is to blame if the server and the file are as they were. */
-  async #load(suspect?: Way): Promise<void> {
+  /** `suspect` has just failed. It counts as broken unless the server was down or the file changed. */
+  async #load(suspect?: Variant): Promise<void> {
     const { readFilm, player } = this.#context;
     const signal = this.#restart();
     let blame = suspect;
@@ -145,17 +151,18 @@ export class FilmSource implements Source {
       film.audio.find((each) => each.stream === this.#stream) ??
       findSound(film.audio, preferredSound.value) ??
       film.audio[0];
-    const ways = this.#ways(film, sound);
-    const way =
-      ways.find((each) => each.id === this.#dropped?.id) ?? findWay(ways, preferredSize.value);
-    if (!way) return context.failed("codec");
-    this.#present(film, sound, ways, way);
+    const variants = this.#variants(film, sound);
+    const variant =
+      variants.find((each) => each.id === this.#dropped?.id) ??
+      findVariant(variants, preferredSize.value);
+    if (!variant) return context.failed("codec");
+    this.#present(film, sound, variants, variant);
 
-    const url = resolve(way.url).href;
+    const url = resolve(variant.url).href;
     const position = Math.min(context.goal().position, film.duration);
-    const broke = (blame = true) => signal.aborted || void this.#load(blame ? way : undefined);
+    const broke = (blame = true) => signal.aborted || void this.#load(blame ? variant : undefined);
     let downloads: Downloads | undefined;
-    if (way.kind === "file" || !Streams) {
+    if (variant.kind === "file" || !Streams) {
       playAddress(url, context, () => broke(video.error?.code !== MediaError.MEDIA_ERR_NETWORK));
     } else {
       const library = await import("../sources/hls.ts").catch(() => undefined);
@@ -165,7 +172,7 @@ export class FilmSource implements Source {
       library.playRendition(url, context, { position, downloads, broke });
     }
     this.#attempt = {
-      way,
+      variant,
       source: new ElementSource(context),
       downloads,
       position,
@@ -174,9 +181,9 @@ export class FilmSource implements Source {
     this.setSound(...this.#volume);
   }
 
-  #ways(film: FilmInfo, sound: AudioTrack | undefined): Way[] {
+  #variants(film: FilmInfo, sound: AudioTrack | undefined): Variant[] {
     const { video, uploading } = this.#context;
-    const ways = waysToPlay(film, sound, {
+    const variants = playableVariants(film, sound, {
       // A browser gives up on a file whose next bytes are long in coming.
       playsFile: (type) => !uploading() && video.canPlayType(type) !== "",
       playsCodec: (codec) => {
@@ -184,7 +191,7 @@ export class FilmSource implements Source {
         return Streams ? Streams.isTypeSupported(type) : video.canPlayType(type) !== "";
       },
     });
-    return ways.filter((way) => !this.#broken.has(way.id));
+    return variants.filter((variant) => !this.#broken.has(variant.id));
   }
 
   #refused(error: ApiError): void {
@@ -194,7 +201,12 @@ export class FilmSource implements Source {
   }
 
   /** Fills the menus, and says what is special about this picture. */
-  #present(film: FilmInfo, sound: AudioTrack | undefined, ways: Way[], way: Way): void {
+  #present(
+    film: FilmInfo,
+    sound: AudioTrack | undefined,
+    variants: Variant[],
+    variant: Variant,
+  ): void {
     const { player } = this.#context;
     const labels = soundLabels(film.audio);
     player.sounds.value = film.audio.map((track, index) => ({
@@ -214,27 +226,28 @@ export class FilmSource implements Source {
       choose: () => {
         preferredSize.value = wanted;
         this.#dropped = undefined;
-        if (findWay(ways, wanted) === way) this.#present(film, sound, ways, way);
+        if (findVariant(variants, wanted) === variant)
+          this.#present(film, sound, variants, variant);
         else void this.#open(film);
       },
     });
-    const original = ways.find((each) => !isTranscoded(each));
-    const fixed = [...(original ? [original] : []), ...ways.filter(isTranscoded)].map((each) =>
+    const original = variants.find((each) => !isTranscoded(each));
+    const fixed = [...(original ? [original] : []), ...variants.filter(isTranscoded)].map((each) =>
       isTranscoded(each)
-        ? size(`${lines(each)}p`, lines(each), !auto && each === way)
+        ? size(`${lines(each)}p`, lines(each), !auto && each === variant)
         : size(
             t("Original ({lines}p)", { lines: lines(each) }),
             "original",
-            !auto && !isTranscoded(way),
+            !auto && !isTranscoded(variant),
           ),
     );
     const automatic = size(
-      auto ? t("Auto ({lines}p)", { lines: lines(way) }) : t("Auto"),
+      auto ? t("Auto ({lines}p)", { lines: lines(variant) }) : t("Auto"),
       "auto",
       auto,
     );
     player.sizes.value = fixed.length > 1 ? [automatic, ...fixed] : [];
-    player.notes.value = [this.#dropped?.note ?? [], hdrNote(way, ways) ?? []].flat();
+    player.notes.value = [this.#dropped?.note ?? [], hdrNote(variant, variants) ?? []].flat();
   }
 
   /** Acts on a picture that does not come. */
@@ -242,26 +255,31 @@ export class FilmSource implements Source {
     const { player, goal, uploading, online } = this.#context;
     const [attempt, film] = [this.#attempt, this.#film];
     if (!attempt || !film) return;
-    const { way, downloads, stalls } = attempt;
+    const { variant, downloads, stalls } = attempt;
     const status = this.read();
     // Some browsers play the sound of a file whose picture they cannot decode.
-    if (status && !status.busy && film.video && !status.picture) return void this.#load(way);
+    if (status && !status.busy && film.video && !status.picture) return void this.#load(variant);
     attempt.position = status?.position ?? attempt.position;
 
     const room = goal();
     const stalled = !status || status.busy;
     const error = stalled ? downloads?.error : undefined;
     const held = stalled && Boolean(downloads?.unanswered);
+    const deferred = !status && isVideoHidden();
     // A smaller picture would not help with these.
     const excused =
-      !online() || (held && uploading()) || (error && error.reason !== "film.not_ready");
+      !online() ||
+      deferred ||
+      (held && uploading()) ||
+      (error && error.reason !== "film.not_ready");
     const cause = !downloads || downloads.flowing ? "link" : held ? "server" : undefined;
     stalls.note(room.key, stalled && !excused ? cause : undefined, WATCH_MS / 1000);
     this.#stalledFor = stalled ? this.#stalledFor + WATCH_MS / 1000 : 0;
     if (!stalled) this.#backoff.succeeded();
 
-    if (!error || error.retryable) player.problem.value = undefined;
-    else player.problem.value ??= problemOfRefusal(error);
+    if (error && !error.retryable) player.problem.value ??= problemOfRefusal(error);
+    // The follower ends the waits that it reports.
+    else if (!isTransient(player.problem.value)) player.problem.value = undefined;
     const reason = error ? describeWait(error) : uploading() ? UPLOADING : PREPARING;
     player.waiting.value = held && this.#stalledFor > EXPLAIN_AFTER ? reason : undefined;
 
@@ -276,18 +294,19 @@ export class FilmSource implements Source {
     const fetching = !downloads || downloads.unanswered || downloads.flowing;
     // A hidden tab may load nothing until it is shown.
     idle.seconds = stalled && !fetching && !isVideoHidden() ? idle.seconds + WATCH_MS / 1000 : 0;
-    if (!stalled) idle.patience = STUCK_AFTER;
-    if (idle.seconds < idle.patience) return false;
-    this.#idle = { seconds: 0, patience: 2 * idle.patience };
+    if (!stalled) idle.limit = STUCK_AFTER;
+    if (idle.seconds < idle.limit) return false;
+    this.#idle = { seconds: 0, limit: 2 * idle.limit };
     return true;
   }
 
   /** Returns whether it went to a smaller picture. */
-  #drop(film: FilmInfo, { way, downloads }: Attempt, cause: Cause): boolean {
+  #drop(film: FilmInfo, { variant, downloads }: Attempt, cause: Cause): boolean {
     // A server that is slow to copy would be slower still to transcode.
-    if (preferredSize.value !== "auto" || (cause === "server" && !isTranscoded(way))) return false;
+    if (preferredSize.value !== "auto" || (cause === "server" && !isTranscoded(variant)))
+      return false;
     const linkRate = cause === "link" ? downloads?.linkRate : undefined;
-    const smaller = smallerWay(this.#ways(film, undefined), way, linkRate);
+    const smaller = smallerVariant(this.#variants(film, undefined), variant, linkRate);
     if (!smaller) return false;
     const now = { lines: lines(smaller) };
     const note =
@@ -309,12 +328,12 @@ function describeWait({ reason, code, message }: ApiError): string {
   return code === "offline" ? t("Waiting for the server…") : message;
 }
 
-function hdrNote(way: Way, ways: Way[]): string | undefined {
-  if (!way.hdr) return undefined;
-  if (isTranscoded(way))
+function hdrNote(variant: Variant, variants: Variant[]): string | undefined {
+  if (!variant.hdr) return undefined;
+  if (isTranscoded(variant))
     return t("This film is HDR of a kind that cannot be converted, so its colours are off.");
   if (matchMedia("(dynamic-range: high)").matches) return undefined;
-  const converted = ways.find((each) => !each.hdr);
+  const converted = variants.find((each) => !each.hdr);
   if (!converted) return t("This film is HDR and your screen is not, so its colours may be off.");
   return t(
     "This film is HDR and your screen is not, so its colours may be off. If so, choose {lines}p under Sound and picture.",
