@@ -4,9 +4,9 @@ import { t } from "../language/text.ts";
 import type { ChatMessage } from "../net/protocol.ts";
 import { Gestures } from "../player/gestures.ts";
 import { usePlayer } from "../player/state.ts";
+import { perRoom } from "../room/perRoom.ts";
 import { type RoomStore, useRoom } from "../room/store.ts";
 import { ChatFeed } from "./feed.ts";
-import { perRoom } from "./perRoom.ts";
 import { isAbout } from "./times.ts";
 
 class ItemChanges {

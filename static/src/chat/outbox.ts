@@ -6,12 +6,12 @@ import { ApiError, messageOf } from "../net/errors.ts";
 import type { Commands, Person } from "../net/protocol.ts";
 import { randomId } from "../net/requests.ts";
 import { Backoff, sleep } from "../net/retry.ts";
+import { perRoom } from "../room/perRoom.ts";
 import type { RoomStore } from "../room/store.ts";
 import { remembered } from "../ui/remembered.ts";
 import type { Reference } from "./history.ts";
 import { MAX_MENTIONS, mentionsIn } from "./mentions.ts";
 import { knownPeople } from "./people.ts";
-import { perRoom } from "./perRoom.ts";
 import { timesIn } from "./times.ts";
 
 /** The message that is answered, and its author's id. */

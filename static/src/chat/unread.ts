@@ -3,9 +3,9 @@ import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { isOwn } from "../accounts/session.ts";
 import type { ChatMessage } from "../net/protocol.ts";
+import { perRoom } from "../room/perRoom.ts";
 import type { RoomStore } from "../room/store.ts";
 import { ChatFeed } from "./feed.ts";
-import { perRoom } from "./perRoom.ts";
 
 const MAX_UNREAD = 99;
 

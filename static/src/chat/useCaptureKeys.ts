@@ -1,8 +1,7 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect } from "preact/hooks";
+import { TAKES_KEYS } from "../ui/keyboard.ts";
 import { hasScreenKeyboard } from "./keyboard.ts";
-
-const TAKES_KEYS = "dialog, select, textarea, input:not([type=range])";
 
 /**
  * For a chat that lies over the player, where a stray letter would move the whole room. It takes

@@ -2,8 +2,7 @@ import { useSignal } from "@preact/signals";
 import { t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
-import { Button } from "../ui/Button.tsx";
-import { Dialog } from "../ui/Dialog.tsx";
+import { Dialog, DialogActions } from "../ui/Dialog.tsx";
 import { Select } from "../ui/Field.tsx";
 import { formatDuration } from "../ui/format.ts";
 import { toastError } from "../ui/Toasts.tsx";
@@ -65,12 +64,9 @@ export function MuteDialog(props: {
             </p>
           </div>
         )}
-        <div class="dialog-actions">
-          <Button onClick={props.onClose}>{t("Cancel")}</Button>
-          <Button type="submit" tone="primary" disabled={busy}>
-            {t("person::Mute")}
-          </Button>
-        </div>
+        <DialogActions type="submit" tone="primary" disabled={busy} onCancel={props.onClose}>
+          {t("person::Mute")}
+        </DialogActions>
       </form>
       {warning}
     </Dialog>

@@ -2,8 +2,7 @@ import { useSignal } from "@preact/signals";
 import { t } from "../language/text.ts";
 import type { Person } from "../net/protocol.ts";
 import { useRoom } from "../room/store.ts";
-import { Button } from "../ui/Button.tsx";
-import { Dialog } from "../ui/Dialog.tsx";
+import { Dialog, DialogActions } from "../ui/Dialog.tsx";
 import { Check } from "../ui/Field.tsx";
 import { toastError } from "../ui/Toasts.tsx";
 import { useSubmit } from "../ui/useRequest.ts";
@@ -64,12 +63,9 @@ export function RemovalDialog(props: {
           : t("A private window can bring them back as a newcomer.")}
         <EffectsOf command={{ type, fields }} ifNone={t("No invite, bot or setting changes.")} />
       </div>
-      <div class="dialog-actions">
-        <Button onClick={props.onClose}>{t("Cancel")}</Button>
-        <Button tone="danger" disabled={busy} onClick={onSubmit}>
-          {banning ? t("Ban") : t("person::Remove")}
-        </Button>
-      </div>
+      <DialogActions tone="danger" disabled={busy} onClick={onSubmit} onCancel={props.onClose}>
+        {banning ? t("Ban") : t("person::Remove")}
+      </DialogActions>
     </Dialog>
   );
 }

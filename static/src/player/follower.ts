@@ -9,7 +9,7 @@ import type { RoomStore } from "../room/store.ts";
 import { sourceKind } from "./sources/kind.ts";
 import { localCopyFor } from "./sources/local.ts";
 import { openSource } from "./sources/open.ts";
-import { isPassing, type Problem } from "./sources/problems.ts";
+import { isTransient, type Problem } from "./sources/problems.ts";
 import type { Source, Stage, Status } from "./sources/source.ts";
 import { ducking, type Loaded, muted, type PlayerState, volume } from "./state.ts";
 import { type ControllerState, INITIAL_STATE, steer } from "./sync/controller.ts";
@@ -139,7 +139,7 @@ export class Follower {
         interrupted: () => this.#interrupted(),
       }).then((source) => {
         opened = source;
-        const failed = player.problem.value && !isPassing(player.problem.value);
+        const failed = player.problem.value && !isTransient(player.problem.value);
         if (!signal.aborted && !failed) this.#source.value = source;
       });
     }
@@ -229,7 +229,7 @@ export class Follower {
     if (afresh || (mark && mark !== this.#progress.mark)) this.#progressed(mark);
     if (performance.now() - this.#progress.at > STALLED_AFTER_MS) {
       problem.value ??= deferred ? "background" : "stalled";
-    } else if (afresh && isPassing(problem.value)) problem.value = undefined;
+    } else if (afresh && isTransient(problem.value)) problem.value = undefined;
   }
 
   #liveGoal(goal: Goal, source: Source, status: Status, now: number): Goal {

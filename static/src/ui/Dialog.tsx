@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import { type LucideIcon, X } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentProps } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { t } from "../language/text.ts";
 import { Button, IconButton } from "./Button.tsx";
@@ -40,6 +40,19 @@ export function Dialog({ title, onClose, children }: DialogProps) {
   );
 }
 
+/** Cancel, and the dialog's main button, which takes the other props. */
+export function DialogActions({
+  onCancel,
+  ...action
+}: ComponentProps<typeof Button> & { onCancel(): void }) {
+  return (
+    <div class="dialog-actions">
+      <Button onClick={onCancel}>{t("Cancel")}</Button>
+      <Button {...action} />
+    </div>
+  );
+}
+
 /** Asks before something that is hard to undo. `action` labels the button that does it. */
 export function Confirm(props: DialogProps & { action: string; onConfirm(): void }) {
   const confirm = () => {
@@ -49,12 +62,9 @@ export function Confirm(props: DialogProps & { action: string; onConfirm(): void
   return (
     <Dialog title={props.title} onClose={props.onClose}>
       <p class="muted">{props.children}</p>
-      <div class="dialog-actions">
-        <Button onClick={props.onClose}>{t("Cancel")}</Button>
-        <Button tone="danger" onClick={confirm}>
-          {props.action}
-        </Button>
-      </div>
+      <DialogActions tone="danger" onClick={confirm} onCancel={props.onClose}>
+        {props.action}
+      </DialogActions>
     </Dialog>
   );
 }

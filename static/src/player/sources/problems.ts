@@ -104,7 +104,7 @@ export function kindOf(problem: Problem): keyof typeof PROBLEMS | undefined {
 }
 
 /** A wait, which ends by itself. */
-export function isPassing(problem: Problem | undefined): boolean {
+export function isTransient(problem: Problem | undefined): boolean {
   return problem === "stalled" || problem === "background";
 }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { AudioTrack, FilmInfo } from "../../net/protocol.ts";
-import { findWay, smallerWay, type Way, waysToPlay } from "./ways.ts";
+import { findVariant, playableVariants, smallerVariant, type Variant } from "./variants.ts";
 
 const [first, second] = [{ stream: 1 }, { stream: 2 }] as [AudioTrack, AudioTrack];
 const rendition = (id: string, height: number, megabits: number) => ({
@@ -30,35 +30,38 @@ const film: FilmInfo = {
   chapters: [],
 };
 const everything = { playsFile: () => true, playsCodec: () => true };
-const ways = waysToPlay(film, first, everything);
-const [file] = ways as [Way];
+const variants = playableVariants(film, first, everything);
+const [file] = variants as [Variant];
 
 test("the file comes first, then its picture copied, then transcoded, as far as the browser can", () => {
   assert.deepEqual(
-    ways.map((way) => way.id),
+    variants.map((variant) => variant.id),
     ["file", "copy", "h1080", "h720", "h360"],
   );
   const plain = { playsFile: () => false, playsCodec: (codec: string) => codec === "avc1" };
-  assert.equal(waysToPlay(film, first, plain)[0]?.url, "master?video=h1080&edition=e&audio=1");
+  assert.equal(
+    playableVariants(film, first, plain)[0]?.url,
+    "master?video=h1080&edition=e&audio=1",
+  );
 });
 
 test("the file is not used for a sound that the browser might not pick", () => {
-  assert.equal(waysToPlay(film, second, everything)[0]?.id, "copy");
+  assert.equal(playableVariants(film, second, everything)[0]?.id, "copy");
   const secondIsDefault = { ...film, audio: [second, first] };
-  assert.equal(waysToPlay(secondIsDefault, second, everything)[0]?.id, "copy");
-  assert.equal(waysToPlay(secondIsDefault, first, everything)[0]?.id, "copy");
+  assert.equal(playableVariants(secondIsDefault, second, everything)[0]?.id, "copy");
+  assert.equal(playableVariants(secondIsDefault, first, everything)[0]?.id, "copy");
 });
 
 test("a remembered size transcodes only a film that is at least as large", () => {
   const found = (["auto", "original", 2160, 1080, 480, 144] as const).map(
-    (wanted) => findWay(ways, wanted)?.id,
+    (wanted) => findVariant(variants, wanted)?.id,
   );
   assert.deepEqual(found, ["file", "file", "file", "h1080", "h360", "h360"]);
 });
 
-test("a stalling way gives way to one that is lighter, and that fits the link", () => {
-  assert.equal(smallerWay(ways, file)?.id, "h720");
-  assert.equal(smallerWay(ways, file, 5e6)?.id, "h360");
-  assert.equal(smallerWay(ways, file, 1)?.id, "h360");
-  assert.equal(smallerWay(ways, ways.at(-1) as Way), undefined);
+test("a stalling variant gives way to one that is lighter, and that fits the link", () => {
+  assert.equal(smallerVariant(variants, file)?.id, "h720");
+  assert.equal(smallerVariant(variants, file, 5e6)?.id, "h360");
+  assert.equal(smallerVariant(variants, file, 1)?.id, "h360");
+  assert.equal(smallerVariant(variants, variants.at(-1) as Variant), undefined);
 });

@@ -1,6 +1,6 @@
-import { type RoomStore, useRoom } from "../room/store.ts";
+import { type RoomStore, useRoom } from "./store.ts";
 
-/** A hook for one object for each room, which the side panel and the full screen share. */
+/** A hook for one object for each room, which all its callers share. */
 export function perRoom<Shared>(Shared: new (room: RoomStore) => Shared): () => Shared {
   const made = new WeakMap<RoomStore, Shared>();
   return function useShared() {
