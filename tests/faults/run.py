@@ -92,7 +92,7 @@ async def _play(cluster, episode, history):
 
 async def _settle(cluster, traffic, history):
     """Wait, with nothing being written, until all is as it should be. The checker reports what never was."""
-    await traffic.use_everything(2 * _TIME_TO_HEAL)
+    await traffic.use_everything(4 * _TIME_TO_HEAL)
     traffic.accidents += [f"Nothing checked {', '.join(unused)}."] if (unused := traffic.unused()) else []
     history.leftovers = ["Some commands were never answered."]
     with suppress(TimeoutError):

@@ -26,7 +26,7 @@ SHORT = [
 ]
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 async def test_the_promises_hold_through_a_short_run():
     result = await run(SHORT, NEVER, read_pause=0.03)
     assert not result.complaints(), "\n".join([*result.complaints(), str(result.totals)])

@@ -113,21 +113,29 @@ async def _ask_a_question(club):
     await club.expect("poll", '"open":false')
 
 
+async def _signal(club, seats, sender, recipient):
+    fields = {"seat": seats[sender], "to": seats[recipient], "attempt": 1, "sdp": club.name()}
+    await club.client.message(
+        club.room, sender, "voice.signal", fields, subject=recipient.id, value=fields["sdp"]
+    )
+
+
 async def _call(club):
-    if not (visits := club.visits("member", "moderator")):
-        return
-    visit, seats = club.random.choice(visits), {}
-    host, guest, may_be_gone = club.host, visit.guest, _unless_rights_change(visit, _SEAT_SECONDS)
-    for person in (host, guest):
-        seats[person] = (await _step(club, "voice.join", by=person))["seat"]
-    for sender, recipient in [(host, guest), (guest, host)] * 3:
-        fields = {"seat": seats[sender], "to": seats[recipient], "attempt": 1, "sdp": club.name()}
-        notes = {"subject": recipient.id, "value": fields["sdp"]}
-        await club.client.message(club.room, sender, "voice.signal", fields, **notes)
-    await club.expect("voice", seats[guest], unless=may_be_gone)
+    """The host begins alone, since a guest may be without their rights until the host's seat has expired."""
+    host = club.host
+    seats = {host: (await _step(club, "voice.join", by=host))["seat"]}
+    await _signal(club, seats, host, host)
     await _step(club, "voice.stay", {"seat": seats[host]}, by=host)
-    await _step(club, "voice.leave", {"seat": seats[guest]}, by=guest)
-    await club.expect("voice", seats[guest], 0)
+    if visits := club.visits("member", "moderator"):
+        visit = club.random.choice(visits)
+        guest, may_be_gone = visit.guest, _unless_rights_change(visit, _SEAT_SECONDS)
+        seats[guest] = (await _step(club, "voice.join", by=guest))["seat"]
+        for sender, recipient in [(host, guest), (guest, host)] * 3:
+            await _signal(club, seats, sender, recipient)
+        await club.expect("voice", seats[guest], unless=may_be_gone)
+    leaver = club.random.choice(list(seats))
+    await _step(club, "voice.leave", {"seat": seats[leaver]}, by=leaver)
+    await club.expect("voice", seats[leaver], 0)
 
 
 async def _invite(club):
