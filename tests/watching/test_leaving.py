@@ -185,6 +185,8 @@ async def test_each_item_remembers_its_place_without_the_playlist_changing(scene
     watched = {"position": 0, "duration": 100, "watched": True}
     await scene.socket.state("places", lambda places: places["items"].get(scene.c) == watched)
     assert await scene.host.read(scene.room, "playlist") == playlist
+    await scene.host.command(scene.room, "playlist.clear")
+    await scene.socket.state("places", lambda places: not places["items"])
 
 
 async def test_ones_own_vote_can_be_read_back(scene):

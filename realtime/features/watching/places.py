@@ -67,6 +67,7 @@ PLACES_RESOURCE = State(
     needs=Permission.PLAYLIST_READ,
     data=Places,
     source=_load_places,
+    also_after=("playlist",),  # It shows only the items that are listed.
     max_age=5.0,
     about="By item, how far the room had got when it last left it, and whether it has been watched.",
 )
