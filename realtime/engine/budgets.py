@@ -76,7 +76,8 @@ class _Credit(LocalBucket):
         self.full_at = now + min(max(self.full_at - now, 0) + units * self.rate.every, limit)
 
     def overdrawn_for(self, now: float) -> float:
-        return max(self.full_at - now - self.rate.burst * self.rate.every, 0)
+        # Summed as in `charge`, so that rounding cannot make an emptied bucket look overdrawn.
+        return max(self.full_at - (now + self.rate.burst * self.rate.every), 0)
 
 
 @dataclass(slots=True, weakref_slot=True)
