@@ -1,12 +1,10 @@
 """What the nodes need for films, uploads and desktop players, and what the traffic must know of it."""
 
-import io
 import os
-import random
-import wave
 from functools import cache
 
 from tests.support.nodes import sql
+from tests.support.sound import noise_wav
 
 MIB = 2**20
 ROOM_QUOTA, SERVER_QUOTA = 12 * MIB, 20 * MIB
@@ -16,12 +14,8 @@ LONG_BYTES = 32 * MIB
 
 @cache
 def sound():
-    """An upload of three parts, the last one short. Unlike a picture, it takes no time to make."""
-    file = io.BytesIO()
-    with wave.open(file, "wb") as out:
-        out.setparams((2, 2, 48_000, 0, "NONE", ""))
-        out.writeframes(random.Random(1).randbytes(2 * MIB + 1000))
-    return file.getvalue()
+    """An upload of three parts, the last one short."""
+    return noise_wav(2 * MIB + 1000)
 
 
 class Media:

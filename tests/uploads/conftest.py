@@ -1,21 +1,15 @@
-import io
-import random
-import wave
 from functools import partial
 
 import pytest
 
 from realtime.files import MIB
+from tests.support.sound import noise_wav
 
 
 @pytest.fixture(scope="session")
 def film():
-    """Sound in 12 parts, the last one short. Unlike a picture, it takes no time to make."""
-    file = io.BytesIO()
-    with wave.open(file, "wb") as out:
-        out.setparams((2, 2, 48_000, 0, "NONE", ""))
-        out.writeframes(random.Random(1).randbytes(11 * MIB + 1000))
-    return file.getvalue()
+    """Sound in 12 parts, the last one short."""
+    return noise_wav(11 * MIB + 1000)
 
 
 @pytest.fixture

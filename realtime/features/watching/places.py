@@ -50,11 +50,7 @@ async def save_place(
     if watched or played >= MIN_PLACE:
         place, keep_later = (0.0, False) if watched else (position, played < TIME_TO_RESUME)
         await transaction.defer(_SAVE, room, item.id, place, length, watched, keep_later)
-        announce_places(transaction, room)
-
-
-def announce_places(transaction: Transaction, room: str) -> None:
-    transaction.append(ROOM(room), PLACES_RESOURCE.name)
+        transaction.append(ROOM(room), PLACES_RESOURCE.name)
 
 
 async def _load_places(connection: Connection, room: str) -> Versioned[Places]:

@@ -22,7 +22,6 @@ from realtime.errors import Refusal
 from realtime.features.rooms.moderation import is_own, moderate
 from realtime.features.watching import playback_rules, store
 from realtime.features.watching import playlist_rules as rules
-from realtime.features.watching.places import announce_places
 from realtime.features.watching.playlist_rules import Item
 from realtime.features.watching.progress import item_beside, save_playback
 from realtime.features.watching.store import load_playback, milliseconds
@@ -131,7 +130,6 @@ async def restore(context: Context, fields: Restore) -> None:
     rules.require_space(listed + items)
     order = rules.restored(order, removal["old_order"], {item.id for item in items})
     await store.save_playlist(transaction, room, order, listed + items)
-    announce_places(transaction, room)
     await _restore_playback(transaction, room, removal, items)
 
 

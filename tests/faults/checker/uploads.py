@@ -3,9 +3,9 @@
 from tests.faults.checker.access import DENIALS
 from tests.faults.checker.violation import Promise, Violation
 from tests.faults.history import Outcome
+from tests.faults.needs import MAX_AGES
 
-MAX_AGE = 2.0
-"""Of the resource `uploads`."""
+MAX_AGE = MAX_AGES["uploads"]
 
 
 def check(model):
