@@ -156,3 +156,9 @@ async def test_a_part_that_was_lost_can_be_sent_again(api, start, folder, film, 
     assert await sender.needed() == [5]
     await sender.send(5)
     await waiting
+    await socket.state("uploads", lambda data: not data["unfinished"])
+
+    # The uploader may be the first to notice.
+    next(folder.glob(f"*/{sender.media}/4")).unlink()
+    assert await sender.needed() == [4]
+    await socket.state("uploads", lambda data: data["unfinished"])

@@ -54,6 +54,22 @@ async def test_eight_get_a_seat_when_twelve_ask_at_once_on_two_nodes(api, cluste
     assert len(await seats(host, room)) == MAX_SEATS - 1
 
 
+async def test_a_read_that_overlaps_two_changes_gives_a_roster_that_existed(api, start_node, monkeypatch):
+    node = await start_node()
+    host, room = await api.host(node)
+    second, changes = await api.member(node, room), []
+
+    async def load_late(*arguments):
+        while changes:
+            await changes.pop()()
+        return await load_audience(*arguments)
+
+    load_audience = swap(monkeypatch, roster.load_audience, load_late)
+    await join(host, room)
+    changes.append(lambda: asyncio.gather(join(second, room), api.member(node, room)))
+    assert await host.read(room, "voice") == await host.read(room, "voice")
+
+
 def endings(host, room, person):
     def order(name, **fields):
         return lambda: host.command(room, name, user=person.id, **fields)

@@ -2,8 +2,10 @@
 
 import pytest
 
-from realtime.features.watching import departures, playback_rules
+from realtime.features.watching import departures, playback_rules, reviewer
+from tests.support.mutation import swap
 from tests.support.nodes import sql
+from tests.support.protections import do_nothing
 from tests.support.waiting import until
 from tests.watching.scene import Scene
 from tests.watching.test_advancing import play_near_the_end, review_on
@@ -81,10 +83,13 @@ async def test_a_reload_and_a_later_dropped_link_leave_it_playing(watching, no_t
 async def test_a_page_on_another_node_keeps_it_playing_until_that_closes_too(
     watching, no_time_to_return, monkeypatch
 ):
-    first, second = await watching.open_page(0), await watching.open_page(1)
+    swap(monkeypatch, reviewer.announce_troubles, do_nothing)  # A late one would show the trouble too.
+    first, second = await watching.open_page(0), await watching.open_page(1, trouble="one_speed")
     await watching.close(first, others=1)
+    await watching.scene.socket.observe("readiness")
     no_time_to_return()
     assert (await watching.reviewed())["playing"]
+    await watching.scene.socket.state("readiness", lambda tally: tally["troubled"])
     monkeypatch.setattr(playback_rules, "RETURN_SECONDS", 10)
     await watching.close(second)
     no_time_to_return()

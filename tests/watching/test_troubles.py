@@ -2,9 +2,14 @@
 
 import pytest
 
+from consistency import Database, Unavailable
+from realtime.features.watching import reports
 from realtime.features.watching.playback_rules import CHOOSING_SECONDS, DEFAULT_WAIT
+from tests.rooms.test_names import rename
 from tests.support.api import refused
+from tests.support.mutation import swap
 from tests.support.nodes import sql
+from tests.support.waiting import until
 from tests.watching.scene import Scene
 from tests.watching.test_advancing import review_on
 from tests.watching.test_readiness import late, seek, with_players
@@ -43,6 +48,44 @@ async def test_troubles_are_shown_without_the_bus_and_without_stopping_the_room(
     assert await scene.playback() == before
     with refused("invalid", "only with the status `loading`"):
         await scene.report(ann, trouble="buffering")
+
+
+async def test_a_trouble_follows_its_persons_name_and_membership(scene):
+    [ann] = await with_players(scene, "Ann")
+    await scene.socket.observe("readiness")
+    await scene.report(ann, trouble="one_speed")
+    await troubles(scene, Ann="one_speed")
+    await rename(ann, "Anna")
+    await troubles(scene, Anna="one_speed")
+    await ann.command(scene.room, "member.leave")
+    await troubles(scene)
+    await ann.join(scene.room)
+    await troubles(scene, Anna="one_speed")
+
+
+async def test_a_trouble_is_shown_and_ends_even_if_its_news_is_lost(node, api, database_url, monkeypatch):
+    async def lose_reply(database, query, *arguments):
+        reply = await fetchval(database, query, *arguments)
+        if query is reports._REPORT:
+            raise Unavailable("The connection broke.")
+        return reply
+
+    scene = await Scene.open(api, node)
+    ann = await scene.join("Ann")
+    await scene.connected(1)
+    await scene.socket.observe("readiness")
+    fetchval = swap(monkeypatch, Database.fetchval, lose_reply)
+    with refused("unavailable"):
+        await scene.report(ann, trouble="one_speed")
+    await troubles(scene, Ann="one_speed")
+
+    # As a node leaves the table if it dies just after the statement.
+    await until(lambda: sql(database_url, "SELECT FROM consistency_log WHERE topic = 'readiness'"))
+    await sql(database_url, "UPDATE players SET trouble = NULL")
+    await troubles(scene)
+    await sql(database_url, "UPDATE players SET trouble = 'other_file'")
+    await ann.connect(scene.room)
+    await troubles(scene, Ann="other_file")
 
 
 @pytest.mark.parametrize("page", [{}, {"status": "unable", "trouble": "no_copy"}, {"status": "loading"}])

@@ -1,18 +1,13 @@
 """Uploads as a place that films are served from."""
 
 import asyncio
-from functools import partial
 from itertools import count
 
-from consistency import Transaction
-from realtime.access.domains import ROOM
 from realtime.engine.services import Services
 from realtime.features.films.origins import Origin
 from realtime.features.uploads import store
 from realtime.features.uploads.counting import recount
 from realtime.features.uploads.disk import Files
-from realtime.features.uploads.progress import UPLOADS_RESOURCE
-from realtime.features.uploads.rules import Upload
 from realtime.media.source import Source, Span
 
 _POLL_SECONDS = 0.05
@@ -33,23 +28,13 @@ async def wait_for(services: Services, media: str, span: Span) -> None:
         if await files.has(parts):
             return
         if upload.received == upload.size:
-            await _note_loss(services, upload)
+            await recount(services, media)
         if len(parts) == 1 and (attempt == 0 or parts[0] not in upload.wanted):
             await store.want(database, media, parts[0])
         for _ in range(_POLLS_FOR_EACH_READ):
             await asyncio.sleep(_POLL_SECONDS)
             if len(parts) == 1 and await files.has(parts):
                 return
-
-
-async def _note_loss(services: Services, upload: Upload) -> None:
-    """Files can go missing, as in a restore. The room then sees an upload that can be resumed."""
-    await recount(services, upload.id)
-    await services.coordinator.write(partial(_announce, upload.room_id), exclusive=[ROOM(upload.room_id)])
-
-
-async def _announce(room: str, transaction: Transaction) -> None:
-    transaction.append(ROOM(room), UPLOADS_RESOURCE.name)
 
 
 UPLOADS = Origin(scheme=store.SCHEME, locate=locate, wait_for=wait_for)

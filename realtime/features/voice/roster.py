@@ -42,13 +42,16 @@ def _may_talk(seat: Seat, audience: AudienceChanges, room: str) -> Rights | None
 
 
 async def load_roster(source: Connection | Database, room: str) -> Roster:
-    rows = await source.fetch(_SEATS, room)
-    version, access_version, stored = rows[0] if rows else (0, 0, "[]")
-    if not (seats := msgspec.json.decode(stored, type=list[Seat])):
-        return Roster([], {}, (version, access_version))
-    audience = await load_audience(source, room, None, [seat.user for seat in seats])
-    names = {seat.user: rights.name for seat in seats if (rights := _may_talk(seat, audience, room))}
-    return Roster([seat for seat in seats if seat.user in names], names, (version, audience.version))
+    while True:
+        rows = await source.fetch(_SEATS, room)
+        version, access_version, stored = rows[0] if rows else (0, 0, "[]")
+        if not (seats := msgspec.json.decode(stored, type=list[Seat])):
+            return Roster([], {}, (version, access_version))
+        audience = await load_audience(source, room, None, [seat.user for seat in seats])
+        # Older seats with newer rights could add up to the version of another roster.
+        if audience.version == access_version:
+            names = {seat.user: rights.name for seat in seats if (rights := _may_talk(seat, audience, room))}
+            return Roster([seat for seat in seats if seat.user in names], names, (version, access_version))
 
 
 class VoiceSeat(msgspec.Struct, frozen=True):

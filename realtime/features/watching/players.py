@@ -8,6 +8,7 @@ import orjson
 from asyncpg import Record
 
 from consistency import Connection, Database, RowView, Transaction, Versioned
+from realtime.access.domains import ROOM
 from realtime.access.permissions import Permission, Role, effective
 from realtime.features.watching.length import LengthReport
 from realtime.features.watching.playback_rules import Departure, Playback, is_ready_check
@@ -15,6 +16,7 @@ from realtime.features.watching.store import PLAYBACK
 
 Row = Record | dict[str, Any]
 
+READINESS_TOPIC = "readiness"
 LARGE = 200
 """Counting more players than this is not brief."""
 
@@ -112,7 +114,7 @@ _STILL_CONNECTED = """
 UPDATE players SET present = true, departed_at = NULL, closed_at = NULL WHERE room_id = $1 AND user_id IN (
     SELECT user_id FROM players WHERE room_id = $1 AND departed_at IS NOT NULL
     AND user_id IN (SELECT user_id FROM presence WHERE room_id = $1) FOR UPDATE SKIP LOCKED
-)
+) RETURNING trouble
 """
 
 
@@ -251,6 +253,7 @@ async def leave_behind(transaction: Transaction, room: str, cue: int) -> None:
     await transaction.defer(_END_WAIT, room, cue, transaction.now)
 
 
-async def recall_connected(connection: Connection, room: str) -> None:
+async def recall_connected(transaction: Transaction, room: str) -> None:
     """A node reports a departure without knowing of the person's pages on other nodes."""
-    await connection.execute(_STILL_CONNECTED, room)
+    if any(trouble for [trouble] in await transaction.connection.fetch(_STILL_CONNECTED, room)):
+        transaction.append(ROOM(room), READINESS_TOPIC)

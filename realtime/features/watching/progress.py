@@ -19,6 +19,7 @@ from realtime.features.watching.places import save_place
 from realtime.features.watching.playback_rules import Hold, Playback, Repeat
 from realtime.features.watching.players import (
     PLAYERS_VIEW,
+    READINESS_TOPIC,
     Players,
     count_for_wait,
     count_players,
@@ -89,7 +90,7 @@ async def save_playback(
         await leave_behind(transaction, room, new.cue)
     # Most waits for buffering are over before anyone could read who is late, so their tally can follow later.
     if not rules.is_buffering(new) and (new.wait or old.value.wait or not same_cue):
-        transaction.append(ROOM(room), "readiness")
+        transaction.append(ROOM(room), READINESS_TOPIC)
     if new.media != old.value.media:
         await forget_votes(transaction, room)
 
@@ -118,7 +119,7 @@ async def review(transaction: Transaction, room: str) -> tuple[Playback, Players
     state = old.value
     players = Players() if rules.is_at_rest(state) else (await transaction.read(PLAYERS_VIEW(room))).value
     if _empty_since(players, now):
-        await recall_connected(connection, room)
+        await recall_connected(transaction, room)
         players = await count_players(connection, room, state)
     end, empty_since = ending(state, players.lengths), _empty_since(players, now)
     new = _follow_players(state, players, now, rules.START_LEAD)

@@ -11,6 +11,7 @@ from typing import Annotated
 import msgspec
 
 from consistency import Connection, Rate, Versioned
+from realtime.access.domains import ACCESS_TOPIC
 from realtime.access.permissions import MEMBER, Permission
 from realtime.access.rights import Person
 from realtime.access.store import name_sql
@@ -20,7 +21,7 @@ from realtime.engine.messages import MessageContext, message, run_message
 from realtime.engine.resources import CLOCK_VERSION, State
 from realtime.errors import Refusal
 from realtime.features.watching.playback_rules import MAX_POSITION
-from realtime.features.watching.players import AWAITED, IS_MEMBER, LEFT_BEHIND, STORED_ROOM
+from realtime.features.watching.players import AWAITED, IS_MEMBER, LEFT_BEHIND, READINESS_TOPIC, STORED_ROOM
 from realtime.features.watching.reports import Closing, Report, store
 from realtime.features.watching.reviewer import QUIET_WAIT
 from realtime.features.watching.store import PLAYBACK_VIEW
@@ -178,16 +179,17 @@ async def _load_tally(connection: Connection, room: str) -> Versioned[Readiness]
 
 
 READINESS_RESOURCE = State(
-    name="readiness",
+    name=READINESS_TOPIC,
     needs=Permission.MEMBERS_READ,
     data=Readiness,
     source=_load_tally,
     coalesced=True,
-    also_after=("playback",),
+    # With presence, because a node may die before it has announced a player's trouble.
+    also_after=("playback", "presence", ACCESS_TOPIC),
     sent_with="playback",
     delay=QUIET_WAIT,
     max_age=5.0,
-    # Only a change of trouble is in the log. Other reports count during a wait, when the tally has players.
-    polled_while=lambda readiness: readiness.players > 0,
+    # Only a change of trouble is in the log, and its end may be missed there. Other reports count in a wait.
+    polled_while=lambda readiness: bool(readiness.players or readiness.troubled),
     about="Whom the room is waiting for, and who is stalled or cannot play the item.",
 )

@@ -107,10 +107,14 @@ async def _write(services: Services, rows: list[Row]) -> list[bool]:
     database, troubled = services.coordinator.database, set()
     if closings := [row for row in in_order if isinstance(row, Closing)]:
         await database.fetch(_CLOSE, *zip(*closings, strict=True))
-    if reports := [row for row in in_order if isinstance(row, Report)]:
-        troubled = set(await database.fetchval(_REPORT, *zip(*reports, strict=True)))
-    for room in dict.fromkeys(row.room for row in rows):
-        request_review(services, room, troubles_changed=room in troubled)
+    try:
+        if reports := [row for row in in_order if isinstance(row, Report)]:
+            # If only the reply is lost, a repeat finds no change to announce.
+            troubled = {report.room for report in reports if report.trouble}
+            troubled = set(await database.fetchval(_REPORT, *zip(*reports, strict=True)))
+    finally:
+        for room in dict.fromkeys(row.room for row in rows):
+            request_review(services, room, troubles_changed=room in troubled)
     return written
 
 

@@ -13,7 +13,7 @@ from consistency import Transaction, Unavailable
 from realtime.access.domains import ROOM
 from realtime.engine.jobs import drain, wake
 from realtime.engine.services import Services
-from realtime.features.watching.players import PLAYERS_VIEW, Precheck, precheck_rooms
+from realtime.features.watching.players import PLAYERS_VIEW, READINESS_TOPIC, Precheck, precheck_rooms
 from realtime.features.watching.progress import review
 from realtime.features.watching.store import PLAYBACK_VIEW
 
@@ -26,7 +26,6 @@ QUIET_WAIT = 0.5
 _RETRY_PAUSE = 1.0
 # A review reads all of a room's players, so a pause that grows with the room keeps the cost linear.
 _PAUSE, _PAUSE_PER_PLAYER = 0.1, 0.0002
-_TOPIC = "readiness"
 
 
 def _still_ahead(times: dict[str, float], now: float) -> dict[str, float]:
@@ -117,7 +116,7 @@ class Reviewer:
         else:
             self.unsignalled.remove(room)
             self._silent_until[room] = now + QUIET_WAIT
-            services.coordinator.signal(ROOM(room), _TOPIC)
+            services.coordinator.signal(ROOM(room), READINESS_TOPIC)
 
     def _start_reviews(self, services: Services) -> None:
         while self._ready and len(self.running) < MAX_REVIEWS_AT_ONCE and not self._stopping:
@@ -142,7 +141,7 @@ class Reviewer:
         else:
             self._not_before[room] = coordinator.now() + _PAUSE + players.rows * _PAUSE_PER_PLAYER
             if state.wait:
-                coordinator.signal(ROOM(room), _TOPIC)
+                coordinator.signal(ROOM(room), READINESS_TOPIC)
         del self.running[room]
         self._start_reviews(services)
         if room in self.requested or room in self.alarms:
@@ -156,7 +155,7 @@ def request_review(services: Services, room: str, *, troubles_changed: bool = Fa
     wake(services, run_reviews)
     if troubles_changed and room not in reviewer.troubles_changed:
         reviewer.troubles_changed.add(room)
-        services.coordinator.signal(ROOM(room), _TOPIC)
+        services.coordinator.signal(ROOM(room), READINESS_TOPIC)
         wake(services, announce_troubles)
 
 
@@ -186,7 +185,7 @@ async def announce_troubles(services: Services) -> None:
 
     async def announce(room: str) -> None:
         async def append(transaction: Transaction) -> None:
-            transaction.append(ROOM(room), _TOPIC)
+            transaction.append(ROOM(room), READINESS_TOPIC)
 
         await services.coordinator.write(append, exclusive=[ROOM(room)], together=True, brief=True)
 
