@@ -266,6 +266,7 @@ class Coordinator:
         start, timing = self._workers.start, self._timing
         await start("epoch", self._epochs.poll, self._epochs.pause)
         await start("heads", self._logs.check_heads, timing.poll)
+        await start("stalled", self._control.end_stalled, timing.idle_in_transaction / 2)
         await start("bus-send", self._bus.send, self._bus.wait_for_messages)
         await start("bus-notify", partial(self._bus.listen, self._url), timing.poll / 10)
         await start("reconcile", self._post_commit.reconcile, timing.sweep)

@@ -13,6 +13,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping
 
 import msgspec
+from asyncpg import PostgresError
 from redis.exceptions import RedisError
 
 from consistency.errors import ProtocolViolation, Unavailable
@@ -180,7 +181,7 @@ class Bus:
             finally:
                 connection.terminate()
         except Exception as error:
-            if is_outage(error):
+            if is_outage(error) or isinstance(error, PostgresError):  # A full disk can refuse a connection.
                 raise unavailable(error) from error
             raise
 

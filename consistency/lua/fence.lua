@@ -21,9 +21,10 @@ local function token_time()
   return time[1] .. '.' .. time[2]
 end
 
+-- It expires soon, in case nobody reads it and Redis evicts the index, by which the sweep would find it.
 local function make_pending(key, nonce, version)
   local state = 'p' .. nonce .. ':' .. token_time() .. ':' .. version
-  redis.call('SET', key, replid .. state, 'PX', ttl)
+  redis.call('SET', key, replid .. state, 'PX', math.min(ttl, 30000))
   redis.call('ZADD', index, milliseconds(), key)
   redis.call('PEXPIRE', index, ttl)
   return state

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import asyncpg
 
-from consistency.domains import Lock
+from consistency.domains import Lock, OwnerKind
 from consistency.errors import Unavailable
 from consistency.stores.postgres_url import DatabaseAddress
 from consistency.timing import Timing
@@ -55,6 +55,17 @@ SELECT ARRAY(
                 ELSE pg_try_advisory_xact_lock_shared(key) END
     FROM unnest((SELECT $1::bigint[]), (SELECT $2::boolean[])) AS wanted (key, exclusive)
 )
+"""
+_POOL_LOCK = OwnerKind("consistency")("pool").lock_key
+"""Every pooled connection shares it, which tells them from other programs'."""
+_END_STALLED = """
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity AS own
+WHERE datname = current_database() AND usename = session_user AND CASE
+    WHEN state = 'active' AND wait_event = 'ClientRead' AND query_start < now() - make_interval(secs => $2)
+    THEN EXISTS (
+        SELECT FROM pg_locks WHERE pid = own.pid AND locktype = 'advisory' AND objsubid = 1
+            AND (classid::bigint << 32 | objid::bigint) = $1
+    ) END
 """
 
 
@@ -123,12 +134,20 @@ class Database:
             "SET jit = off;"  # Compiling a statement over a large room takes far longer than running it.
             f"SET lock_timeout = {round(self._timing.lock_timeout * 1000)};"
             f"SET idle_in_transaction_session_timeout = {round(self._timing.idle_in_transaction * 1000)};"
+            f"SELECT pg_advisory_lock_shared({_POOL_LOCK});"
             "PREPARE consistency_lock (bigint) AS SELECT pg_advisory_xact_lock($1);"
             "PREPARE consistency_share (bigint) AS SELECT pg_advisory_xact_lock_shared($1);"
             f"PREPARE consistency_durable (boolean) AS {_DURABLE};EXECUTE consistency_durable(false);"
         )
         if self.on_connect:
             await self.on_connect(connection)
+
+    async def end_stalled(self) -> None:
+        """End the connections of any node that fell silent between preparing a statement and running it.
+
+        PostgreSQL counts those as active, so none of its timeouts would free their locks.
+        """
+        await self.fetch(_END_STALLED, _POOL_LOCK, self._timing.idle_in_transaction)
 
     async def open(self) -> None:
         await self._pool

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from redis.exceptions import ResponseError
 
-from consistency import Timing
+from consistency import Timing, Unavailable
 from examples.coupons.shop import MODEL, offer
 from tests.consistency.tools import BRISK, Node, ask
 from tests.support.servers import free_port
@@ -198,3 +198,8 @@ async def test_a_node_starts_while_redis_is_down(start, start_redis):
         await traffic.flows_past_the_cache()
         server.start()
         await traffic.flows_through_the_cache()
+
+
+async def test_a_listener_that_is_refused_a_connection_counts_it_as_an_outage(start, shop_url):
+    with pytest.raises(Unavailable, match="does not exist"):
+        await (await start()).bus.listen(f"{shop_url.rpartition('/')[0]}/missing")

@@ -179,6 +179,26 @@ async def test_a_frozen_writer_loses_its_lock_and_its_write(pair, start):
     assert (await b.count("vouchers"), await b.fence(), await b.stock()) == (0, 2, (3, 0))
 
 
+async def test_so_does_one_that_froze_between_preparing_a_statement_and_running_it(pair, start, psql):
+    a, b = pair
+    frozen = await before_commit(a).stop(a.redeem_then(lambda _: None))
+    for connection in (psql, frozen.arguments[1]):
+        await connection.prepare("SELECT 'never run'")
+    await start(timing=replace(STILL, idle_in_transaction=0.5))
+    assert await b.rename("new") == 2
+    with pytest.raises(Unavailable):
+        await frozen.finish()
+    assert await psql.fetchval("SELECT count(*) FROM vouchers") == 0  # Another program's is left alone.
+
+
+async def test_a_pending_fence_that_the_sweep_cannot_find_expires_soon(pair):
+    a, b = pair
+    dead = await before_settling(a).stop(a.rename("new"))
+    assert 0 < await b.link.call("TTL", f"{b.epoch.id}:fence:{COUPON(CODE).name}") <= 30
+    await dead.finish()
+    assert await b.link.call("TTL", f"{b.epoch.id}:fence:{COUPON(CODE).name}") > 30
+
+
 @pytest.mark.parametrize("by", ["title", "sweep"])
 async def test_a_finished_writes_fence_is_finalized(pair, by):
     a, b = pair

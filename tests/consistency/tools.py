@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from redis.asyncio import Redis
 
 from consistency import Coordinator, Request, Timing
+from consistency.stores.postgres import _POOL_LOCK
 from examples.coupons.shop import COUPON, OFFER, PAGE, STOCK, take
 from tests.support.nodes import total
 from tests.support.waiting import PATIENCE
@@ -105,6 +106,7 @@ class Node(Coordinator):
         return await self.count(
             "pg_locks JOIN pg_database ON oid = database"
             f" WHERE locktype = 'advisory' AND datname = current_database() AND {condition}"
+            f" AND (classid::bigint << 32 | objid::bigint) <> {_POOL_LOCK}"
         )
 
     async def lock_waiters(self):
