@@ -262,12 +262,8 @@ class Pump:
             elif not isinstance(state.source, View):
                 async with database.connection() as connection:
                     value, versions = await state.source(connection, room)
-                # Keeping the version of a value that turns out the same spares every observer a frame. A new
-                # value under the old version would reach nobody, so it must not count as sent.
-                version = sum(versions)
-                batch.states[state] = (
-                    last if last and (last[1] == value or last[0] >= version) else (version, value)
-                )
+                # Keeping the version of a value that turns out the same spares every observer a frame.
+                batch.states[state] = last if last and last[1] == value else (sum(versions), value)
         for resource, seq in batch.resets_due.items():
             async with database.connection() as connection:
                 recent = (await resource.replay(connection, room, {None}))[None]

@@ -59,8 +59,15 @@ class Launcher:
     def _disturb_bus(self):
         """Every message ends here, whether it came by Redis, by PostgreSQL or from the node itself."""
         from consistency import Coordinator
+        from consistency.log.events import Message, Signal
 
-        receive = Coordinator._receive
+        receive, signal = Coordinator._receive, Coordinator.signal
+
+        def signal_itself_too(coordinator, owner, topic, payload=b""):
+            """Presence relies on a node's hearing its own notice of a change, which is only a call."""
+            signal(coordinator, owner, topic, payload)
+            if self._conditions.bus == "drop" and not payload:
+                receive(coordinator, Message(owner.name, signal=Signal(topic, payload)))
 
         def receive_badly(coordinator, message):
             fault = self._conditions.bus
@@ -69,7 +76,7 @@ class Launcher:
             if fault in ("double", "reorder"):
                 asyncio.get_running_loop().call_later(random.uniform(0, 0.5), receive, coordinator, message)
 
-        Coordinator._receive = receive_badly
+        Coordinator._receive, Coordinator.signal = receive_badly, signal_itself_too
 
     def _configure(self):
         from consistency import Coordinator

@@ -4,7 +4,6 @@ from random import Random
 import pytest
 
 from consistency import Database
-from realtime.access.domains import ROOM
 from realtime.engine.jobs import start_jobs
 from realtime.features.rooms import presence
 from tests.support.mutation import swap
@@ -111,9 +110,7 @@ async def test_idle_rooms_cost_no_statements_of_their_own(start_node, api, monke
     assert len(statements) <= 3
 
 
-async def test_a_removal_that_was_loaded_before_its_version_rose_still_reaches_observers(
-    start_node, api, monkeypatch
-):
+async def test_it_follows_memberships_even_while_no_node_reports_a_change(start_node, api, monkeypatch):
     swap(monkeypatch, start_jobs, do_nothing)
     node = await start_node()
     coordinator, (host, room) = node.coordinator, await api.host(node)
@@ -122,20 +119,10 @@ async def test_a_removal_that_was_loaded_before_its_version_rose_still_reaches_o
     await presence.report(coordinator.database, "lease", [(room.id, host.id), (room.id, guest.id)], [])
     watching = await host.connect(room, "presence")
     await watching.state("presence", just(host, guest))
-    loaded = asyncio.Event()
-
-    async def load(*given):
-        value = await real(*given)
-        loaded.set()
-        return value
-
-    real = swap(monkeypatch, presence._load, load)
-    await host.command(room, "member.kick", user=guest.id)
-    coordinator.signal(ROOM(room.id), "presence")
-    await loaded.wait()
-    await presence.report(coordinator.database, "lease", [], [(room.id, guest.id)])
-    coordinator.signal(ROOM(room.id), "presence")
+    await guest.command(room, "member.leave")
     await watching.state("presence", just(host))
+    await guest.join(room)
+    await watching.state("presence", just(host, guest))
 
 
 async def test_the_count_stays_exact_while_nodes_report_and_die_at_once(

@@ -81,7 +81,10 @@ async def test_two_nodes_that_report_one_person_at_once_count_one(
 
     for came, went, people in ((place, [], 1), ([], place, 0)):
         async with other.transaction():
-            await presence.outdate(other, ["room"])
+            await other.execute(
+                "INSERT INTO presence_versions (room_id, version) VALUES ('room', 1)"
+                " ON CONFLICT (room_id) DO UPDATE SET version = 1"
+            )
             reports = asyncio.gather(*(presence.report(database, lease, came, went) for lease in "ab"))
             await until(both_waiting)
         await reports

@@ -35,7 +35,7 @@ SELECT user_id AS id, {name_sql("$1", "user_id")} AS name, role, only_rights AS 
        (extract(epoch FROM expires_at) * 1000)::bigint AS expires_at,
        json_build_object('id', maker, 'name', {name_sql("$1", "maker")}) AS maker
 FROM members JOIN logins USING (user_id)
-WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since
+WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since, user_id
 """
 _ENDED = """
 SELECT room_id, user_id FROM members LEFT JOIN logins USING (user_id)

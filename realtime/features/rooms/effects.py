@@ -17,7 +17,7 @@ from realtime.engine.decoding import Fields
 MAX_NAMED = 20
 _BOTS = f"""
 SELECT user_id, {name_sql("$1", "user_id")} FROM members
-WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since
+WHERE room_id = $1 AND maker IS NOT NULL AND status = 'member' ORDER BY since, user_id
 """
 _INVITES = "SELECT id, label, approval FROM invites WHERE room_id = $1 AND NOT revoked ORDER BY created_at"
 

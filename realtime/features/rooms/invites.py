@@ -32,7 +32,7 @@ _LIST = """
 SELECT id, code, label, uses, used, (extract(epoch FROM expires_at) * 1000)::bigint AS expires_at, approval,
        revoked, seq
 FROM invites WHERE room_id = $1 AND (NOT revoked OR seq = (SELECT max(seq) FROM invites WHERE room_id = $1))
-ORDER BY created_at
+ORDER BY created_at, id
 """
 
 _FORGET_REVOKED = """

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from consistency import Transaction
 from realtime.access.domains import PERMISSION, advance_access, rooms_of
 from realtime.access.names import Register, RoomName, Slot, wanted_name
-from realtime.features.rooms.presence import Place, announce_new_name
+from realtime.features.rooms.presence import Place
 
 MAX_FORMER_NAMES = 10
 """Of one person in one room. The oldest is freed."""
@@ -113,7 +113,6 @@ async def rename(transaction: Transaction, user: str, name: str, rooms: list[str
     _, changed = await give_names(transaction, {(room, user): name for room in rooms})
     for place in changed:
         await transaction.store(PERMISSION(*place))
-    await announce_new_name(transaction, rooms)
 
 
 async def forget_names(transaction: Transaction, user: str) -> None:
@@ -150,4 +149,3 @@ async def follow_member(transaction: Transaction, room: str, user: str) -> None:
         _, changed = await give_names(transaction, {(room, user): name})
         if changed:
             await advance_access(transaction, room, [user])
-            await announce_new_name(transaction, [room])

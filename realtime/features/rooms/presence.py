@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 import msgspec
 from asyncpg import Record
 
-from consistency import Connection, Coordinator, Database, Transaction, Versioned
-from realtime.access.domains import ROOM
+from consistency import Connection, Coordinator, Database, Versioned
+from realtime.access.domains import ACCESS_TOPIC, ROOM
 from realtime.access.permissions import Permission
 from realtime.access.rights import Person
 from realtime.access.store import name_sql
@@ -75,15 +75,15 @@ _VERSIONS = """
 SELECT *, room_id IN (SELECT id FROM rooms WHERE attendance) AS attendance
 FROM presence_versions WHERE room_id = ANY($1)
 """
-_OUTDATE = f"WITH changed AS (SELECT unnest($1::text[]) AS room_id), {_ADVANCE} TABLE advanced"
 # IS TRUE makes it a hash lookup. As a join, planned while the table was empty, it could be quadratic.
 _CONNECTED = """
 SELECT user_id, since FROM members WHERE room_id = $1 AND status = 'member'
 AND (user_id IN (SELECT user_id FROM presence WHERE room_id = $1)) IS TRUE
 """
 # In the order of `members`, so that everyone on its first page who is connected is named here.
+# Names and memberships change with the room's Access, so its version is a part of this one.
 _FIRST_PAGE = f"""
-SELECT version, people, coalesce((
+SELECT version + coalesce((SELECT version FROM room_access WHERE room_id = $1), 0), people, coalesce((
     SELECT json_agg(json_build_object('id', user_id, 'name', {name_sql("$1", "user_id")})) FROM (
         SELECT DISTINCT ON (since, user_id) user_id
         FROM presence AS here WHERE room_id = $1
@@ -122,10 +122,6 @@ async def expire_leases(database: Database, age: float) -> dict[str, int]:
     return _versions(await database.fetch(_EXPIRE, age))
 
 
-async def outdate(connection: Connection, rooms: Collection[str]) -> None:
-    await connection.execute(_OUTDATE, list(rooms))
-
-
 class Presence(msgspec.Struct, frozen=True):
     count: int
     items: list[Person]
@@ -145,16 +141,10 @@ PRESENCE_RESOURCE = State(
     data=Presence,
     source=_load,
     coalesced=True,
+    also_after=(ACCESS_TOPIC,),
     max_age=MAX_AGE,
     about=f"How many members are connected, and the first {MAX_NAMED} of them.",
 )
-
-
-async def announce_new_name(transaction: Transaction, rooms: list[str]) -> None:
-    """In all of the user's rooms, locked: they may connect to one before the new name is committed."""
-    await outdate(transaction.connection, rooms)
-    for room in rooms:
-        transaction.append(ROOM(room), _TOPIC)
 
 
 @dataclass
