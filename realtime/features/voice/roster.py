@@ -41,17 +41,25 @@ def _may_talk(seat: Seat, audience: AudienceChanges, room: str) -> Rights | None
     return None
 
 
+async def _load_seats(source: Connection | Database, room: str) -> tuple[list[Seat], int, int]:
+    rows = await source.fetch(_SEATS, room)
+    version, access_version, stored = rows[0] if rows else (0, 0, "[]")
+    return msgspec.json.decode(stored, type=list[Seat]), version, access_version
+
+
 async def load_roster(source: Connection | Database, room: str) -> Roster:
-    while True:
-        rows = await source.fetch(_SEATS, room)
-        version, access_version, stored = rows[0] if rows else (0, 0, "[]")
-        if not (seats := msgspec.json.decode(stored, type=list[Seat])):
-            return Roster([], {}, (version, access_version))
+    seats, version, access_version = await _load_seats(source, room)
+    while seats:
         audience = await load_audience(source, room, None, [seat.user for seat in seats])
-        # Older seats with newer rights could add up to the version of another roster.
-        if audience.version == access_version:
-            names = {seat.user: rights.name for seat in seats if (rights := _may_talk(seat, audience, room))}
-            return Roster([seat for seat in seats if seat.user in names], names, (version, access_version))
+        if audience.version != access_version:
+            # Older seats with newer rights could add up to the version of another roster.
+            earlier = seats, version
+            seats, version, access_version = await _load_seats(source, room)
+            if (seats, version) != earlier:
+                continue
+        names = {seat.user: rights.name for seat in seats if (rights := _may_talk(seat, audience, room))}
+        return Roster([seat for seat in seats if seat.user in names], names, (version, audience.version))
+    return Roster([], {}, (version, access_version))
 
 
 class VoiceSeat(msgspec.Struct, frozen=True):
