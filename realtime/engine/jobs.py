@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from consistency import Unavailable
 from realtime.engine.services import Services
+from realtime.errors import Refusal
 
 T = TypeVar("T")
 Work = Callable[[Services], Awaitable[None]]
@@ -59,14 +60,23 @@ async def start_jobs(services: Services) -> None:
             woken = services.local(_Wakeups)[job.work]
             await services.coordinator.repeat(job.name, partial(_run_woken, services, job, woken), woken.wait)
         else:
-            await services.coordinator.repeat(job.name, partial(job.work, services), job.every)
+            await services.coordinator.repeat(job.name, partial(_run, services, job), job.every)
+
+
+async def _run(services: Services, job: Job) -> None:
+    try:
+        await job.work(services)
+    except Refusal as refusal:
+        if refusal.retryable:  # Such as a disk that is slow. It is logged as an outage, and not as a bug.
+            raise Unavailable(refusal.message) from refusal
+        raise
 
 
 async def _run_woken(services: Services, job: Job, woken: asyncio.Event) -> None:
     await asyncio.sleep(job.every)
     woken.clear()
     try:
-        await job.work(services)
+        await _run(services, job)
     except Exception:
         woken.set()
         raise
@@ -81,4 +91,4 @@ async def run_last_jobs(services: Services) -> None:
             # What it leaves undone expires by itself, as it must after a crash.
             with suppress(Unavailable, TimeoutError):
                 async with asyncio.timeout_at(max(deadline, loop.time() + _LATE_JOB_SECONDS)):
-                    await job.work(services)
+                    await _run(services, job)

@@ -5,6 +5,8 @@ import gc
 import io
 import os
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import av
 import psutil
@@ -71,6 +73,30 @@ async def test_the_original_comes_in_ranges_and_never_as_a_page(
     assert reply.headers["Cache-Control"] == "private, no-store"
     with refused("invalid", "not video or sound"):
         await showing.read("film")
+
+
+async def test_a_send_that_fails_after_its_viewer_has_gone_is_not_logged(start, show, monkeypatch, caplog):
+    begun, gone, tasks = threading.Event(), threading.Event(), []
+
+    def fail_late(*_):
+        begun.set()
+        gone.wait()
+        raise BrokenPipeError
+
+    monkeypatch.setattr(streaming, "_is_in_memory", lambda *_: tasks.append(asyncio.current_task()))
+    monkeypatch.setattr(streaming, "_sendfile", fail_late)
+    monkeypatch.setattr(streaming, "_THREADS", threads := ThreadPoolExecutor(1))
+    showing = await show(await start(), make_film())
+    try:
+        async with showing.fetch(showing.host, "file") as reply:
+            await until(begun.is_set)
+            reply.close()
+        await asyncio.wait([tasks.pop()])
+    finally:
+        gone.set()
+    await asyncio.wrap_future(threads.submit(gc.collect))
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 async def test_the_server_knows_the_length_and_needs_no_vote(api, start, show):

@@ -115,6 +115,22 @@ async def test_wrong_parts_are_refused_and_repeats_change_nothing(api, start, fo
         await host.request("POST", f"{sender.path}/upload", {"fingerprint": "another"})
 
 
+async def test_a_part_whose_beginning_was_deleted_as_stale_is_not_kept(api, start, folder, film):
+    host, room = await api.host(await start())
+    sender = await Sender.start(host, room, film)
+
+    async def halves():
+        yield sender.part(3)[: MIB // 2]
+        [begun] = await until(lambda: [path for path in folder.glob("*/incoming/*") if path.stat().st_size])
+        begun.unlink()
+        yield sender.part(3)[MIB // 2 :]
+
+    with refused("unavailable", "upload folder"):
+        await sender.send(3, halves())
+    await sender.send(3)
+    assert parts_in(folder, sender.media) == {3: sender.part(3)}
+
+
 async def test_a_repeated_start_adds_one_item(api, start):
     host, room = await api.host(await start())
     fields = {"id": "once", "files": [{"name": "a.mkv", "size": 5, "fingerprint": "x"}]}

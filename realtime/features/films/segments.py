@@ -8,7 +8,7 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from consistency import Overloaded
+from consistency import Unavailable
 from realtime.engine.services import Services
 from realtime.errors import Refusal
 from realtime.features.films import results
@@ -132,7 +132,7 @@ async def get_segment(
 
 async def _work_ahead(services: Services, located: Located, track: Track, last: int, within: float) -> None:
     """It keeps an encoder busy while players download. What a player does ask for goes first."""
-    with suppress(Refusal, Overloaded):
+    with suppress(Refusal, Unavailable):
         async with results.waiting_at_most(results.MAX_WAIT_SECONDS):
             for number in range(last + 1, min(last + 1 + SEGMENTS_AHEAD, track.count)):
                 await results.make(services, located, track.segment(number), within + _NOT_URGENT_SECONDS)

@@ -156,7 +156,8 @@ class Files:
             temporary.touch(0o600)
 
         def append(data: bytearray) -> None:
-            with temporary.open("ab") as file:
+            with temporary.open("r+b") as file:  # If it was deleted as stale, "ab" would make a shorter one.
+                file.seek(0, os.SEEK_END)
                 file.write(data)
 
         try:

@@ -124,9 +124,9 @@ class StreamedResponse(web.StreamResponse):
             else:
                 # Shielded, since a call that never ran would not close its descriptors.
                 copies = os.dup(_socket(request)), os.dup(file)
-                offset += await asyncio.shield(
-                    loop.run_in_executor(_THREADS, _send_and_close, *copies, offset, stop)
-                )
+                sending = loop.run_in_executor(_THREADS, _send_and_close, *copies, offset, stop)
+                sending.add_done_callback(asyncio.Future.exception)  # Nobody may be waiting by then.
+                offset += await asyncio.shield(sending)
             if offset == stop:
                 return
             await _wait_until_writable(request)
