@@ -34,6 +34,13 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_the_sections_that_the_page_names_exist():
+    source = "".join(path.read_text() for path in ROOT.glob("static/src/**/*.tsx"))
+    named = {name.lower().replace(" ", "-") for name in re.findall("“(.+?)” in the manual", source)}
+    assert named
+    assert named <= {anchor for page in PAGES for anchor in anchors(page)}
+
+
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []

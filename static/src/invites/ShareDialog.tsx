@@ -56,7 +56,7 @@ export function ReachNote() {
     return (
       <p class="muted small">
         {t(
-          "Only people on the server's network can open its links. For friends elsewhere, whoever runs it can follow “Inviting friends over the internet” in the manual.",
+          "Only people on the server's network can open its links. For friends elsewhere, whoever runs it can follow “Put it on the internet” in the manual.",
         )}
       </p>
     );
@@ -71,7 +71,7 @@ export function ReachNote() {
       </p>
       <p>
         {rich(
-          "For friends elsewhere, start it with <code>--domain</code>, or follow “Inviting friends over the internet” in the manual.",
+          "For friends elsewhere, start it with <code>--domain</code>, or follow “Put it on the internet” in the manual.",
         )}
       </p>
     </div>
