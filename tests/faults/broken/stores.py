@@ -1,9 +1,14 @@
-"""Builds that lack a protection against copies of the database and failovers."""
+"""Builds that lack a protection against copies of the database, failovers and full disks."""
+
+import math
+
+from asyncpg import DiskFullError
 
 from consistency.admin import migrations
 from consistency.cache import fences
 from consistency.stores import postgres
 from consistency.write import attempt
+from realtime.features.uploads import disk
 from tests.faults.broken.build import Build
 from tests.faults.checker import Promise
 from tests.support.library import returning
@@ -39,8 +44,21 @@ def _no_durable_repeat(patch):
         patch.setattr(module, "ENSURE_WAL", "")
 
 
+def _full_database_unexpected(patch):
+    real = swap(patch, postgres.is_outage, lambda error: not isinstance(error, DiskFullError) and real(error))
+
+
+def _full_disk_unexpected(patch):
+    swap(patch, disk._free_at, lambda _: math.inf)
+    swap(patch, disk._in_thread, lambda work, *_: disk._WRITERS.run(work))
+
+
 BUILDS = {
     "no-server-identity": Build(_no_server_identity, Promise.FRESH, [("database-copied", 0, 2.0)]),
     "no-wait-after-restart": Build(_no_wait_after_restart, Promise.FRESH, [("standby-left-behind", 0, 3.0)]),
     "no-durable-repeat": Build(_no_durable_repeat, Promise.ONCE, [("standby-left-behind", 0, 3.0)]),
+    "full-database-unexpected": Build(_full_database_unexpected, Promise.SANITY, [("disk-full", 0, 3.0)]),
+    "full-disk-unexpected": Build(
+        _full_disk_unexpected, Promise.SANITY, [("files-disk-full", 0, 3.0)], ("uploads",)
+    ),
 }
